@@ -1,0 +1,1 @@
+"""A command-line experiment runner for multi-label classification."""

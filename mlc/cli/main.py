@@ -1,0 +1,134 @@
+"""The entry point: finds the command, and turns every failure into a message and an exit status."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from mlc import startup
+from mlc.errors import MlcError, suggest
+from mlc.version import __version__
+
+# Each is `command` in the module of its name, imported only when it runs.
+COMMANDS = {
+    "run": "Train and evaluate one method.",
+    "score": "Measure a predictions file.",
+    "methods": "List methods and learners, or describe one.",
+    "info": "Print statistics of data sets.",
+    "datasets": "List the catalog of data sets, or fetch one.",
+    "convert": "Convert between ARFF, CSV and libsvm.",
+    "train": "Fit a method on every row and save the model.",
+    "predict": "Label new rows with a saved model.",
+    "experiment": "Run data sets x methods x folds; resumable.",
+    "compare": "Tabulate, rank and test an experiment's results.",
+    "report": "Write an experiment's results as one HTML page.",
+    "check": "Fail where a measure got worse than its baseline.",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            raise MlcError(f"No such command {cmd_name!r}.{suggest(cmd_name, COMMANDS)} See mlc --help.")
+        return importlib.import_module(f"mlc.cli.{cmd_name}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="mlc")
+@click.option("--debug", is_flag=True, expose_value=False, help="Show a traceback on failure.")
+def commands() -> None:
+    """Multi-label classification experiments.
+
+    \b
+        mlc run -t Music.arff -x 5 -W br
+        mlc meka.classifiers.multilabel.BR -t Music.arff     (MEKA's command lines run too)
+    """
+
+
+class Notices(logging.Handler):
+    """Prints each distinct notice once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.seen:
+            self.seen.add(message)
+            click.echo(f"Note: {message}", err=True)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line and return its exit status."""
+    words = [word for word in arguments if word != "--debug"]
+    notices, logger = Notices(), logging.getLogger("mlc")
+    logger.addHandler(notices)
+    try:
+        status = _dispatch(words)
+        sys.stdout.flush()
+        return status
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except (KeyboardInterrupt, click.Abort):
+        click.echo("Interrupted.", err=True)
+        return 130
+    except BrokenPipeError:
+        # Python flushes stdout again at exit, and would complain there.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if len(words) < len(arguments):
+            import traceback
+
+            traceback.print_exc()
+        click.echo(f"Error: {_explain(error)}", err=True)
+        return 2
+    finally:
+        logger.removeHandler(notices)
+
+
+def main() -> NoReturn:
+    startup.become_command()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts and workers are cleared away
+    sys.exit(run(sys.argv[1:]))
+
+
+def _dispatch(words: list[str]) -> int:
+    if _is_java_line(words):
+        from mlc.cli.meka import run_meka
+
+        return run_meka(words)
+    try:
+        with commands.make_context("mlc", words or ["--help"]) as context:
+            return commands.invoke(context) or 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
+
+
+def _is_java_line(words: list[str]) -> bool:
+    if not words or words[0] in COMMANDS:
+        return False
+    return any(word.startswith(("meka.", "weka.")) for word in words)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MlcError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Try fewer cores (-j 1), a cheaper method or less data."
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+    return f"{type(error).__name__}: {error} (--debug shows where)"

@@ -1,0 +1,1 @@
+"""Data sets: reading, writing, the catalog and statistics."""

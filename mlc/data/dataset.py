@@ -1,0 +1,77 @@
+"""A data set in memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from mlc.features import Attribute, Features
+from mlc.targets import Targets
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """The flags of every command that reads data."""
+
+    label_count: int | None = None
+    labels: tuple[str, ...] = ()
+    xml: str | None = None
+    label_list: str | None = None
+    list_separator: str = "|"
+    id: str | None = None
+    ignore: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    group: str | None = None
+    task: str | None = None
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that a model was trained on, to which later files are matched."""
+
+    features: tuple[Attribute, ...]
+    targets: Targets
+    options: DataOptions = field(default_factory=DataOptions)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Features and labels. Y is float32 (float64 for regression), with NaN for a missing label.
+
+    `sha256` is the checksum of the data file; `files` are all the files that were read, such as its XML.
+    """
+
+    name: str
+    X: Features
+    Y: np.ndarray
+    targets: Targets
+    weights: np.ndarray | None = None
+    ids: np.ndarray | None = None
+    options: DataOptions = field(default_factory=DataOptions)
+    sha256: str = ""
+    files: tuple[Path, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.Y)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name}: {self.task}, N={len(self)}, L={len(self.targets)}, D={self.X.shape[1]}>"
+
+    @property
+    def task(self) -> str:
+        return self.targets.task
+
+    @property
+    def labels(self) -> list[str]:
+        return self.targets.names
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.X.columns, self.targets, self.options)
+
+    def take(self, rows: np.ndarray) -> Dataset:
+        weights = None if self.weights is None else self.weights[rows]
+        ids = None if self.ids is None else self.ids[rows]
+        return replace(self, X=self.X[rows], Y=self.Y[rows], weights=weights, ids=ids)

@@ -1,0 +1,55 @@
+"""Operations that take a dense array or a CSR array alike. Dense work never imports scipy.sparse."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy
+
+Matrix = Any  # np.ndarray or scipy.sparse.csr_array
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    return not isinstance(matrix, np.ndarray)
+
+
+def to_dense(matrix: Matrix) -> np.ndarray:
+    return matrix.toarray() if is_sparse(matrix) else matrix
+
+
+def to_sparse(matrix: Matrix) -> Matrix:
+    """CSR with sorted, 32-bit indices, as scikit-learn's learners demand."""
+    csr = scipy.sparse.csr_array(matrix)
+    if not csr.has_canonical_format:
+        csr = csr.copy()
+        csr.sum_duplicates()
+    if csr.nnz < 2**31:
+        csr.indices = csr.indices.astype(np.int32, copy=False)
+        csr.indptr = csr.indptr.astype(np.int32, copy=False)
+    return csr
+
+
+def stored_values(matrix: Matrix) -> np.ndarray:
+    return matrix.data if is_sparse(matrix) else matrix
+
+
+def side_by_side(parts: Sequence[Matrix], sparse: bool) -> Matrix:
+    parts = [part for part in parts if part.shape[1]] or parts[:1]
+    if not sparse:
+        return np.hstack([to_dense(part) for part in parts]) if len(parts) > 1 else to_dense(parts[0])
+    pieces = [to_sparse(part) for part in parts]
+    return to_sparse(scipy.sparse.hstack(pieces, format="csr")) if len(pieces) > 1 else pieces[0]
+
+
+def take_columns(matrix: Matrix, columns: np.ndarray) -> Matrix:
+    if len(columns) == matrix.shape[1] and np.array_equal(columns, np.arange(len(columns))):
+        return matrix
+    return to_sparse(matrix[:, columns]) if is_sparse(matrix) else matrix.take(columns, axis=1)
+
+
+def squared_norms(matrix: Matrix) -> np.ndarray:
+    return matrix.multiply(matrix).sum(axis=1) if is_sparse(matrix) else np.einsum("ij,ij->i", matrix, matrix)
+
+
+def one_hot(codes: np.ndarray, count: int) -> np.ndarray:
+    return (codes[:, None] == np.arange(count)).astype(float)

@@ -1,0 +1,148 @@
+"""The features as methods and learners see them: cheap views on what a fold shares."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mlc.features.attribute import Attribute
+from mlc.features.encoding import Encoding
+from mlc.features.matrices import Matrix, is_sparse, one_hot, side_by_side, take_columns
+
+Value = TypeVar("Value")
+
+
+class Memo:
+    """Results made once, however many threads ask. A name keeps only its latest variant."""
+
+    def __init__(self) -> None:
+        self._locks: dict[str, threading.Lock] = {}
+        self._values: dict[str, tuple[Hashable, Any]] = {}
+
+    def get(self, name: str, make: Callable[[], Value], variant: Hashable = None) -> Value:
+        with self._locks.setdefault(name, threading.Lock()):
+            if name not in self._values or self._values[name][0] != variant:
+                self._values.pop(name, None)
+                self._values[name] = (variant, make())
+            return self._values[name][1]
+
+
+@dataclass(eq=False)
+class Store:
+    """All the training rows, or all the test rows, of a fold. `memo` holds the work done on them."""
+
+    raw: Matrix
+    columns: tuple[Attribute, ...]
+    encoding: Encoding
+    groups: np.ndarray | None = None
+    memo: Memo = field(default_factory=Memo)
+
+    def __len__(self) -> int:
+        return self.raw.shape[0]
+
+    @property
+    def matrix(self) -> Matrix:
+        return self.memo.get("matrix", lambda: self.encoding.transform(self.raw))
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Some rows of a store, perhaps with added columns. Taking rows and adding columns copy no features.
+
+    A learner shares work by doing it on `store`, under `store.memo`, and then picking out `positions`.
+    """
+
+    store: Store
+    rows: np.ndarray | None = None
+    added: np.ndarray | None = None
+    added_columns: tuple[Attribute, ...] = ()
+    added_first: bool = False
+    memo: Memo = field(default_factory=Memo, init=False)
+
+    def __len__(self) -> int:
+        return len(self.store) if self.rows is None else len(self.rows)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Each row's position in the store."""
+        return np.arange(len(self.store)) if self.rows is None else self.rows
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return None if self.store.groups is None else self._of_rows(self.store.groups)
+
+    @property
+    def columns(self) -> tuple[Attribute, ...]:
+        """The kinds of `raw`'s columns."""
+        own, added = self.store.columns, self.added_columns
+        return added + own if self.added_first else own + added
+
+    @property
+    def raw(self) -> Matrix:
+        """Values as read: nominal codes, and NaN where missing."""
+
+        def make() -> Matrix:
+            parts = [self._of_rows(self.store.raw)] + ([] if self.added is None else [self.added])
+            return side_by_side(parts[::-1] if self.added_first else parts, is_sparse(self.store.raw))
+
+        return self.memo.get("raw", make)
+
+    @property
+    def matrix(self) -> Matrix:
+        """Imputed, scaled and one-hot values. The added columns always come last."""
+        return self.memo.get(
+            "matrix",
+            lambda: side_by_side([self._of_rows(self.store.matrix), self.added_matrix], self.store.encoding.sparse),
+        )
+
+    @property
+    def added_matrix(self) -> np.ndarray:
+        """The added columns' part of `matrix`."""
+        if self.added is None:
+            return np.empty((len(self), 0))
+        if all(len(column.values) <= 2 for column in self.added_columns):
+            return self.added
+        parts = [
+            one_hot(values, len(column.values)) if len(column.values) > 2 else values[:, None]
+            for values, column in zip(self.added.T, self.added_columns, strict=True)
+        ]
+        return np.hstack(parts)
+
+    def dot(self, weights: np.ndarray) -> np.ndarray:
+        """`matrix @ weights`, without building the matrix for repeated rows or added columns."""
+        own = self.store.matrix
+        width = own.shape[1]
+        if 2 * len(self) < len(self.store):
+            product = self._of_rows(own) @ weights[:width]
+        else:
+            product = self._of_rows(own @ weights[:width])
+        return product if self.added is None else product + self.added_matrix @ weights[width:]
+
+    def take(self, rows: np.ndarray | slice) -> Prepared:
+        """These rows, by index, mask or slice. Indices may repeat."""
+        return replace(self, rows=self.positions[rows], added=None if self.added is None else self.added[rows])
+
+    def select(self, columns: np.ndarray) -> Prepared:
+        """Only these of the store's raw columns. Added columns stay."""
+        store = self.store
+        kinds = tuple(store.columns[column] for column in columns)
+        raw = take_columns(self._of_rows(store.raw), columns)
+        return replace(self, store=Store(raw, kinds, store.encoding.select(columns), self.groups), rows=None)
+
+    def extend(self, values: np.ndarray, columns: Sequence[Attribute], first: bool = False) -> Prepared:
+        """With more columns: nominal codes, or numbers already near [0, 1], none of them missing.
+
+        `first` puts the added columns before the others in `raw`, where the order breaks a tree's ties.
+        """
+        if not columns:
+            return self
+        added = values if self.added is None else np.hstack([self.added, values])
+        kinds = self.added_columns + tuple(columns)
+        return replace(self, added=np.ascontiguousarray(added, float), added_columns=kinds, added_first=first)
+
+    def _of_rows(self, matrix: Matrix) -> Matrix:
+        return matrix if self.rows is None else matrix[self.rows]

@@ -1,0 +1,42 @@
+"""The sizes past which mlc refuses a job. Each is raised by its environment variable."""
+
+import os
+from dataclasses import dataclass
+
+from mlc.errors import MlcError
+
+MB = 2**20
+
+
+@dataclass(frozen=True)
+class Limit:
+    variable: str
+    default: int
+    unit: str
+
+    @property
+    def value(self) -> int:
+        text = os.environ.get(self.variable, "").strip()
+        if text and not text.isdecimal():
+            raise MlcError(f"{self.variable} must be a whole number of {self.unit}, not {text!r}.")
+        return int(text) if text else self.default
+
+    def check(self, amount: float, problem: str, cure: str = "") -> None:
+        """Refuse an amount past the limit. `problem` is a clause; `cure` is a sentence."""
+        if amount > self.value:
+            sentences = [
+                f"{problem}; the limit is {self.value:,} {self.unit}.",
+                cure,
+                f"To raise the limit, set {self.variable}.",
+            ]
+            raise MlcError(" ".join(filter(None, sentences)))
+
+
+INPUT_SIZE = Limit("MLC_MAX_INPUT_MB", 2048, "MB")
+LINE_LENGTH = Limit("MLC_MAX_LINE_MB", 64, "MB")
+ATTRIBUTES = Limit("MLC_MAX_ATTRIBUTES", 2_000_000, "attributes")
+NESTING = Limit("MLC_MAX_DEPTH", 16, "levels")
+SUB_MODELS = Limit("MLC_MAX_MODELS", 200_000, "sub-models")
+DENSE_SIZE = Limit("MLC_MAX_DENSE_MB", 2048, "MB")
+EXACT_LABELS = Limit("MLC_MAX_EXACT_LABELS", 20, "labels")
+KERNEL_SIZE = Limit("MLC_KERNEL_MB", 1024, "MB")

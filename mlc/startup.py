@@ -1,0 +1,14 @@
+"""What the command, unlike a program that imports mlc, may do to its own process to start sooner."""
+
+import os
+
+from mlc.parallel import THREAD_VARIABLES
+
+is_command = False
+
+
+def become_command() -> None:
+    """Call before numpy is imported: BLAS then starts no threads, and estimators skip scikit-learn."""
+    global is_command
+    is_command = True
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))

@@ -1,0 +1,48 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ["MLC_OFFLINE"] = "1"
+if os.environ.get("MLC_DATA"):
+    os.environ["MLC_DATA"] = str(Path(os.environ["MLC_DATA"]).resolve())
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The public data sets. MEKA's recorded results are in `data_folder.parent / "reference"`."""
+    if not os.environ.get("MLC_DATA"):
+        pytest.skip("needs the public data sets: set MLC_DATA to their folder")
+    return Path(os.environ["MLC_DATA"])
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        import json
+
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run an mlc command line in this process."""
+    from mlc.cli.main import run
+
+    def invoke(*words):
+        capsys.readouterr()
+        status = run([str(word) for word in words])
+        return Outcome(status, *capsys.readouterr())
+
+    return invoke
