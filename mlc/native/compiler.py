@@ -27,7 +27,7 @@ def compile_kernel(kernel: Kernel, signature: Signature) -> Any:
     lines = [call, "return 0"] if returns_nothing else [f"return {call}"]
     scope = {"carray": numba.carray, "body": _jitted(kernel), "__name__": __name__}
     exec(f"def entry({', '.join(names)}):\n    " + "\n    ".join(lines), scope)
-    return numba.cfunc(numba.int64(*types), **_OPTIONS)(scope["entry"])
+    return numba.cfunc(numba.int64(*types), error_model="numpy")(scope["entry"])
 
 
 def machine_code(compiled: Any) -> bytes | None:
