@@ -36,11 +36,21 @@ class Schema:
     options: DataOptions = field(default_factory=DataOptions)
 
 
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column on its own. `cells` are floats as in Features or, for a string attribute, str and None."""
+
+    attribute: Attribute
+    cells: np.ndarray
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Features and labels. Y is float32 (float64 for regression), with NaN for a missing label.
 
-    `sha256` is the checksum of the data file; `files` are all the files that were read, such as its XML.
+    `sha256` is the checksum of the data file's content, after decompression; `files` are all the files that
+    were read, such as its XML. The last three fields serve writing: the `@relation` text as it stood, the
+    names of the file's columns in order, and the columns that are neither features nor labels.
     """
 
     name: str
@@ -52,12 +62,16 @@ class Dataset:
     options: DataOptions = field(default_factory=DataOptions)
     sha256: str = ""
     files: tuple[Path, ...] = ()
+    relation: str = ""
+    column_order: tuple[str, ...] = ()
+    others: tuple[Column, ...] = ()
 
     def __len__(self) -> int:
         return len(self.Y)
 
     def __repr__(self) -> str:
-        return f"<Dataset {self.name}: {self.task}, N={len(self)}, L={len(self.targets)}, D={self.X.shape[1]}>"
+        sizes = f"N={len(self)}, L={len(self.targets)}, D={self.X.shape[1]}"
+        return f"<Dataset {self.name}: {self.task}, {sizes}>"
 
     @property
     def task(self) -> str:
@@ -68,10 +82,16 @@ class Dataset:
         return self.targets.names
 
     @property
+    def labels_last(self) -> bool:
+        """Whether the labels were the file's last columns."""
+        return set(self.column_order[-len(self.targets) :]) == set(self.labels)
+
+    @property
     def schema(self) -> Schema:
         return Schema(self.X.columns, self.targets, self.options)
 
     def take(self, rows: np.ndarray) -> Dataset:
         weights = None if self.weights is None else self.weights[rows]
         ids = None if self.ids is None else self.ids[rows]
-        return replace(self, X=self.X[rows], Y=self.Y[rows], weights=weights, ids=ids)
+        others = tuple(Column(column.attribute, column.cells[rows]) for column in self.others)
+        return replace(self, X=self.X[rows], Y=self.Y[rows], weights=weights, ids=ids, others=others)

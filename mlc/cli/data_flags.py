@@ -1,0 +1,74 @@
+"""The flags of every command that reads data."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlc.data.dataset import DataOptions
+from mlc.data.locating import locate
+from mlc.data.options import OPTION_KEYS, make_options, split_names
+from mlc.targets import TASKS
+
+_FLAGS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
+    "label_count": (
+        ("-L", "-C"),
+        {"type": int, "metavar": "N", "help": "The first N columns are labels; negative, the last."},
+    ),
+    "labels": (("--labels",), {"multiple": True, "metavar": "A,B", "help": "Label columns by name."}),
+    "xml": (("--xml",), {"metavar": "FILE", "help": "Mulan's label list; found unasked beside the data."}),
+    "label_list": (
+        ("--label-list",),
+        {"metavar": "COLUMN", "help": "A column of lists such as beach|sunset."},
+    ),
+    "list_separator": (
+        ("--list-separator",),
+        {"metavar": "TEXT", "help": "What parts a list.  [default: |]"},
+    ),
+    "id": (("--id",), {"metavar": "COLUMN", "help": "Not a feature; copied into predictions."}),
+    "ignore": (("--ignore",), {"multiple": True, "metavar": "A,B", "help": "Columns to leave out."}),
+    "text": (("--text",), {"multiple": True, "metavar": "COLUMN", "help": "Free text, for TF-IDF features."}),
+    "group": (
+        ("--group",),
+        {
+            "metavar": "COLUMN",
+            "help": "Not a feature; rows that share its value stay on one side of a split.",
+        },
+    ),
+    "task": (
+        ("--task",),
+        {
+            "type": click.Choice(TASKS, case_sensitive=False),
+            "help": "Overrides what the label columns suggest.",
+        },
+    ),
+}
+
+
+def data_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the data flags to a click command, which receives them as one argument, `options`."""
+
+    @functools.wraps(command)
+    def with_options(*arguments: Any, **keywords: Any) -> Any:
+        settings = {name: keywords.pop(f"data_{name}") for name in _FLAGS}
+        for name, value in settings.items():
+            if isinstance(value, tuple):
+                settings[name] = [column for text in value for column in split_names(text)]
+        return command(*arguments, options=make_options(settings), **keywords)
+
+    decorated: Callable[..., Any] = with_options
+    for name, (spellings, details) in reversed(_FLAGS.items()):
+        decorated = click.option(*spellings, f"data_{name}", **details)(decorated)
+    return decorated
+
+
+def options_from_table(table: Mapping[str, Any], relative_to: Path | None = None) -> DataOptions:
+    """The data options among a TOML table's keys, which are `OPTION_KEYS`; other keys are passed over.
+
+    An `xml` path is taken as relative to the folder `relative_to`.
+    """
+    options = make_options({key: value for key, value in table.items() if key in OPTION_KEYS})
+    return replace(options, xml=str(locate(options.xml, relative_to))) if options.xml else options

@@ -1,0 +1,134 @@
+"""Public data sets that mlc can fetch into the user's cache."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from mlc.errors import MlcError, notify, suggest
+from mlc.files import cache_folder, replacing
+
+DIGITS = "Digits.arff"
+_TIMEOUT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`size` and `sha256` are those of what `url` serves. `label_count` is for files that state none."""
+
+    name: str
+    labels: int
+    task: str
+    credit: str
+    url: str | None = None
+    size: int | None = None
+    sha256: str | None = None
+    xml: str | None = None
+    label_count: int | None = None
+
+    @property
+    def path(self) -> Path:
+        return data_cache() / self.name
+
+
+def data_cache() -> Path:
+    return cache_folder() / "datasets"
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    listing = json.loads(Path(__file__).with_name("catalog.json").read_text(encoding="utf-8"))
+    return {name: Entry(name, **fields) for name, fields in listing.items()}
+
+
+def find_entry(name: str) -> Entry | None:
+    """By its name in the catalog, with or without the folder, in any letter case."""
+    wanted = name.lower()
+    return next(
+        (e for e in entries().values() if wanted in (e.name.lower(), Path(e.name).name.lower())), None
+    )
+
+
+def find_entries(name: str) -> list[Entry]:
+    """As `find_entry`, but `Music` is `Music.arff` and `bibtex` is its training and test files."""
+    for endings in ([""], [".arff"], ["-train.arff", "-test.arff"]):
+        if found := [entry for ending in endings if (entry := find_entry(name + ending))]:
+            return found
+    raise MlcError(f"The catalog has no {name!r}.{suggest_entry(name)} See mlc datasets.")
+
+
+def suggest_entry(name: str) -> str:
+    return suggest(Path(name).name, [Path(known).name for known in entries() if known.endswith(".arff")])
+
+
+def label_count(sha256: str) -> int | None:
+    return next((entry.label_count for entry in entries().values() if entry.sha256 == sha256), None)
+
+
+def fetch(entry: Entry) -> Path:
+    """The entry's file in the cache, downloaded or built if it is not there yet, with its XML."""
+    if not entry.path.is_file():
+        if entry.url is None:
+            from mlc.data.digits import build_digits
+
+            _make_room(entry)
+            build_digits(entry.path)
+        else:
+            _download(entry, entry.url)
+    if entry.xml:
+        fetch(entries()[entry.xml])
+    return entry.path
+
+
+def _download(entry: Entry, url: str) -> None:
+    if os.environ.get("MLC_OFFLINE", "").strip().lower() not in ("", "0", "false", "no"):
+        raise MlcError(
+            f"{entry.name} is not on this machine, and MLC_OFFLINE forbids downloads. {_by_hand(entry)}"
+        )
+    import bz2
+    import tempfile
+
+    import pooch
+
+    _make_room(entry)
+    notify(f"Downloading {entry.name} ({size_text(entry.size)}) from {url}. Credit: {entry.credit}.")
+    pooch.get_logger().setLevel("ERROR")
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
+            served = pooch.retrieve(url, f"sha256:{entry.sha256}", "served", folder, downloader=downloader)
+        except (OSError, ValueError) as error:
+            raise MlcError(f"Cannot download {entry.name}: {_reason(error)}. {_by_hand(entry)}") from error
+        content = Path(served).read_bytes()
+    with replacing(entry.path) as draft:
+        draft.write_bytes(bz2.decompress(content) if url.endswith(".bz2") else content)
+
+
+def size_text(size: int | None) -> str:
+    return "" if size is None else f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{max(size / 1e3, 1):.0f} kB"
+
+
+def _make_room(entry: Entry) -> None:
+    try:
+        entry.path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MlcError(
+            f"Cannot keep {entry.name} in {entry.path.parent}: {error.strerror}. Set MLC_CACHE to a folder "
+            "that can be written."
+        ) from error
+
+
+def _reason(error: Exception) -> str:
+    if not isinstance(error, OSError):
+        return "what arrived has the wrong checksum"
+    response = getattr(error, "response", None)
+    return (
+        "the server cannot be reached" if response is None else f"the server answered {response.status_code}"
+    )
+
+
+def _by_hand(entry: Entry) -> str:
+    needed = [entry] + ([entries()[entry.xml]] if entry.xml else [])
+    steps = " and ".join(f"{part.url} as {part.path}" for part in needed)
+    return f"To get it by hand, save {steps}. {DIGITS} needs no network."

@@ -1,0 +1,202 @@
+"""From a file's columns to a data set of a given schema, by attribute name and nominal value."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlc.data.dataset import Dataset, Schema
+from mlc.data.label_lists import label_matrix
+from mlc.data.recoding import has_same_codes, recoded
+from mlc.data.roles import Roles
+from mlc.data.table import Table, as_text
+from mlc.data.values import counted, listed, quoted
+from mlc.errors import MlcError, notify
+from mlc.features import Attribute, Features
+from mlc.features.matrices import Matrix, is_sparse, side_by_side, take_columns, to_sparse
+from mlc.limits import DENSE_SIZE, MB
+from mlc.targets import MULTILABEL, REGRESSION
+
+
+class Matcher:
+    """Turns the tables of one file into data sets, and adds up what did not match until `report`."""
+
+    def __init__(self, schema: Schema, roles: Roles, labels_optional: bool = False) -> None:
+        self.schema = schema
+        self.roles = roles
+        self.file_name = roles.source.name
+        self.unseen_values: dict[str, Counter[str]] = {}
+        self.unseen_labels: Counter[str] = Counter()
+        options = roles.options
+        self.list_position = roles.position("--label-list", options.label_list)
+        label_names = schema.targets.names if self.list_position is None else []
+        found = self._positions([column.name for column in schema.features] + label_names)
+        features, self.label_positions = found[: len(schema.features)], found[len(schema.features) :]
+        self._require([column.name for column in schema.features], features, "feature")
+        if not labels_optional:
+            self._require(label_names, self.label_positions, "label")
+        self.feature_positions = [position for position in features if position is not None]
+        self.text_positions = {name: roles.named["--text", name] for name in options.text}
+        self.id_position = roles.position("--id", options.id)
+        self.group_position = roles.position("--group", options.group)
+        used = {*found, *self.text_positions.values()}
+        self.other_positions = [
+            position
+            for position in range(len(roles.names))
+            if position not in used and roles.aside.get(position) not in ("--ignore", "--label-list")
+        ]
+        self.column_order = self._column_order([*(c.name for c in schema.features), *label_names], found)
+
+    def dataset(self, table: Table, name: str) -> Dataset:
+        texts = {text: as_text(table.column(position)) for text, position in self.text_positions.items()}
+        groups = None if self.group_position is None else _codes(as_text(table.column(self.group_position)))
+        values = self._matrix(table, self.feature_positions, self.schema.features, are_labels=False)
+        ids = None
+        if self.id_position is not None:
+            ids = as_text(table.column(self.id_position))
+            ids = np.where(np.equal(ids, None), "", ids)  # type: ignore[call-overload]
+        return Dataset(
+            name,
+            Features(values, self.schema.features, texts, groups),
+            self._labels(table),
+            self.schema.targets,
+            weights=table.weights,
+            ids=ids,
+            options=self.roles.options,
+            relation=table.relation,
+            column_order=self.column_order,
+            others=tuple(table.column(position) for position in self.other_positions),
+        )
+
+    def unused_names(self) -> list[str]:
+        return [self.roles.names[at] for at in self.other_positions if at not in self.roles.aside]
+
+    def report(self) -> None:
+        if self.unseen_values:
+            total = sum(counts.total() for counts in self.unseen_values.values())
+            details = [f"{quoted(name)}: {listed(counts, 3)}" for name, counts in self.unseen_values.items()]
+            notify(
+                f"{self.file_name}: {counted(total, 'value')} unseen in the training data, taken as missing "
+                f"({'; '.join(details[:4])}{'; ...' if len(details) > 4 else ''})."
+            )
+        if self.unseen_labels:
+            notify(
+                f"{self.file_name}: {counted(len(self.unseen_labels), 'label')} unseen in the training data "
+                f"and left out, given {counted(self.unseen_labels.total(), 'time')}: {listed(self.unseen_labels)}."
+            )
+
+    def _positions(self, names: list[str]) -> list[int | None]:
+        """A column that is one name's exact match is no other name's loose one."""
+        finder = self.roles.finder
+        found = [finder.exact.get(name) for name in names]
+        if None in found:
+            taken = set(found)
+            for index, name in enumerate(names):
+                if found[index] is None and (position := finder.find(name)) not in taken:
+                    found[index] = position
+                    taken.add(position)
+        return found
+
+    def _require(self, names: list[str], found: list[int | None], role: str) -> None:
+        if absent := [name for name, position in zip(names, found, strict=True) if position is None]:
+            known = {column.name for column in self.schema.features + self.schema.targets.columns}
+            strangers = [
+                name
+                for at, name in enumerate(self.roles.names)
+                if name not in known and at not in self.roles.aside
+            ]
+            hint = f" Columns that only this file has: {listed(strangers, 4)}." if strangers else ""
+            raise MlcError(
+                f"{self.file_name} lacks {counted(len(absent), role)} of the training data: {listed(absent)}. "
+                f"Columns are matched by name.{hint}"
+            )
+
+    def _column_order(self, names: list[str], found: list[int | None]) -> tuple[str, ...]:
+        renamed = dict(zip(found, names, strict=True)) | {
+            at: name for name, at in self.text_positions.items()
+        }
+        order: list[str] = []
+        for position, name in enumerate(self.roles.names):
+            if position == self.list_position:
+                order += self.schema.targets.names
+            elif position in renamed or self.roles.aside.get(position) != "--ignore":
+                order.append(renamed.get(position, name))
+        return tuple(order)
+
+    def _labels(self, table: Table) -> np.ndarray:
+        targets = self.schema.targets
+        dtype = np.dtype(np.float64 if targets.task == REGRESSION else np.float32)
+        size = len(table) * len(targets) * dtype.itemsize / MB
+        problem = f"{self.file_name}: {len(table):,} rows of {len(targets):,} labels take {size:,.0f} MB"
+        DENSE_SIZE.check(size, problem, "Use fewer rows or labels.")
+        if self.list_position is not None:
+            cells = as_text(table.column(self.list_position))
+            return label_matrix(cells, self.roles.options.list_separator, targets.names, self.unseen_labels)
+        present = [index for index, position in enumerate(self.label_positions) if position is not None]
+        positions = [position for position in self.label_positions if position is not None]
+        Y = self._matrix(table, positions, targets.select(present).columns, are_labels=True).astype(dtype)
+        Y = Y.toarray() if is_sparse(Y) else Y
+        if len(present) == len(targets):
+            return Y
+        padded = np.full((len(table), len(targets)), np.nan, dtype)
+        padded[:, present] = Y
+        return padded
+
+    def _matrix(
+        self, table: Table, positions: list[int], wanted: Sequence[Attribute], are_labels: bool
+    ) -> Matrix:
+        matrix = table.columns(positions)
+        yes_or_no = are_labels and self.schema.targets.task == MULTILABEL
+        found = [table.attributes[position] for position in positions]
+        differing = [
+            index
+            for index, (have, want) in enumerate(zip(found, wanted, strict=True))
+            if have is not want and not has_same_codes(have, want, yes_or_no)
+        ]
+        # Numbers 0 and 1 are already the codes of the values "0" and "1".
+        bits = [
+            at
+            for at in differing
+            if found[at].kind == "numeric" and (yes_or_no or wanted[at].values == ("0", "1"))
+        ]
+        if bits and _holds_only_bits(take_columns(matrix, np.array(bits))):
+            differing = sorted(set(differing) - set(bits))
+        if not differing:
+            return matrix
+        columns = (self._recoded(table, positions[at], wanted[at], are_labels, yes_or_no) for at in differing)
+        if not is_sparse(matrix):
+            matrix = matrix.copy()
+            for index, cells in zip(differing, columns, strict=True):
+                matrix[:, index] = cells
+            return matrix
+        kept = np.setdiff1d(np.arange(len(positions)), differing)
+        parts = [take_columns(matrix, kept), *(to_sparse(cells[:, None]) for cells in columns)]
+        return take_columns(side_by_side(parts, sparse=True), np.argsort(np.concatenate([kept, differing])))
+
+    def _recoded(
+        self, table: Table, position: int, wanted: Attribute, is_label: bool, yes_or_no: bool
+    ) -> np.ndarray:
+        cells, unmatched = recoded(table.column(position), wanted, yes_or_no)
+        if unmatched and (yes_or_no or not wanted.is_nominal):
+            expected = "yes or no" if yes_or_no else "a date" if wanted.kind == "date" else "a number"
+            raise MlcError(
+                f"{self.file_name}: the {'label' if is_label else 'feature'} {quoted(wanted.name)} is "
+                f"{expected} in the training data, but here it holds {listed(unmatched, 3)}."
+            )
+        if unmatched:
+            counts = self.unseen_values.setdefault(wanted.name, Counter())
+            # Only a few values are ever named; keeping them all would grow with a streamed file.
+            for value, count in unmatched.items():
+                counts[value if len(counts) < 100 else next(iter(counts))] += count
+        return cells
+
+
+def _holds_only_bits(matrix: Matrix) -> bool:
+    stored = matrix.data if is_sparse(matrix) else matrix
+    return bool(((stored == 0) | (stored == 1) | np.isnan(stored)).all())
+
+
+def _codes(cells: np.ndarray) -> np.ndarray:
+    """Equal values get equal codes, in order of appearance. A row without a value is a group of its own."""
+    seen: dict[object, int] = {}
+    return np.array([seen.setdefault(cell or row, len(seen)) for row, cell in enumerate(cells)], np.int64)

@@ -1,0 +1,54 @@
+"""Mulan's XML list of the attributes that are labels."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from mlc.data.source import check_size, uncompressed_name
+from mlc.data.values import quoted
+from mlc.errors import MlcError
+
+_PART = re.compile(r"[-_.](?:train|test)$", re.IGNORECASE)
+
+
+class NotALabelList(MlcError):
+    """Well-formed XML about something else."""
+
+
+def xml_beside(path: Path) -> Path | None:
+    """`NAME.xml` beside `NAME.arff`, `NAME-train.arff` or `NAME-test.arff`."""
+    stem = uncompressed_name(path).stem
+    candidates = (
+        path.parent / (name + end) for name in (stem, _PART.sub("", stem)) for end in (".xml", ".XML")
+    )
+    return next((candidate for candidate in candidates if candidate.is_file()), None)
+
+
+def read_label_names(path: Path) -> list[str]:
+    """Every label at any depth. No entity is expanded and nothing outside the file is read."""
+    from defusedxml import DefusedXmlException, ElementTree
+
+    check_size(path.stat().st_size, str(path))
+    try:
+        root = ElementTree.parse(path).getroot()
+    except DefusedXmlException as error:
+        raise MlcError(f"{path} declares XML entities, which mlc does not expand. Write them out.") from error
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise MlcError(f"{path} is not valid XML: {error}.") from error
+    labels = [element for element in root.iter() if element.tag.rpartition("}")[2].lower() == "label"]
+    if root.tag.rpartition("}")[2].lower() != "labels" or not labels:
+        raise NotALabelList(f'{path} is not a list of labels such as <labels><label name="beach"/></labels>.')
+    if any("name" not in label.attrib for label in labels):
+        raise MlcError(f'{path} has a <label> without a name="...".')
+    return list(dict.fromkeys(label.attrib["name"] for label in labels))
+
+
+def label_list_text(names: Iterable[str]) -> str:
+    from xml.sax.saxutils import quoteattr
+
+    lines = ['<?xml version="1.0" encoding="utf-8"?>', '<labels xmlns="http://mulan.sourceforge.net/labels">']
+    for name in names:
+        if re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", name):
+            raise MlcError(f"XML cannot hold the control character in the label {quoted(name)}. Rename it.")
+        lines.append(f"  <label name={quoteattr(name)}/>")
+    return "\n".join([*lines, "</labels>", ""])

@@ -1,0 +1,57 @@
+"""A column's cells in the terms of another attribute: the same values under other codes or another type."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from mlc.data import dates
+from mlc.data.dataset import Column
+from mlc.data.tasks import label_truth
+from mlc.data.values import Finder, number, shown, truth
+from mlc.features import Attribute
+
+_finder = lru_cache(maxsize=256)(Finder)
+
+
+@lru_cache(maxsize=256)
+def _same_truths(values: tuple[str, ...]) -> bool:
+    return [label_truth(value) for value in values] == [0, 1]
+
+
+def has_same_codes(found: Attribute, wanted: Attribute, is_yes_or_no: bool) -> bool:
+    if is_yes_or_no:
+        return found.is_nominal and _same_truths(found.values)
+    return found.kind == wanted.kind and found.values == wanted.values
+
+
+def recoded(column: Column, wanted: Attribute, is_yes_or_no: bool) -> tuple[np.ndarray, Counter[str]]:
+    """The new cells, with NaN for values that `wanted` cannot hold, and how often each of those occurs."""
+    texts: list[str | None]
+    if column.attribute.kind == "string":
+        seen: dict[str | None, int] = {}
+        codes = np.array([seen.setdefault(cell, len(seen)) for cell in column.cells], dtype=np.intp)
+        texts = list(seen)
+    else:
+        distinct, codes = np.unique(column.cells, return_inverse=True)
+        texts = [shown(value, column.attribute) for value in distinct.tolist()]
+    read = label_truth if is_yes_or_no else _reader(wanted)
+    values = [math.nan if text is None else read(text) for text in texts]
+    counts = np.bincount(codes, minlength=len(texts)).tolist()
+    unmatched = {
+        str(t): count for t, value, count in zip(texts, values, counts, strict=True) if value is None
+    }
+    return np.array(values, dtype=np.float64)[codes], Counter(unmatched)
+
+
+def _reader(wanted: Attribute) -> Callable[[str], float | None]:
+    if wanted.kind == "date":
+        return lambda text: dates.seconds(text, wanted.date_format)
+    if not wanted.is_nominal:
+        return lambda text: truth(text) if (value := number(text)) is None else value
+    finder = _finder(wanted.values)
+    truths = [truth(value) for value in wanted.values[:3]]
+    by_truth = {meaning: code for code, meaning in enumerate(truths)} if truths in ([0, 1], [1, 0]) else {}
+    return lambda text: by_truth.get(truth(text)) if (code := finder.find(text)) is None else code

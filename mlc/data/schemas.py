@@ -1,0 +1,101 @@
+"""The schema of a training file: its labels, task and features, with notices on what deserves a look."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mlc.data import catalog
+from mlc.data.dataset import Schema
+from mlc.data.formats import CSV
+from mlc.data.label_lists import listed_labels
+from mlc.data.roles import Claim, Roles
+from mlc.data.table import Table, as_text
+from mlc.data.tasks import find_targets
+from mlc.data.values import counted, listed, quoted
+from mlc.errors import MlcError, notify
+from mlc.limits import ATTRIBUTES
+from mlc.targets import Targets
+
+# A nominal column is an id or free text if it has at least this many values, and this many per row.
+_UNIQUE_COUNT = 5
+_UNIQUE_SHARE = 0.9
+
+
+def find_schema(table: Table, roles: Roles, kind: str, own_labels: int = 0) -> tuple[Schema, Path | None]:
+    """Also returns the XML file that named the labels. `own_labels` leading columns are labels by format."""
+    file_name = roles.source.name
+    list_position = roles.position("--label-list", roles.options.label_list)
+    if list_position is not None:
+        claim, targets = Claim("--label-list", ()), _listed_targets(table, roles, list_position)
+    else:
+        claim = (
+            roles.own_labels(own_labels) if own_labels else roles.labels(table.relation, _by_catalog(roles))
+        )
+        targets = find_targets(table, claim.positions, roles.options.task, file_name)
+    taken = {*claim.positions, *roles.aside}
+    free = [position for position in range(len(table.attributes)) if position not in taken]
+    features = [position for position in free if position not in table.strings]
+    strings = [roles.names[position] for position in free if position in table.strings]
+    if not features and not roles.options.text:
+        cure = f"To learn from {listed(strings)}, use --text." if strings else "Check the number of labels."
+        raise MlcError(f"{file_name} has no feature: every column is a label or is set aside. {cure}")
+    _check_unique_columns(table, features, file_name, refuse=kind == CSV)
+    schema = Schema(tuple(table.attributes[position] for position in features), targets, roles.options)
+    if kind == CSV:
+        notify(f"{file_name}: {_describe_roles(schema)}.")
+    elif strings:
+        notify(f"{file_name}: string attributes are not features: {listed(strings)}. See --text and --id.")
+    return schema, claim.file
+
+
+def _by_catalog(roles: Roles) -> Claim | None:
+    """A few of the catalog's files do not state their label count. They are known by their checksum."""
+    count = catalog.label_count(roles.source.sha256)
+    return None if count is None else roles.counted(count, range(len(roles.names)), "the catalog")
+
+
+def _listed_targets(table: Table, roles: Roles, position: int) -> Targets:
+    separator, column = roles.options.list_separator, quoted(roles.names[position])
+    cells = as_text(table.column(position))
+    names = listed_labels(cells, separator)
+    if not names:
+        raise MlcError(f"{roles.source.name}: the column {column} names no label in any row.")
+    ATTRIBUTES.check(len(names), f"{roles.source.name}: the column {column} names too many labels")
+    if not any(cell and separator in cell for cell in cells):
+        for other in "|;,":
+            if other != separator and (example := next((name for name in names if other in name), None)):
+                notify(
+                    f"{roles.source.name}: no cell of {column} holds {separator!r}, so {quoted(example)} is "
+                    f"one label. If it is a list, use --list-separator '{other}'."
+                )
+                break
+    return Targets.binary(names)
+
+
+def _check_unique_columns(table: Table, features: list[int], file_name: str, refuse: bool) -> None:
+    for position in features:
+        attribute = table.attributes[position]
+        if len(attribute.values) < _UNIQUE_COUNT:
+            continue
+        cells = table.column(position).cells
+        known = cells[~np.isnan(cells)]
+        distinct = np.count_nonzero(np.bincount(known.astype(np.intp)))
+        if distinct >= max(_UNIQUE_COUNT, _UNIQUE_SHARE * len(known)):
+            message = (
+                f"{file_name}: the column {quoted(attribute.name)} has {distinct:,} different values in "
+                f"{counted(len(table), 'row')}, so nothing can be learned from it as a category. Name it with "
+                "--id if it identifies rows, --text if it is free text, or --ignore."
+            )
+            if refuse:
+                raise MlcError(message)
+            notify(message)
+
+
+def _describe_roles(schema: Schema) -> str:
+    options = schema.options
+    roles = {f"labels ({schema.targets.task})": schema.targets.names}
+    for kind in ("numeric", "nominal", "date"):
+        roles[f"{kind} features"] = [column.name for column in schema.features if column.kind == kind]
+    roles["text"], roles["ignored"] = list(options.text), list(options.ignore)
+    roles |= {role: [name] for role, name in (("id", options.id), ("group", options.group)) if name}
+    return "; ".join(f"{role}: {listed(names, 10)}" for role, names in roles.items() if names)

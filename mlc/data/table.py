@@ -1,0 +1,79 @@
+"""What every reader gives: typed columns that have no roles yet."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import scipy
+
+from mlc.data.dataset import Column
+from mlc.data.values import shown
+from mlc.features import Attribute
+from mlc.features.matrices import Matrix, is_sparse, take_columns, to_dense, to_sparse
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`values` has a column per attribute. A string attribute's is zero; its cells are in `strings`."""
+
+    attributes: tuple[Attribute, ...]
+    values: Matrix
+    strings: dict[int, np.ndarray] = field(default_factory=dict)
+    weights: np.ndarray | None = None
+    relation: str = ""
+
+    def __len__(self) -> int:
+        return self.values.shape[0]
+
+    def column(self, position: int) -> Column:
+        if position in self.strings:
+            return Column(self.attributes[position], self.strings[position])
+        return Column(self.attributes[position], to_dense(self.values[:, [position]])[:, 0])
+
+    def columns(self, positions: Sequence[int]) -> Matrix:
+        """A matrix of these columns, in the table's own storage. It may share the table's memory."""
+        if len(positions) and list(positions) == list(range(positions[0], positions[-1] + 1)):
+            part = self.values[:, positions[0] : positions[-1] + 1]
+            return to_sparse(part) if is_sparse(part) else np.ascontiguousarray(part)
+        return take_columns(self.values, np.array(positions, dtype=np.intp))
+
+    def rows(self, rows: slice) -> Table:
+        strings = {position: cells[rows] for position, cells in self.strings.items()}
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, values=self.values[rows], strings=strings, weights=weights)
+
+
+def joined(parts: Sequence[Table]) -> Table:
+    """Tables of the same attributes, one under the other. The result is sparse if any part is."""
+    if len(parts) == 1:
+        return parts[0]
+    if any(is_sparse(part.values) for part in parts):
+        values = to_sparse(scipy.sparse.vstack([to_sparse(part.values) for part in parts], format="csr"))
+    else:
+        values = np.concatenate([part.values for part in parts])
+    strings = {at: np.concatenate([part.strings[at] for part in parts]) for at in parts[0].strings}
+    weights = None
+    if any(part.weights is not None for part in parts):
+        weights = np.concatenate([np.ones(len(p)) if p.weights is None else p.weights for p in parts])
+    return replace(parts[0], values=values, strings=strings, weights=weights)
+
+
+def sparse_rows(values: Matrix, indices: Matrix, row_ends: Matrix, width: int) -> Matrix:
+    """A CSR array from its entries and where each row ends."""
+    starts = np.concatenate([np.zeros(1, np.int32), np.asarray(row_ends, np.int32)])
+    entries = (np.asarray(values, np.float64), np.asarray(indices, np.int32), starts)
+    return scipy.sparse.csr_array(entries, shape=(len(starts) - 1, width))
+
+
+def objects(cells: Sequence[str | None]) -> np.ndarray:
+    return np.fromiter(cells, dtype=object, count=len(cells))
+
+
+def as_text(column: Column) -> np.ndarray:
+    """A column's cells as str, with None for a missing one."""
+    if column.attribute.kind == "string":
+        return column.cells
+    distinct, codes = np.unique(column.cells, return_inverse=True)
+    return objects([shown(value, column.attribute) for value in distinct.tolist()])[codes]

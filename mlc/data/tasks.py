@@ -1,0 +1,106 @@
+"""The task, from what the label columns hold."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from mlc.data.table import Table, as_text
+from mlc.data.values import listed, number, number_text, plain, quoted, truth
+from mlc.errors import MlcError, notify
+from mlc.features import Attribute
+from mlc.features.matrices import is_sparse
+from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
+
+_MOST_CLASSES = 10_000
+
+
+def find_targets(table: Table, positions: Sequence[int], task: str | None, file_name: str) -> Targets:
+    attributes = [table.attributes[position] for position in positions]
+    numbers = table.columns(positions)
+    beyond_bits = _columns_beyond_bits(numbers)
+    held = [
+        _held_values(table, position) if attribute.kind != "numeric" or beyond else ("0", "1")
+        for position, attribute, beyond in zip(positions, attributes, beyond_bits, strict=True)
+    ]
+    if dates := [attribute.name for attribute in attributes if attribute.kind == "date"]:
+        raise MlcError(f"{file_name}: the label {listed(dates)} is a date. Are the right columns the labels?")
+    task = task or _detect(attributes, held, file_name)
+    if task == MULTICLASS and len(attributes) > 1:
+        raise MlcError(f"--task multiclass needs one label column, not {len(attributes)}. Use multitarget.")
+    columns = [_target(a.name, values, task, file_name) for a, values in zip(attributes, held, strict=True)]
+    return Targets(task, tuple(columns))
+
+
+def label_truth(text: str) -> int | None:
+    """As `truth`. Once a column is known to be a label, -1 is a no as well."""
+    return 0 if plain(text) == "-1" else truth(text)
+
+
+def _columns_beyond_bits(matrix: np.ndarray) -> np.ndarray:
+    stored = matrix.data if is_sparse(matrix) else matrix
+    beyond = (stored != 0) & (stored != 1) & ~np.isnan(stored)
+    if is_sparse(matrix):
+        return np.bincount(matrix.indices[beyond], minlength=matrix.shape[1]) > 0  # type: ignore[attr-defined]
+    return beyond.any(axis=0)
+
+
+def _held_values(table: Table, position: int) -> tuple[str, ...]:
+    if table.attributes[position].is_nominal:
+        return table.attributes[position].values
+    column = table.column(position)
+    if column.attribute.kind == "string":
+        return tuple(sorted(set(as_text(column)) - {None}))
+    return tuple(map(number_text, np.unique(column.cells[~np.isnan(column.cells)])[: _MOST_CLASSES + 1]))
+
+
+@lru_cache(maxsize=64)
+def _is_yes_or_no(values: tuple[str, ...]) -> bool:
+    return all(truth(value) is not None for value in values)
+
+
+def _detect(attributes: list[Attribute], held: list[tuple[str, ...]], file_name: str) -> str:
+    others = [(a, values) for a, values in zip(attributes, held, strict=True) if not _is_yes_or_no(values)]
+    if not others:
+        return MULTILABEL
+    numeric = [attribute.name for attribute, _ in others if attribute.kind == "numeric"]
+    if numeric and any(attribute.kind != "numeric" for attribute in attributes):
+        raise MlcError(
+            f"{file_name}: some label columns are nominal, but {listed(numeric)} "
+            f"{'holds' if len(numeric) == 1 else 'hold'} numbers other than 0 and 1. Check which columns are "
+            "the labels (-C, --labels), or say what they are with --task."
+        )
+    task = REGRESSION if numeric else MULTICLASS if len(attributes) == 1 else MULTITARGET
+    if all(label_truth(value) is not None for _, values in others for value in values):
+        notify(
+            f"{file_name}: the labels hold -1, so the task is {task}. If -1 means no, use --task multilabel."
+        )
+    elif len(others) < len(attributes):
+        attribute, values = others[0]
+        odd = next(value for value in values if truth(value) is None)
+        notify(
+            f"{file_name}: the label {quoted(attribute.name)} has the value {quoted(odd)}, which is neither "
+            f"yes nor no, so the task is {task}."
+        )
+    return task
+
+
+def _target(name: str, values: tuple[str, ...], task: str, file_name: str) -> Attribute:
+    if task == MULTILABEL:
+        if odd := [value for value in values if label_truth(value) is None]:
+            raise MlcError(
+                f"{file_name}: --task multilabel needs labels that are yes or no, but {quoted(name)} has "
+                f"{listed(odd, 3)}."
+            )
+        spelled = {label_truth(value): value for value in reversed(values)}
+        return Attribute(name, "nominal", (spelled.get(0, "0"), spelled.get(1, "1")))
+    if task == REGRESSION:
+        if odd := [value for value in values if number(value) is None]:
+            raise MlcError(
+                f"{file_name}: --task regression needs numbers, but {quoted(name)} has {listed(odd, 3)}."
+            )
+        return Attribute(name)
+    if not 0 < len(values) <= _MOST_CLASSES:
+        amount = f"over {_MOST_CLASSES:,} values" if values else "no value"
+        raise MlcError(f"{file_name}: the label {quoted(name)} has {amount}, so it cannot hold classes.")
+    return Attribute(name, "nominal", values)

@@ -1,0 +1,77 @@
+"""Single names and values: how they are spelled, compared and quoted in messages."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from mlc.data.dates import iso_text
+from mlc.features import Attribute
+
+YES = ("1", "true", "yes", "y", "t")
+NO = ("0", "false", "no", "n", "f")
+
+
+def number(text: str) -> float | None:
+    """The finite number that a text spells, if any."""
+    try:
+        value = float(text)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and "_" not in text else None
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as the same number."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def plain(text: str) -> str:
+    """What different spellings of a value have in common: `Yes` and `yes`, `1.0` and `1`."""
+    value = number(text)
+    return text.strip().casefold() if value is None or abs(value) >= 2**53 else number_text(value + 0.0)
+
+
+def truth(text: str) -> int | None:
+    """1 for a yes, 0 for a no, None for anything else."""
+    word = plain(text)
+    return 1 if word in YES else 0 if word in NO else None
+
+
+def shown(value: float, attribute: Attribute) -> str | None:
+    if math.isnan(value):
+        return None
+    if attribute.is_nominal:
+        return attribute.values[int(value)]
+    return iso_text(value) if attribute.kind == "date" else number_text(value)
+
+
+class Finder:
+    """Finds a name's position: as spelled or else, where only one fits, in another spelling."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.exact = {name: position for position, name in enumerate(names)}
+        self._loose: dict[str, int | None] | None = None
+
+    def find(self, name: str) -> int | None:
+        if name in self.exact:
+            return self.exact[name]
+        if self._loose is None:
+            self._loose = {}
+            for position, key in enumerate(map(plain, self.names)):
+                self._loose[key] = None if key in self._loose else position
+        return self._loose.get(plain(name))
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """The first few names in quotes, and how many more there are."""
+    every = list(names)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(quoted, every[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
