@@ -31,6 +31,10 @@ class Entry:
     def path(self) -> Path:
         return data_cache() / self.name
 
+    def cached(self) -> Path | None:
+        """The file in the cache. One that was put there by hand may still be compressed."""
+        return next((path for path in (self.path, Path(f"{self.path}.bz2")) if os.path.isfile(path)), None)
+
 
 def data_cache() -> Path:
     return cache_folder() / "datasets"
@@ -68,7 +72,7 @@ def label_count(sha256: str) -> int | None:
 
 def fetch(entry: Entry) -> Path:
     """The entry's file in the cache, downloaded or built if it is not there yet, with its XML."""
-    if not entry.path.is_file():
+    if not entry.cached():
         if entry.url is None:
             from mlc.data.digits import build_digits
 
@@ -78,7 +82,7 @@ def fetch(entry: Entry) -> Path:
             _download(entry, entry.url)
     if entry.xml:
         fetch(entries()[entry.xml])
-    return entry.path
+    return entry.cached() or entry.path
 
 
 def _download(entry: Entry, url: str) -> None:
@@ -130,5 +134,7 @@ def _reason(error: Exception) -> str:
 
 def _by_hand(entry: Entry) -> str:
     needed = [entry] + ([entries()[entry.xml]] if entry.xml else [])
-    steps = " and ".join(f"{part.url} as {part.path}" for part in needed)
+    steps = " and ".join(
+        f"{part.url} as {part.path}" + ".bz2" * str(part.url).endswith(".bz2") for part in needed
+    )
     return f"To get it by hand, save {steps}. {DIGITS} needs no network."

@@ -15,7 +15,7 @@ def build_digits(path: Path) -> None:
 
     pixels, digits = load_digits(return_X_y=True)
     lines = [
-        "% Optical Recognition of Handwritten Digits (Alpaydin and Kaynak, 1998), as bundled with scikit-learn.",
+        "% Optical Recognition of Handwritten Digits (Alpaydin and Kaynak, 1998), from scikit-learn.",
         "% The labels are the segments that show each digit on a seven-segment display.",
         f"@relation 'Digits: -L {len(SEGMENTS)}'",
         *(f"@attribute {segment} {{0,1}}" for segment in SEGMENTS),

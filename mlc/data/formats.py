@@ -7,7 +7,9 @@ from mlc.data.source import Source, uncompressed_name
 from mlc.errors import MlcError
 
 ARFF, CSV, LIBSVM = "arff", "csv", "libsvm"
-SUFFIXES = {".arff": ARFF, ".csv": CSV, ".tsv": CSV, ".libsvm": LIBSVM, ".svm": LIBSVM, ".svmlight": LIBSVM}
+SUFFIXES = {".arff": ARFF, ".csv": CSV, ".tsv": CSV} | dict.fromkeys(
+    (".libsvm", ".svm", ".svmlight", ".xmc"), LIBSVM
+)
 
 _FIRST_LINE = re.compile(rb"^[ \t]*+[^\s%#].*", re.MULTILINE)
 _ARFF_LINE = re.compile(rb"\s*@(relation|attribute)\s", re.IGNORECASE)

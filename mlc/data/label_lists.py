@@ -1,5 +1,6 @@
 """A column that holds each row's labels as a list, such as `beach|sunset`."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,9 +10,16 @@ from mlc.data.values import Finder
 
 UNKNOWN = "?"
 
+_QUOTED = r"'[^'\\]*'" + r'|"[^"\\]*"'
+_QUOTED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[\s,]*)*+\]")
+
 
 def list_items(cell: str, separator: str) -> list[str]:
-    return [name for part in cell.split(separator) if (name := part.strip())]
+    """Also reads a list as pandas and JSON write one: `['beach', 'sunset']`."""
+    parts = cell.split(separator)
+    if _QUOTED_LIST.fullmatch(cell):
+        parts = [item[1:-1] for item in re.findall(_QUOTED, cell)]
+    return [name for part in parts if (name := part.strip())]
 
 
 def listed_labels(cells: np.ndarray, separator: str) -> list[str]:

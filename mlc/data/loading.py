@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mlc.data import relation
 from mlc.data.arff.reader import arff_tables
 from mlc.data.dataset import DataOptions, Dataset, Schema
@@ -19,6 +21,7 @@ from mlc.data.table import Table, joined
 from mlc.data.values import listed
 from mlc.errors import MlcError, notify
 from mlc.files import PathLike
+from mlc.targets import MULTILABEL
 
 STREAM_ROWS = 10_000
 
@@ -85,7 +88,18 @@ def _read(source: Source, options: DataOptions) -> Dataset:
     roles = Roles(source, [attribute.name for attribute in table.attributes], options)
     schema, label_file = find_schema(table, roles, kind, own_labels)
     dataset = Matcher(schema, roles).dataset(table, _name(source, table))
+    if kind == CSV and _has_only_ticks(dataset):
+        raise MlcError(
+            f"{source.name}: the label columns hold only yes and empty cells. An empty cell is a missing "
+            "label; write 0 where a label does not apply."
+        )
     return replace(dataset, files=_files(source.path, label_file))
+
+
+def _has_only_ticks(dataset: Dataset) -> bool:
+    Y = dataset.Y
+    has_columns = dataset.task == MULTILABEL and dataset.options.label_list is None
+    return bool(has_columns and not (Y == 0).any() and (Y == 1).any() and np.isnan(Y).any())
 
 
 def _matched(

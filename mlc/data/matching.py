@@ -13,7 +13,7 @@ from mlc.data.table import Table, as_text
 from mlc.data.values import counted, listed, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute, Features
-from mlc.features.matrices import Matrix, is_sparse, side_by_side, take_columns, to_sparse
+from mlc.features.matrices import Matrix, is_sparse, side_by_side, stored_values, take_columns, to_sparse
 from mlc.limits import DENSE_SIZE, MB
 from mlc.targets import MULTILABEL, REGRESSION
 
@@ -30,7 +30,7 @@ class Matcher:
         options = roles.options
         self.list_position = roles.position("--label-list", options.label_list)
         label_names = schema.targets.names if self.list_position is None else []
-        found = self._positions([column.name for column in schema.features] + label_names)
+        found = roles.finder.find_each([column.name for column in schema.features] + label_names)
         features, self.label_positions = found[: len(schema.features)], found[len(schema.features) :]
         self._require([column.name for column in schema.features], features, "feature")
         if not labels_optional:
@@ -80,22 +80,11 @@ class Matcher:
                 f"({'; '.join(details[:4])}{'; ...' if len(details) > 4 else ''})."
             )
         if self.unseen_labels:
+            labels = self.unseen_labels
             notify(
-                f"{self.file_name}: {counted(len(self.unseen_labels), 'label')} unseen in the training data "
-                f"and left out, given {counted(self.unseen_labels.total(), 'time')}: {listed(self.unseen_labels)}."
+                f"{self.file_name}: {counted(len(labels), 'label')} unseen in the training data and left "
+                f"out, given {counted(labels.total(), 'time')}: {listed(labels)}."
             )
-
-    def _positions(self, names: list[str]) -> list[int | None]:
-        """A column that is one name's exact match is no other name's loose one."""
-        finder = self.roles.finder
-        found = [finder.exact.get(name) for name in names]
-        if None in found:
-            taken = set(found)
-            for index, name in enumerate(names):
-                if found[index] is None and (position := finder.find(name)) not in taken:
-                    found[index] = position
-                    taken.add(position)
-        return found
 
     def _require(self, names: list[str], found: list[int | None], role: str) -> None:
         if absent := [name for name, position in zip(names, found, strict=True) if position is None]:
@@ -107,8 +96,8 @@ class Matcher:
             ]
             hint = f" Columns that only this file has: {listed(strangers, 4)}." if strangers else ""
             raise MlcError(
-                f"{self.file_name} lacks {counted(len(absent), role)} of the training data: {listed(absent)}. "
-                f"Columns are matched by name.{hint}"
+                f"{self.file_name} lacks {counted(len(absent), role)} of the training data: "
+                f"{listed(absent)}. Columns are matched by name.{hint}"
             )
 
     def _column_order(self, names: list[str], found: list[int | None]) -> tuple[str, ...]:
@@ -192,7 +181,7 @@ class Matcher:
 
 
 def _holds_only_bits(matrix: Matrix) -> bool:
-    stored = matrix.data if is_sparse(matrix) else matrix
+    stored = stored_values(matrix)
     return bool(((stored == 0) | (stored == 1) | np.isnan(stored)).all())
 
 

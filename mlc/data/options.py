@@ -17,7 +17,7 @@ OPTION_KEYS = frozenset({*_FIELDS, *_ALIASES})
 
 
 def make_options(settings: Mapping[str, Any], base: DataOptions | None = None) -> DataOptions:
-    """Keys are DataOptions' fields or the flags' names. Several names are a list, or one string with commas."""
+    """Keys are DataOptions' fields or the flags' names. Several names are a list, or `a,b`."""
     changes: dict[str, Any] = {}
     for key, value in settings.items():
         if key not in OPTION_KEYS:
@@ -46,7 +46,8 @@ def inheriting(options: DataOptions, training: DataOptions) -> DataOptions:
     given = {
         name: getattr(options, name) for name in _FIELDS if getattr(options, name) != getattr(defaults, name)
     }
-    return replace(training, **given | {"text": training.text})
+    given.pop("text", None)  # the text columns are features, and so are the training file's to choose
+    return replace(training, **given)
 
 
 def _checked(name: str, key: str, value: Any) -> Any:

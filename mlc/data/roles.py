@@ -129,7 +129,8 @@ class Roles:
         for at in taken:
             if self.aside[at] != "--ignore":
                 raise MlcError(
-                    f"{quoted(self.names[at])} is a label by {claim.origin}, so {self.aside[at]} cannot name it."
+                    f"{quoted(self.names[at])} is a label by {claim.origin}, "
+                    f"so {self.aside[at]} cannot name it."
                 )
         if len(taken) == len(claim.positions):
             raise MlcError(f"--ignore leaves {self.source.name} without a label.")

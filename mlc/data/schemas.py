@@ -83,8 +83,8 @@ def _check_unique_columns(table: Table, features: list[int], file_name: str, ref
         if distinct >= max(_UNIQUE_COUNT, _UNIQUE_SHARE * len(known)):
             message = (
                 f"{file_name}: the column {quoted(attribute.name)} has {distinct:,} different values in "
-                f"{counted(len(table), 'row')}, so nothing can be learned from it as a category. Name it with "
-                "--id if it identifies rows, --text if it is free text, or --ignore."
+                f"{counted(len(table), 'row')}, so nothing can be learned from it as a category. Name it "
+                "with --id if it identifies rows, --text if it is free text, or --ignore."
             )
             if refuse:
                 raise MlcError(message)

@@ -9,7 +9,7 @@ from mlc.data.table import Table, as_text
 from mlc.data.values import listed, number, number_text, plain, quoted, truth
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute
-from mlc.features.matrices import is_sparse
+from mlc.features.matrices import Matrix, is_sparse, stored_values
 from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
 
 _MOST_CLASSES = 10_000
@@ -37,12 +37,12 @@ def label_truth(text: str) -> int | None:
     return 0 if plain(text) == "-1" else truth(text)
 
 
-def _columns_beyond_bits(matrix: np.ndarray) -> np.ndarray:
-    stored = matrix.data if is_sparse(matrix) else matrix
+def _columns_beyond_bits(matrix: Matrix) -> np.ndarray:
+    stored = stored_values(matrix)
     beyond = (stored != 0) & (stored != 1) & ~np.isnan(stored)
     if is_sparse(matrix):
-        return np.bincount(matrix.indices[beyond], minlength=matrix.shape[1]) > 0  # type: ignore[attr-defined]
-    return beyond.any(axis=0)
+        return np.bincount(matrix.indices[beyond], minlength=matrix.shape[1]) > 0
+    return np.asarray(beyond.any(axis=0))
 
 
 def _held_values(table: Table, position: int) -> tuple[str, ...]:

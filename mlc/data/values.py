@@ -61,6 +61,17 @@ class Finder:
                 self._loose[key] = None if key in self._loose else position
         return self._loose.get(plain(name))
 
+    def find_each(self, names: Sequence[str]) -> list[int | None]:
+        """As `find`, but no position is given twice, and exact spellings come first."""
+        found = [self.exact.get(name) for name in names]
+        if None in found:
+            taken = set(found)
+            for index, name in enumerate(names):
+                if found[index] is None and (position := self.find(name)) not in taken:
+                    found[index] = position
+                    taken.add(position)
+        return found
+
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -153,7 +153,7 @@ def _index(text: np.ndarray, at: int) -> tuple[int, int]:
     """A sparse entry's index, and where its value starts."""
     start, index = at, 0
     while ZERO <= text[at] <= NINE and at - start < 10:
-        index = index * 10 + (np.int64(text[at]) - ZERO)
+        index = index * 10 + (text[at] - ZERO)
         at += 1
     value_start = _after_blanks(text, at)
     return (index if start < at < value_start else UNUSUAL), value_start
@@ -170,7 +170,7 @@ def _number(text: np.ndarray, at: int, powers: np.ndarray) -> tuple[float, int]:
     while True:
         if ZERO <= text[at] <= NINE:
             if mantissa <= EXACT_MANTISSA:
-                mantissa = mantissa * 10 + (np.int64(text[at]) - ZERO)
+                mantissa = mantissa * 10 + (text[at] - ZERO)
             digits += 1
             exponent -= after_point
         elif text[at] == POINT and not after_point:
@@ -187,7 +187,7 @@ def _number(text: np.ndarray, at: int, powers: np.ndarray) -> tuple[float, int]:
             at += 1
         start, written = at, 0
         while ZERO <= text[at] <= NINE and at - start < 6:
-            written = written * 10 + (np.int64(text[at]) - ZERO)
+            written = written * 10 + (text[at] - ZERO)
             at += 1
         if at == start:
             return 0.0, UNUSUAL

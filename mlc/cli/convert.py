@@ -1,0 +1,50 @@
+"""mlc convert"""
+
+import click
+
+from mlc.cli.data_flags import data_flags
+from mlc.data import DataOptions, Dataset, load, locate
+from mlc.data.output.layout import Layout
+from mlc.data.output.saving import OUTPUT_FORMATS, output_format, save
+from mlc.data.source import STDIN
+from mlc.data.values import listed
+from mlc.errors import MlcError, notify
+from mlc.files import check_output
+
+
+@click.command("convert")
+@click.argument("source", metavar="IN")
+@click.argument("target", metavar="OUT")
+@click.option(
+    "--to",
+    type=click.Choice(OUTPUT_FORMATS, case_sensitive=False),
+    help="The format, if not OUT's ending. mulan is ARFF with an XML file; xmc is libsvm with a count line.",
+)
+@click.option("--sparse/--dense", default=None, help="How ARFF rows are written.  [default: as in IN]")
+@data_flags
+def command(source: str, target: str, to: str | None, sparse: bool | None, options: DataOptions) -> None:
+    """Convert between ARFF (dense, sparse, Mulan), CSV and libsvm.
+
+    Keeps all that OUT's format can hold and names the rest. `-` is standard input or output; an OUT that
+    ends in .gz or .bz2 is compressed.
+    """
+    try:
+        chosen = output_format(target, to)
+    except MlcError as error:
+        raise MlcError(f"{error} Or name the format with --to.") from None
+    if sparse is not None and chosen not in ("arff", "mulan"):
+        raise MlcError(f"--sparse and --dense apply to ARFF, not to {chosen}.")
+    path = locate(source)
+    if target != STDIN:
+        check_output(target, [path])
+    dataset = load(path, options, relation_notice=False)
+    save(dataset, target, chosen, sparse=sparse)
+    if chosen in ("csv", "tsv"):
+        notify(f"CSV cannot say which columns are labels. Read it with {_label_flag(dataset)}.")
+
+
+def _label_flag(dataset: Dataset) -> str:
+    layout = Layout(dataset, labels_together=False)
+    return (
+        f"-C {layout.label_count}" if layout.label_count else f"--labels, naming {listed(layout.label_names)}"
+    )

@@ -1,0 +1,75 @@
+"""A CSV or TSV file as a table."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from mlc.data.dataset import Column, DataOptions, Schema
+from mlc.data.delimited.columns import ColumnReader
+from mlc.data.delimited.numbers import decimal_mark_of
+from mlc.data.delimited.sheet import Batch, Sheet, cells_of
+from mlc.data.roles import Roles
+from mlc.data.source import Source
+from mlc.data.table import Table
+from mlc.errors import MlcError
+
+_SAMPLE_CELLS = 20_000
+
+Read = Callable[[str, list[str]], Column]
+
+
+def csv_table(source: Source, options: DataOptions) -> Table:
+    """Each column gets the type that all its cells suggest."""
+    sheet = Sheet(source)
+    aside = Roles(source, sheet.names, options).aside
+    batches = list(sheet.batches())
+    if not batches:
+        raise MlcError(f"{source.name} has no data rows.")
+    positions = range(len(sheet.names))
+    reader = _column_reader(sheet, batches[0], [at for at in positions if at not in aside])
+    return _table(
+        sheet, batches, reader, [reader.text if at in aside else reader.inferred for at in positions]
+    )
+
+
+def csv_tables_like(source: Source, schema: Schema, options: DataOptions, whole: bool) -> Iterator[Table]:
+    """Each column gets its type in the training data. `whole` yields one table, else one per batch."""
+    sheet = Sheet(source)
+    roles = Roles(source, sheet.names, options, schema.options)
+    known = schema.features + (
+        () if roles.position("--label-list", options.label_list) is not None else schema.targets.columns
+    )
+    found = roles.finder.find_each([attribute.name for attribute in known])
+    wanted = {at: attribute for at, attribute in zip(found, known, strict=True) if at is not None}
+    reader = None
+    for batches in filter(None, [list(sheet.batches())]) if whole else ([b] for b in sheet.batches()):
+        reader = reader or _column_reader(
+            sheet, batches[0], [at for at in wanted if not wanted[at].is_nominal]
+        )
+        reads: list[Read] = [
+            partial(reader.like, wanted=wanted[at]) if at in wanted else reader.text
+            for at in range(len(sheet.names))
+        ]
+        yield _table(sheet, batches, reader, reads)
+
+
+def _column_reader(sheet: Sheet, batch: Batch, positions: list[int]) -> ColumnReader:
+    depth = _SAMPLE_CELLS // max(len(positions), 1) + 1
+    marked = [at for at in positions if "," in batch.columns[at] or "." in batch.columns[at]]
+    sample = {cell for at in marked for cell in cells_of([batch], at)[:depth]}
+    return ColumnReader(sheet.source, decimal_mark_of(sample), sheet.dialect["delimiter"])
+
+
+def _table(sheet: Sheet, batches: list[Batch], reader: ColumnReader, reads: list[Read]) -> Table:
+    reader.lines = [line for batch in batches for line in batch.lines]
+    values = np.zeros((len(reader.lines), len(reads)))
+    attributes, strings = [], {}
+    for position, (name, read) in enumerate(zip(sheet.names, reads, strict=True)):
+        column = read(name, cells_of(batches, position))
+        attributes.append(column.attribute)
+        if column.attribute.kind == "string":
+            strings[position] = column.cells
+        else:
+            values[:, position] = column.cells
+    return Table(tuple(attributes), values, strings)

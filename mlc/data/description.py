@@ -1,0 +1,70 @@
+"""The statistics by which multi-label data sets are described."""
+
+from typing import Any
+
+import numpy as np
+
+from mlc.data.dataset import Dataset
+from mlc.targets import MULTILABEL, REGRESSION
+
+
+def statistics(dataset: Dataset) -> dict[str, Any]:
+    """What `mlc info --format json` prints. A missing label counts as not given; None is undefined."""
+    rows, labels = dataset.Y.shape
+    described: dict[str, Any] = {
+        "name": dataset.name,
+        "task": dataset.task,
+        "N": rows,
+        "L": labels,
+        "D": dataset.X.shape[1],
+        "labels": dataset.labels,
+        "label_counts": None,
+        "missing_labels": int(np.isnan(dataset.Y).sum()),
+        **dict.fromkeys(("cardinality", "density", "diversity", "distinct_labelsets", "distinct_proportion")),
+        **dict.fromkeys(("most_frequent_labelset", "mean_imbalance_ratio")),
+    }
+    if rows and dataset.task != REGRESSION:
+        frequencies = labelset_counts(dataset)
+        described["distinct_labelsets"] = len(frequencies)
+        described["distinct_proportion"] = len(frequencies) / rows
+        described["most_frequent_labelset"] = int(frequencies[0]) / rows
+    if rows and dataset.task == MULTILABEL:
+        counts = label_counts(dataset)
+        total, occurring = int(counts.sum()), counts[counts > 0]
+        described["label_counts"] = counts.tolist()
+        described["cardinality"] = total / rows
+        described["density"] = total / (rows * labels)
+        described["diversity"] = float(total)
+        # Charte et al. 2015. A label that never occurs has no ratio.
+        described["mean_imbalance_ratio"] = float(np.mean(counts.max() / occurring)) if total else None
+    return described
+
+
+def label_counts(dataset: Dataset) -> np.ndarray:
+    return np.count_nonzero(dataset.Y == 1, axis=0)
+
+
+def labelset_counts(dataset: Dataset) -> np.ndarray:
+    """How many rows have each labelset, or each combination of classes, most frequent first."""
+    Y = dataset.Y
+    keys = (
+        np.packbits(Y == 1, axis=1)
+        if dataset.task == MULTILABEL
+        else np.nan_to_num(Y, nan=-1).astype(np.int32)
+    )
+    rows = np.ascontiguousarray(keys).view(np.dtype((np.void, keys.shape[1] * keys.itemsize)))
+    return np.sort(np.unique(rows, return_counts=True)[1])[::-1]
+
+
+def label_correlations(Y: np.ndarray) -> np.ndarray:
+    """Pearson's r (phi) of each pair of labels over the rows where both are known; NaN if one is constant."""
+    width = Y.shape[1]
+    both, given, rows = (np.zeros((width, width)) for _ in range(3))
+    for start in range(0, len(Y), 4096):
+        part = Y[start : start + 4096]
+        yes, known = (part == 1).astype(np.float32), (~np.isnan(part)).astype(np.float32)
+        both += yes.T @ yes
+        given += yes.sum(axis=0)[:, None] if known.all() else yes.T @ known
+        rows += len(part) if known.all() else known.T @ known
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return (rows * both - given * given.T) / np.sqrt(given * (rows - given) * given.T * (rows - given.T))

@@ -1,0 +1,197 @@
+"""Multi-label libsvm: `0,2 1:0.5 7:1`, with or without the Extreme Classification Repository's count line.
+
+The format has no names, so feature 7 is called `f7` and label 2 `y2`.
+"""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import scipy
+
+from mlc.data.dataset import DataOptions, Schema
+from mlc.data.source import Source, decoded
+from mlc.data.table import Table, sparse_rows
+from mlc.data.values import counted, listed, quoted
+from mlc.errors import MlcError, notify
+from mlc.features import Attribute
+from mlc.features.matrices import Matrix, side_by_side, to_sparse
+from mlc.limits import ATTRIBUTES
+from mlc.targets import MULTILABEL, Targets
+
+_COUNT_LINE = re.compile(rb"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t]+([0-9]{1,18})\s*")
+_COMMA = re.compile(rb",[ \t]+")
+# scikit-learn passes over a row with neither labels nor features, so such a row gets this label.
+_PLACEHOLDER = b"-inf"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Columns are the file's own numbers, and each matrix is only as wide as it has to be."""
+
+    labels: Matrix
+    features: Matrix
+
+
+class Reader:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.counts: tuple[int, ...] | None = None
+        self.rows_read = 0
+
+    def blocks(self) -> Iterator[Rows]:
+        first_line = 1
+        for block in self.source.blocks():
+            lines = block.split(b"\n")[:-1]
+            rows = dict(self._rows(lines, first_line))
+            first_line += len(lines)
+            if rows:
+                yield self._parse(rows)
+        if self.counts and self.counts[0] != self.rows_read:
+            raise MlcError(
+                f"{self.source.name} has {counted(self.rows_read, 'row')}, but its count line says "
+                f"{self.counts[0]:,}. Is it cut short? If not, correct that line."
+            )
+
+    def _rows(self, lines: list[bytes], first_line: int) -> Iterator[tuple[int, bytes]]:
+        for number, line in enumerate(lines, first_line):
+            content = line.strip()
+            if content.startswith(b"#"):
+                continue
+            if not self.rows_read and not self.counts and (match := _COUNT_LINE.fullmatch(line)):
+                self.counts = tuple(map(int, match.groups()))
+                ATTRIBUTES.check(sum(self.counts[1:]), f"{self.source.name} declares too many attributes")
+                continue
+            if not content and self.counts and self.rows_read >= self.counts[0]:
+                continue
+            if not content and not self.counts:
+                if not line.strip(b"\r"):
+                    continue
+                notify(f"{self.source.name}: a line of only spaces is a row without labels or features.")
+            self.rows_read += 1
+            yield number, _COMMA.sub(b",", content) if b", " in content else content or _PLACEHOLDER
+
+    def _parse(self, rows: dict[int, bytes]) -> Rows:
+        try:
+            parsed = _parsed(list(rows.values()))
+        except (ValueError, OverflowError):
+            for number, line in rows.items():
+                try:
+                    _parsed([line])
+                except (ValueError, OverflowError) as error:
+                    reason = str(error) if isinstance(error, MlcError) or "sorted" in str(error) else ""
+                    problem = f"{quoted(decoded(line))} is not a libsvm row such as '0,2 1:0.5 7:1'. {reason}"
+                    raise self.source.error(number, problem.strip()) from None
+            raise
+        width = parsed.labels.shape[1] + parsed.features.shape[1] - 1
+        ATTRIBUTES.check(width, f"{self.source.name} has too many features and labels")
+        return parsed
+
+
+def libsvm_table(source: Source, options: DataOptions) -> tuple[Table, int]:
+    """The table, labels first, and the number of labels."""
+    if options.labels or options.xml or options.label_list or options.task not in (None, MULTILABEL):
+        raise MlcError(
+            f"{source.name} is a libsvm file, whose rows list their own labels. --labels, --xml, "
+            "--label-list and --task do not apply."
+        )
+    reader = Reader(source)
+    blocks = list(reader.blocks())
+    if not blocks:
+        raise MlcError(f"{source.name} has no data rows.")
+    labels, features = _stacked([b.labels for b in blocks]), _stacked([b.features for b in blocks])
+    del blocks
+    _, feature_count, label_count = reader.counts or (None, None, None)
+    if options.label_count is not None:
+        label_count = abs(options.label_count)
+        ATTRIBUTES.check(label_count, f"-C {label_count} asks for too many labels")
+    label_numbers = _numbering(labels, label_count, "label", source)
+    feature_numbers = _numbering(features, feature_count, "feature", source)
+    if not label_numbers:
+        raise MlcError(f"{source.name}: no row has a label.")
+    if label_numbers.start and label_count is None:
+        notify(f"{source.name}: no row has label 0, so labels are taken to count from 1. If not, give -C.")
+    attributes = Targets.binary(f"y{n}" for n in label_numbers).columns
+    attributes += tuple(Attribute(f"f{n}") for n in feature_numbers)
+    parts = [_renumbered(labels, label_numbers), _renumbered(features, feature_numbers)]
+    return Table(attributes, side_by_side(parts, sparse=True)), len(label_numbers)
+
+
+def libsvm_tables_like(source: Source, schema: Schema) -> Iterator[Table]:
+    """What a row does not mention is 0, so the file has every column of the training data."""
+    label_numbers = _numbers_in(schema.targets.columns, "y", source)
+    feature_numbers = _numbers_in(schema.features, "f", source)
+    ignored = {int(name[1:]) for name in schema.options.ignore if re.fullmatch("[fy][0-9]+", name)}
+    unknown: dict[str, Counter[int]] = {"labels": Counter(), "features": Counter()}
+    for rows in Reader(source).blocks():
+        parts = [
+            _renumbered(rows.labels, label_numbers, unknown["labels"]),
+            _renumbered(rows.features, feature_numbers, unknown["features"]),
+        ]
+        yield Table(schema.targets.columns + schema.features, side_by_side(parts, sparse=True))
+    for role, counts in unknown.items():
+        if numbers := sorted(set(counts) - ignored):
+            names = listed(map(str, numbers))
+            notify(f"{source.name}: {role} unseen in the training data are left out: {names}.")
+
+
+def _parsed(lines: list[bytes]) -> Rows:
+    from sklearn.datasets import load_svmlight_file
+
+    features, labelsets = load_svmlight_file(io.BytesIO(b"\n".join(lines)), multilabel=True, zero_based=True)
+    labelsets = [
+        () if line == _PLACEHOLDER else sorted(set(row)) for line, row in zip(lines, labelsets, strict=True)
+    ]
+    numbers = np.fromiter(chain.from_iterable(labelsets), np.float64)
+    if not ((numbers >= 0) & (numbers < 2**31 - 1) & (numbers == np.floor(numbers))).all():
+        raise MlcError("Labels are whole numbers of 0 or more.")
+    if np.isinf(features.data).any():
+        raise MlcError("Values must be finite.")
+    ends = np.cumsum([len(row) for row in labelsets])
+    labels = sparse_rows(np.ones(len(numbers)), numbers, ends, int(numbers.max(initial=0)) + 1)
+    return Rows(labels, to_sparse(features))
+
+
+def _stacked(parts: list[Matrix]) -> Matrix:
+    width = max(part.shape[1] for part in parts)
+    for part in parts:
+        part.resize(part.shape[0], width)
+    return scipy.sparse.vstack(parts, format="csr")
+
+
+def _numbering(matrix: Matrix, count: int | None, role: str, source: Source) -> range:
+    """Numbers count from 1 only if 0 never occurs and no stated count speaks against it."""
+    lowest, highest = (int(matrix.indices.min()), int(matrix.indices.max())) if matrix.nnz else (0, -1)
+    if count is None:
+        return range(min(lowest, 1), highest + 1)
+    if highest < count:
+        return range(count)
+    if highest == count and lowest:
+        return range(1, count + 1)
+    raise MlcError(f"{source.name} is said to have {counted(count, role)}, but it uses {role} {highest}.")
+
+
+def _numbers_in(attributes: Sequence[Attribute], letter: str, source: Source) -> list[int]:
+    pattern = re.compile(letter + "[0-9]{1,9}")
+    if named := [attribute.name for attribute in attributes if not pattern.fullmatch(attribute.name)]:
+        raise MlcError(
+            f"{source.name} is a libsvm file, which has no names to match to the training data's "
+            f"{listed(named, 3)}. Bring both into one format with mlc convert."
+        )
+    return [int(attribute.name[1:]) for attribute in attributes]
+
+
+def _renumbered(matrix: Matrix, numbers: Sequence[int], unknown: Counter[int] | None = None) -> Matrix:
+    """The columns of these numbers, in this order. Counts the entries of others."""
+    positions = np.full(max(matrix.shape[1], max(numbers, default=0) + 1), -1, np.int32)
+    positions[np.array(numbers, np.intp)] = np.arange(len(numbers))
+    columns = positions[matrix.indices]
+    kept = (columns >= 0) & (matrix.data != 0)
+    if unknown is not None:
+        unknown.update(matrix.indices[(columns < 0) & (matrix.data != 0)].tolist())
+    ends = np.concatenate([[0], np.cumsum(kept)])[matrix.indptr[1:]]
+    return to_sparse(sparse_rows(matrix.data[kept], columns[kept], ends, len(numbers)))

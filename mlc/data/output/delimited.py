@@ -1,0 +1,45 @@
+"""CSV and TSV text, with a column per label."""
+
+import re
+
+from mlc.data.dataset import Dataset
+from mlc.data.dates import iso_text
+from mlc.data.output.layout import Layout, Spelling
+from mlc.data.values import listed, number, truth
+from mlc.errors import notify
+from mlc.report.tables import escape_spreadsheet
+
+# More is quoted than CSV demands, so that no reader can take these for the file's delimiter or quote.
+_NEEDS_QUOTES = re.compile(r"""[,;|"'\\\t\r\n]|^[#\ufeff]""")
+
+
+class CsvWriter:
+    def __init__(self, dataset: Dataset, delimiter: str) -> None:
+        self.layout = Layout(dataset, labels_together=False)
+        self.delimiter = delimiter
+        self.spelling = Spelling("", _cell, lambda value, _: iso_text(value))
+        numbered = [
+            attribute.name
+            for attribute in self.layout.attributes
+            if any(truth(value) is None for value in attribute.values)
+            and all(number(value) is not None for value in attribute.values)
+        ]
+        if numbered:
+            notify(
+                f"CSV has no types, so these nominal columns will read back as numbers: {listed(numbered)}."
+            )
+
+    def header(self) -> str:
+        return self.delimiter.join(_cell(attribute.name) for attribute in self.layout.attributes) + "\n"
+
+    def rows(self, dataset: Dataset) -> str:
+        if dataset.weights is not None:
+            notify("CSV cannot hold row weights; they are dropped.")
+        rows = self.spelling.rows(self.layout.table(dataset))
+        # Readers pass over a row of empty cells.
+        return "".join(self.delimiter.join(row if any(row) else "?" * len(row)) + "\n" for row in rows)
+
+
+def _cell(text: str) -> str:
+    text = escape_spreadsheet(text)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -1,0 +1,126 @@
+"""Writing a data set to a file, whole or a few rows at a time."""
+
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlc.data.dataset import Dataset
+from mlc.data.formats import suffix_of
+from mlc.data.mulan import label_list_text
+from mlc.data.output.arff import ArffWriter
+from mlc.data.output.delimited import CsvWriter
+from mlc.data.output.libsvm import LibsvmWriter
+from mlc.data.source import STDIN, uncompressed_name
+from mlc.errors import MlcError
+from mlc.files import PathLike, check_output, replacing
+from mlc.parallel import blocks
+
+OUTPUT_FORMATS = ("arff", "mulan", "csv", "tsv", "libsvm", "xmc")
+_BY_SUFFIX = {f".{name}": name for name in ("arff", "csv", "tsv", "libsvm", "xmc")} | {
+    ".svm": "libsvm",
+    ".svmlight": "libsvm",
+}
+_CELLS_AT_ONCE = 1_000_000
+
+Writer = ArffWriter | CsvWriter | LibsvmWriter
+
+
+def output_format(path: PathLike, format: str | None = None) -> str:
+    """`format`, or the one that the name ends in."""
+    chosen = format.lower() if format else _BY_SUFFIX.get(suffix_of(Path(path)))
+    if format and chosen not in OUTPUT_FORMATS:
+        raise MlcError(f"The format must be one of {', '.join(OUTPUT_FORMATS)}, not {format!r}.")
+    if chosen is None:
+        raise MlcError(
+            f"Cannot tell which format {path} should have. End its name in .arff, .csv, .tsv or .libsvm."
+        )
+    return chosen
+
+
+def xml_path(path: PathLike) -> Path:
+    """Where the label list of a Mulan file goes."""
+    return uncompressed_name(Path(path)).with_suffix(".xml")
+
+
+def save(dataset: Dataset, path: PathLike, format: str | None = None, *, sparse: bool | None = None) -> None:
+    """Write a data set, whole or not at all. A notice names whatever the format cannot hold.
+
+    `format` is one of OUTPUT_FORMATS, by default the one that the name ends in; `.gz` or `.bz2` after that
+    compresses, and `-` is standard output. ARFF is `sparse` by default if the data are.
+    """
+    with _writing(path, output_format(path, format), sparse) as write:
+        write(dataset)
+
+
+@contextmanager
+def writing(
+    path: PathLike, format: str | None = None, *, sparse: bool | None = None
+) -> Iterator[Callable[[Dataset], None]]:
+    """As `save`, but yields a function to call with one data set after another, all of the same columns."""
+    chosen = output_format(path, format)
+    if chosen in ("libsvm", "xmc"):
+        raise MlcError(f"Cannot write {path} in parts: that works for ARFF, CSV and TSV, not for {chosen}.")
+    with _writing(path, chosen, sparse) as write:
+        yield write
+
+
+@contextmanager
+def _writing(path: PathLike, format: str, sparse: bool | None) -> Iterator[Callable[[Dataset], None]]:
+    if format == "mulan" and str(path) == STDIN:
+        raise MlcError("Mulan's format is two files, so it cannot go to standard output.")
+    writer: Writer | None = None
+
+    def write(dataset: Dataset) -> None:
+        nonlocal writer
+        if writer is None:
+            for target in [] if str(path) == STDIN else [path] + [xml_path(path)] * (format == "mulan"):
+                check_output(target, dataset.files)
+            writer = _writer(dataset, format, dataset.X.is_sparse if sparse is None else sparse)
+            if xml and isinstance(writer, ArffWriter):
+                xml.write(label_list_text(writer.layout.label_names))
+            file.write(writer.header())
+        stays_sparse = dataset.X.is_sparse and (
+            isinstance(writer, LibsvmWriter) or getattr(writer, "sparse", False)
+        )
+        width = dataset.X.values.nnz // max(len(dataset), 1) if stays_sparse else dataset.X.shape[1]
+        for rows in blocks(len(dataset), _CELLS_AT_ONCE // (width + len(dataset.targets))):
+            file.write(writer.rows(dataset.take(np.arange(rows.start, rows.stop))))
+
+    with ExitStack() as stack:
+        xml = stack.enter_context(_text_file(xml_path(path))) if format == "mulan" else None
+        file = stack.enter_context(_text_file(path))
+        yield write
+        if writer is None:
+            raise MlcError(f"There are no rows to write to {path}.")
+
+
+def _writer(dataset: Dataset, format: str, sparse: bool) -> Writer:
+    if format in ("arff", "mulan"):
+        return ArffWriter(dataset, sparse, for_mulan=format == "mulan")
+    if format in ("csv", "tsv"):
+        return CsvWriter(dataset, "," if format == "csv" else "\t")
+    return LibsvmWriter(dataset, count_line=format == "xmc")
+
+
+@contextmanager
+def _text_file(path: PathLike) -> Iterator[Any]:
+    if str(path) == STDIN:
+        yield sys.stdout
+        return
+    import bz2
+    import gzip
+
+    with replacing(path) as draft, open(draft, "wb") as raw:
+        suffix = Path(path).suffix.lower()
+        binary: Any = raw
+        if suffix == ".gz":
+            binary = gzip.GzipFile("", "wb", compresslevel=6, fileobj=raw, mtime=0)
+        elif suffix == ".bz2":
+            binary = bz2.BZ2File(raw, "wb")
+        with io.TextIOWrapper(binary, encoding="utf-8", newline="") as text:
+            yield text
