@@ -1,1 +1,52 @@
-"""A command-line experiment runner for multi-label classification."""
+"""Multi-label classification experiments.
+
+    import mlc
+    data = mlc.load("Music.arff")
+    result = mlc.evaluate(mlc.br(mlc.svm(C=2)), data, folds=5, randomize=True)
+
+Every method and learner is here under its short name (`br`, or `BR`) and its class name (`BinaryRelevance`).
+"""
+
+import importlib.util
+from typing import Any
+
+from mlc.version import __version__ as __version__
+
+# Imported on first use, so that `mlc --help` pays for none of them.
+_HOMES = {
+    "Dataset": "mlc.data.dataset",
+    "MlcError": "mlc.errors",
+    "Result": "mlc.evaluation.result",
+    "Thresholded": "mlc.thresholds",
+    "evaluate": "mlc.evaluation.runner",
+    "load": "mlc.data",
+    "load_model": "mlc.persistence",
+    "parse_method": "mlc.registry",
+    "save_model": "mlc.persistence",
+    "train": "mlc.persistence",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    if name == "__all__":
+        return [*_HOMES, *_estimator_names()]
+    # `from mlc import startup` asks here first, and must not load the registry.
+    if not name.startswith("_") and importlib.util.find_spec(f"mlc.{name}") is None:
+        from mlc.registry.entries import class_named
+
+        names = _estimator_names()
+        if registered := names.get(name) or names.get(name.lower()):
+            return class_named(registered)
+    raise AttributeError(f"module 'mlc' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return ["__version__", *_HOMES, *_estimator_names()]
+
+
+def _estimator_names() -> dict[str, str]:
+    from mlc.registry.entries import ALIASES, ENTRIES
+
+    return {path.rpartition(".")[2]: name for name, path in ENTRIES.items()} | {name: name for name in ENTRIES} | ALIASES

@@ -1,6 +1,6 @@
 """Operations that take a dense array or a CSR array alike. Dense work never imports scipy.sparse."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,3 +53,11 @@ def squared_norms(matrix: Matrix) -> np.ndarray:
 
 def one_hot(codes: np.ndarray, count: int) -> np.ndarray:
     return (codes[:, None] == np.arange(count)).astype(float)
+
+
+def map_values(matrix: Matrix, function: Callable[[np.ndarray], np.ndarray]) -> Matrix:
+    """Apply a function that keeps 0 at 0 to every cell, giving floats."""
+    values = np.asarray(function(stored_values(matrix)), float)
+    if not is_sparse(matrix):
+        return values
+    return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)

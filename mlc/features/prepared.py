@@ -114,13 +114,27 @@ class Prepared:
 
     def dot(self, weights: np.ndarray) -> np.ndarray:
         """`matrix @ weights`, without building the matrix for repeated rows or added columns."""
-        own = self.store.matrix
-        width = own.shape[1]
-        if 2 * len(self) < len(self.store):
-            product = self._of_rows(own) @ weights[:width]
-        else:
-            product = self._of_rows(own @ weights[:width])
+        width = self.store.matrix.shape[1]
+        product = self.product(self.store.matrix, weights[:width])
         return product if self.added is None else product + self.added_matrix @ weights[width:]
+
+    def transposed_dot(self, values: np.ndarray) -> np.ndarray:
+        """`matrix.T @ values`, likewise."""
+        product = self.weighted_sums(self.store.matrix, values)
+        return product if self.added is None else np.vstack([product, self.added_matrix.T @ values])
+
+    def weighted_sums(self, of_store: Matrix, values: np.ndarray) -> np.ndarray:
+        """`of_store[positions].T @ values`, for any matrix with a row per row of the store."""
+        if self.rows is None or 2 * len(self) < len(self.store) or values.shape[1] > 4:
+            return self._of_rows(of_store).T @ values
+        spread = [np.bincount(self.rows, column, len(self.store)) for column in values.T]
+        return of_store.T @ np.column_stack(spread)
+
+    def product(self, of_store: Matrix, weights: np.ndarray) -> np.ndarray:
+        """`of_store[positions] @ weights`, for any matrix with a row per row of the store."""
+        if 2 * len(self) < len(self.store):
+            return self._of_rows(of_store) @ weights
+        return self._of_rows(of_store @ weights)
 
     def take(self, rows: np.ndarray | slice) -> Prepared:
         """These rows, by index, mask or slice. Indices may repeat."""

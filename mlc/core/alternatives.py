@@ -1,0 +1,65 @@
+"""Lists inside a method are alternatives: `tune` searches them, and an experiment spreads them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from mlc.core.estimator import Estimator
+from mlc.core.recipe import Recipe
+from mlc.errors import MlcError
+
+# Where a list stands, as argument names and tuple positions from the top.
+Path = tuple[str | int, ...]
+
+
+def count_alternatives(value: Any) -> int:
+    """How many methods `value` stands for. Lists under a `tune` are that tune's own."""
+    if isinstance(value, list):
+        if not value:
+            raise MlcError("An empty list leaves nothing to choose from.")
+        return sum(map(count_alternatives, value))
+    return math.prod(map(count_alternatives, _arguments(value).values()))
+
+
+def alternative(value: Any, number: int, path: Path = ()) -> tuple[Any, dict[Path, Any]]:
+    """The method of this number, and the item that it takes from each list. The last list varies fastest."""
+    if isinstance(value, list):
+        for item in value:
+            if number < (count := count_alternatives(item)):
+                picked = alternative(item, number, path)[0]
+                return picked, {path: picked}
+            number -= count
+    arguments, taken = _arguments(value), {}
+    for key in reversed(arguments):
+        number, own = divmod(number, count_alternatives(arguments[key]))
+        arguments[key], inner = alternative(arguments[key], own, (*path, key))
+        taken = {**inner, **taken}
+    if not taken:
+        return value, {}
+    if isinstance(value, Estimator):
+        return replace(value, **arguments), taken
+    return (replace(value, arguments=arguments) if isinstance(value, Recipe) else tuple(arguments.values())), taken
+
+
+def expand(value: Any) -> list[Any]:
+    """Every method that `value` stands for."""
+    from mlc.limits import SUB_MODELS
+
+    count = count_alternatives(value)
+    SUB_MODELS.check(count, f"The lists spread into {count:,} methods", "Shorten them, or search them with tune.")
+    return [alternative(value, number)[0] for number in range(count)]
+
+
+def has_lists(value: Any) -> bool:
+    return isinstance(value, list) or any(map(has_lists, _arguments(value).values()))
+
+
+def _arguments(value: Any) -> dict[Any, Any]:
+    if isinstance(value, Estimator):
+        arguments = value.get_params(deep=False)
+        return {key: item for key, item in arguments.items() if not (value.searches_lists and key == "method")}
+    if isinstance(value, Recipe):
+        return dict(value.arguments)
+    return dict(enumerate(value)) if isinstance(value, tuple) else {}

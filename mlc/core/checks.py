@@ -1,0 +1,54 @@
+"""Refusing a wrong or hopeless job before any of it is done."""
+
+from typing import Any
+
+from mlc.core.alternatives import has_lists
+from mlc.core.estimator import Estimator
+from mlc.core.learner import Learner
+from mlc.core.nesting import as_method
+from mlc.core.problem import Shape
+from mlc.errors import MlcError
+from mlc.limits import DENSE_SIZE, MB, SUB_MODELS
+from mlc.targets import MULTILABEL, REGRESSION
+
+
+def check_method(method: Any, task: str | None = None) -> None:
+    """Check nesting and parameters and, if the task is known, that every part can do it."""
+    if has_lists(method):
+        raise MlcError(
+            "A list means alternatives: wrap the method in tune(...) to search them, or list it in an "
+            "experiment to run each. For one value of several parts, write a tuple, as in order=(2, 0, 1)."
+        )
+    method = method if isinstance(method, Estimator) else as_method(method, task or MULTILABEL)
+    method.check()
+    if task is not None and task not in method.tasks:
+        raise MlcError(f"{method.name} cannot do the task {task}. {_what_can(task, method)}")
+    for part in method.variants(task or MULTILABEL):
+        check_method(part, task)
+
+
+def check_job(method: Estimator, shape: Shape) -> None:
+    check_method(method, shape.targets.task)
+    count = method.count_models(shape)
+    cure = "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
+    SUB_MODELS.check(count, f"{method.describe()} would fit {count:,} models on {shape.labels:,} labels", cure)
+
+
+def check_dense(name: str, shape: Shape) -> None:
+    """For what cannot take sparse features."""
+    if shape.sparse:
+        size = shape.rows * shape.features * 8 * shape.copies / MB
+        times = f", {shape.copies} times over" if shape.copies > 1 else ""
+        problem = f"{name} needs dense features, and would make {size:,.0f} MB of these sparse ones{times}"
+        DENSE_SIZE.check(size, problem, "logistic, svm, nb, j48, tree and forest keep them sparse.")
+
+
+def _what_can(task: str, refused: Estimator) -> str:
+    from mlc.registry.entries import LEARNERS, METHODS, class_named
+
+    learners = ", ".join(name for name in LEARNERS if task in class_named(name).tasks)
+    if isinstance(refused, Learner):
+        return f"These learners can: {learners}."
+    methods = ", ".join(name for name in METHODS if task in class_named(name).tasks)
+    over = f"over {learners}" if task == REGRESSION else "and any base learner alone, such as logistic or ovo(svm)"
+    return f"These methods can: {methods}, {over}."

@@ -1,0 +1,245 @@
+"""The base of every method and learner."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
+
+import numpy as np
+
+from mlc import startup
+from mlc.core.outputs import Outputs
+from mlc.core.parameters import NONE, whole
+from mlc.core.problem import Problem, Shape
+from mlc.data.dataset import Dataset, Schema
+from mlc.errors import MlcError, suggest
+from mlc.features import Preparation, Prepared
+from mlc.features.features import Features, as_features
+from mlc.parallel import cores
+from mlc.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
+
+if TYPE_CHECKING or startup.is_command:
+    # Importing scikit-learn takes longer than most whole runs, and the command needs nothing of this base.
+    _Base = object
+else:
+    from sklearn.base import BaseEstimator as _Base
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+@dataclass(eq=False, repr=False)
+class Estimator(_Base):
+    """A scikit-learn estimator outside; inside, something that learns a `Problem` and scores `Prepared` rows.
+
+    A subclass declares its parameters as annotated fields (see `param` and `slot`) and writes `_learn`, which
+    sets attributes that end in `_`, and `scores`. It reaches what is nested in it through `as_learner` and
+    `as_method`, which also take names and foreign estimators.
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
+    ranks_only: ClassVar[bool] = False  # its scores order the labels, but 0.5 is no cut
+    default_threshold: ClassVar[str] = "pcut1"
+    searches_lists: ClassVar[bool] = False
+
+    random_state: int | None = field(
+        default=None, kw_only=True, metadata={"rule": whole(0) | NONE, "doc": "added to the run's seed"}
+    )
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        dataclass(eq=False, repr=False)(cls)
+        super().__init_subclass__(**options)
+
+    # What methods ask of each other.
+
+    def learn(self, problem: Problem) -> Self:
+        """Fit on features that are already prepared."""
+        self.targets_ = problem.targets
+        self._learn(self._seeded(problem))
+        return self
+
+    def _seeded(self, problem: Problem) -> Problem:
+        return replace(problem, seed=problem.seed + self.random_state) if self.random_state else problem
+
+    def _learn(self, problem: Problem) -> None:
+        raise NotImplementedError
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        """A float64 matrix laid out as `Targets` describes."""
+        raise NotImplementedError
+
+    def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        """The scores, and the method's own decisions."""
+        scores = self.scores(X)
+        return scores, self.targets_.decide(scores)
+
+    def check(self) -> None:
+        """Refuse parameter values that are wrong whatever the data."""
+        for declared in fields(self):
+            rule, value = declared.metadata.get("rule"), getattr(self, declared.name)
+            if rule and not rule.accepts(value):
+                hint = suggest(value, rule.words) if isinstance(value, str) else ""
+                raise MlcError(f"{self.name}: {declared.name} must be {rule.text}, not {value!r}.{hint}")
+
+    def count_models(self, shape: Shape) -> int:
+        """How many models this will fit. The place to refuse a hopeless job before it starts."""
+        return sum(part.count_models(shape) for part in self.nested(shape.targets.task)) or 1
+
+    def nested(self, task: str) -> list[Estimator]:
+        """The learners and methods directly inside, with defaults filled in."""
+        from mlc.core.nesting import filled_slots, flattened
+
+        return flattened(list(filled_slots(self, task).values()))
+
+    def variants(self, task: str) -> list[Any]:
+        """`nested`, with no list of alternatives left in any of them."""
+        return self.nested(task)
+
+    def walk(self, task: str) -> Iterator[Estimator]:
+        yield self
+        for part in self.nested(task):
+            yield from part.walk(task)
+
+    def chosen(self) -> list[dict[str, Any]]:
+        """What each `tune` or `auto` in this fitted model chose."""
+        fitted = [value for name, value in vars(self).items() if name.endswith("_")]
+        parts = [part for value in fitted for part in (value if isinstance(value, list) else [value])]
+        return [choice for part in parts if isinstance(part, Estimator) for choice in part.chosen()]
+
+    @property
+    def name(self) -> str:
+        from mlc.registry.entries import name_of
+
+        return name_of(type(self))
+
+    def describe(self, full: bool = False) -> str:
+        """In the notation that `-W` reads. `full` also gives the parameters that are at their default."""
+        from mlc.core.describing import describe_call
+
+        return describe_call(self, full)
+
+    def __repr__(self, *_: Any, **__: Any) -> str:
+        return self.describe()
+
+    # What scikit-learn asks.
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, task: str | Targets | None = None
+    ) -> Self:
+        """Fit on features X and labels y, or on a `Dataset` alone.
+
+        y holds 0/1, classes or numbers, with NaN where missing. Its values decide the task unless it is given.
+        """
+        data = X if isinstance(X, Dataset) else None
+        if data is not None:
+            X, y, task = data.X, data.Y, data.targets
+            sample_weight = data.weights if sample_weight is None else sample_weight
+        features = as_features(X)
+        takes_classes = all(MULTICLASS in part.tasks for part in self.walk(MULTILABEL))
+        outputs, Y = Outputs.read(y, task, takes_classes)
+        with cores():
+            preparation, problem = _prepare(features, Y, outputs.targets, sample_weight)
+            self._check_job(problem)
+            self.learn(problem)
+        self.preparation_, self.outputs_, self.n_features_in_ = preparation, outputs, features.shape[1]
+        self.schema_ = Schema(features.columns, outputs.targets) if data is None else data.schema
+        return self
+
+    def predict_proba(self, X: Any) -> Any:
+        """(N, L) scores for labels, (N, classes) for one class, and a list of those for several targets."""
+        with cores():
+            prepared = self.prepare(X)
+            return self.outputs_.probabilities(self.scores(prepared))
+
+    def predict(self, X: Any) -> np.ndarray:
+        with cores():
+            prepared = self.prepare(X)
+            return self.outputs_.predictions(self.decide(prepared)[1])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """As in scikit-learn: the share of rows that are wholly right, or R² for regression."""
+        predicted = self.predict(X)
+        if self.targets_.task == REGRESSION:
+            from sklearn.metrics import r2_score
+
+            return float(r2_score(y, predicted, sample_weight=sample_weight))
+        truth = np.asarray(y.toarray() if hasattr(y, "toarray") else y).reshape(predicted.shape)
+        right = ((predicted == truth) | (truth != truth)).reshape(len(truth), -1).all(axis=1)
+        return float(np.average(right, weights=sample_weight))
+
+    def prepare(self, X: Any) -> Prepared:
+        """New rows, prepared as the training rows were."""
+        if not self.__sklearn_is_fitted__():
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"This {self.name} is not fitted yet. Call fit first.")
+        features = as_features(X.X if isinstance(X, Dataset) else X, self.preparation_.columns)
+        if features.shape[1] != self.n_features_in_:
+            raise MlcError(
+                f"X has {features.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return self.preparation_.apply(features)
+
+    @property
+    def classes_(self) -> Any:
+        return self.outputs_.class_values
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        values = {declared.name: getattr(self, declared.name) for declared in fields(self)}
+        for name, value in list(values.items()) if deep else []:
+            if hasattr(value, "get_params") and not isinstance(value, type):
+                values.update({f"{name}__{key}": inner for key, inner in value.get_params().items()})
+        return values
+
+    def set_params(self, **values: Any) -> Self:
+        from mlc.core.nesting import filled_slots
+
+        own = {declared.name: declared for declared in fields(self)}
+        for path in sorted(values, key=lambda path: path.count("__")):
+            name, _, rest = path.partition("__")
+            if name not in own:
+                raise MlcError(f"Invalid parameter {name!r} for estimator {self.name}.{suggest(name, own)}")
+            if not rest:
+                setattr(self, name, values[path])
+                continue
+            if "slot" in own[name].metadata and not hasattr(getattr(self, name), "set_params"):
+                setattr(self, name, filled_slots(self, MULTILABEL)[name])
+            getattr(self, name).set_params(**{rest: values[path]})
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "preparation_")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True, multi_output=True),
+            classifier_tags=ClassifierTags(multi_class=MULTICLASS in self.tasks, multi_label=True),
+            input_tags=InputTags(sparse=True, allow_nan=True),
+        )
+
+    def _check_job(self, problem: Problem) -> None:
+        from mlc.core.checks import check_job
+
+        encoding = problem.X.store.encoding
+        check_job(self, Shape(len(problem), encoding.width, problem.targets, encoding.sparse))
+
+
+def _prepare(X: Features, Y: np.ndarray, targets: Targets, weights: Any) -> tuple[Preparation, Problem]:
+    if len(X) != len(Y):
+        raise MlcError(f"X has {len(X)} rows and Y has {len(Y)}: inconsistent numbers of samples.")
+    if weights is not None:
+        weights = np.array(weights, dtype=float)
+        if weights.shape != (len(Y),) or not (np.isfinite(weights) & (weights >= 0)).all():
+            raise MlcError(f"sample_weight must be {len(Y)} numbers, none of them negative.")
+        if not weights.any():
+            raise MlcError("Every training row has the weight zero.")
+        if not weights.all():
+            kept = np.flatnonzero(weights)
+            X, Y, weights = X[kept], Y[kept], weights[kept]
+    if np.isnan(Y).all():
+        raise MlcError("Every label of the training rows is missing (NaN), so there is nothing to learn.")
+    preparation, prepared = Preparation.fit(X)
+    return preparation, Problem(prepared, Y, targets, None if weights is None or (weights == 1).all() else weights)

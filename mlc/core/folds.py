@@ -1,0 +1,35 @@
+"""Cross-validation inside a training set."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mlc.core.learner import Constant, Model
+from mlc.core.problem import Problem
+from mlc.parallel import each
+
+
+def units_of(problem: Problem) -> np.ndarray:
+    """A code per row, from 0, shared by rows that must not be parted: a group, or a row's copies."""
+    groups = problem.X.groups
+    return np.unique(problem.X.positions if groups is None else groups, return_inverse=True)[1]
+
+
+def inner_folds(problem: Problem, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Shuffled (train, test) rows. There are fewer folds if units are few, and none if there is only one."""
+    units = units_of(problem)
+    count = min(count, units.max() + 1)
+    fold = problem.child("folds").rng().permutation(units.max() + 1)[units] % count
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count) if count > 1]
+
+
+def out_of_fold(train: Callable[[Problem], Model], problem: Problem, count: int = 5) -> np.ndarray:
+    """Each training row's scores, from a model that has not seen it. A fitted estimator is a `Model` too."""
+    folds = inner_folds(problem, count)
+    scores = Constant(problem.averages()).scores(problem.X)
+
+    def fill(fold: tuple[np.ndarray, np.ndarray]) -> None:
+        scores[fold[1]] = train(problem.rows(fold[0])).scores(problem.X.take(fold[1]))
+
+    each(fill, folds)
+    return scores

@@ -1,0 +1,79 @@
+"""From whatever stands in a slot (nothing, a name, a foreign estimator) to an estimator of ours."""
+
+from __future__ import annotations
+
+from dataclasses import fields, replace
+from typing import Any
+
+from mlc.core.estimator import Estimator
+from mlc.core.learner import Learner
+from mlc.errors import MlcError
+from mlc.targets import MULTICLASS, REGRESSION
+
+
+def as_learner(value: Any, task: str, owner: str = "This method") -> Learner:
+    value = _parsed(("ridge" if task == REGRESSION else "logistic") if value is None else value)
+    if isinstance(value, Learner):
+        return value
+    if isinstance(value, Estimator):
+        from mlc.registry.entries import LEARNERS
+
+        raise MlcError(
+            f"{owner} takes a base learner ({', '.join(LEARNERS)} or a class's dotted name), but "
+            f"{value.name} is a multi-label method. A method goes under ensemble, bagging, subspace or vote."
+        )
+    from mlc.learners.foreign import ForeignLearner
+
+    return ForeignLearner(value)
+
+
+def as_method(value: Any, task: str) -> Estimator:
+    """An unfitted copy, ready to `learn`. A learner alone means `br` over it."""
+    from mlc.methods.transform.br import BinaryRelevance
+
+    value = _parsed(value)
+    if isinstance(value, Estimator) and not isinstance(value, Learner):
+        return replace(value)
+    if value is not None and not isinstance(value, Learner) and task != MULTICLASS:
+        from mlc.methods.foreign import ForeignMethod, is_method
+
+        if is_method(value):
+            return ForeignMethod(value)
+    learner = as_learner(value, task)
+    return replace(learner) if task == MULTICLASS else BinaryRelevance(learner)
+
+
+def resolved(value: Any, task: str) -> Estimator:
+    """The method with every default and name inside it spelt out, as results print it."""
+    return _spelt_out(as_method(value, task), task)
+
+
+def filled_slots(estimator: Estimator, task: str) -> dict[str, Any]:
+    """What each slot holds, resolved. Tuples of methods and lists of alternatives keep their shape."""
+
+    def fill(value: Any, kind: str) -> Any:
+        if isinstance(value, list) or (isinstance(value, tuple) and kind == "methods"):
+            return type(value)(fill(part, kind) for part in value)
+        part = as_learner(value, task, estimator.name) if kind == "learner" else as_method(value, task)
+        return _spelt_out(part, task)
+
+    slots = [declared for declared in fields(estimator) if "slot" in declared.metadata]
+    return {each.name: fill(getattr(estimator, each.name), each.metadata["slot"]) for each in slots}
+
+
+def flattened(value: Any) -> list[Any]:
+    return [part for item in value for part in flattened(item)] if isinstance(value, list | tuple) else [value]
+
+
+def _spelt_out(estimator: Estimator, task: str) -> Estimator:
+    return replace(estimator, **filled_slots(estimator, task))
+
+
+def _parsed(value: Any) -> Any:
+    if isinstance(value, str):
+        from mlc.registry import parse_method
+
+        return parse_method(value)
+    if isinstance(value, type):
+        return value()
+    return value

@@ -1,0 +1,119 @@
+"""What an estimator is asked to learn."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mlc.errors import MlcError, notify
+from mlc.features import Prepared
+from mlc.targets import REGRESSION, Targets
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A job's size, known before any work. `copies` counts the ensemble members that repeat it."""
+
+    rows: int
+    features: int
+    targets: Targets
+    sparse: bool
+    copies: int = 1
+
+    @property
+    def labels(self) -> int:
+        return len(self.targets)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Training rows. Y has a column per target, with NaN where missing. Weights, if any, are above 0."""
+
+    X: Prepared
+    Y: np.ndarray
+    targets: Targets
+    weight: np.ndarray | None = None
+    seed: int = 0
+    in_ensemble: bool = False
+
+    def __len__(self) -> int:
+        return len(self.Y)
+
+    @property
+    def task(self) -> str:
+        return self.targets.task
+
+    @property
+    def weights(self) -> np.ndarray:
+        """`weight`, or ones."""
+        return np.ones(len(self)) if self.weight is None else self.weight
+
+    @property
+    def codes(self) -> np.ndarray:
+        """The classes of a problem with one complete target."""
+        return self.Y[:, 0].astype(np.intp)
+
+    @property
+    def varying(self) -> np.ndarray:
+        """Which yes-or-no labels have both values."""
+        return (self.Y == 0).any(axis=0) & (self.Y == 1).any(axis=0)
+
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+    def child(self, *position: int | str) -> Problem:
+        """The same problem, with a seed that depends only on this one and on the position."""
+        text = " ".join(map(str, (self.seed, *position)))
+        return replace(self, seed=int.from_bytes(hashlib.blake2s(text.encode(), digest_size=4).digest()))
+
+    def rows(self, rows: np.ndarray | slice) -> Problem:
+        """These rows, by index, mask or slice. Indices may repeat."""
+        weight = None if self.weight is None else self.weight[rows]
+        return replace(self, X=self.X.take(rows), Y=self.Y[rows], weight=weight)
+
+    def labels(self, labels: Sequence[int] | np.ndarray) -> Problem:
+        return replace(self, Y=self.Y[:, labels], targets=self.targets.select(labels))
+
+    def with_classes(self, codes: np.ndarray, count: int) -> Problem:
+        """The same rows as one multiclass problem."""
+        return replace(self, Y=codes.astype(np.float32)[:, None], targets=Targets.classes(count))
+
+    def with_labels(self, Y: np.ndarray) -> Problem:
+        """The same rows with other yes-or-no labels."""
+        return replace(self, Y=Y.astype(np.float32), targets=Targets.binary(map(str, range(Y.shape[1]))))
+
+    def complete(self, name: str) -> Problem:
+        """Only the rows with no missing label, for the method `name`, which cannot leave out a cell."""
+        known = ~np.isnan(self.Y).any(axis=1)
+        if known.all():
+            return self
+        if not known.any():
+            raise MlcError(f"{name} needs rows with no missing label, and has none. br and cc do not.")
+        notify(f"{name} needs every label of a row, so it trains without the rows that lack one.")
+        return self.rows(known)
+
+    def unweighted(self) -> Problem:
+        """Rows repeated or drawn in proportion to their weights, for what takes no weights."""
+        weight = self.weight
+        if weight is None:
+            return self
+        if (weight == weight[0]).all():
+            return replace(self, weight=None)
+        if (weight == weight.round()).all() and weight.mean() <= 10:
+            rows = np.repeat(np.arange(len(self)), weight.astype(int))
+        else:
+            rows = np.sort(self.child("resample").rng().choice(len(self), len(self), p=weight / weight.sum()))
+        return replace(self.rows(rows), weight=None)
+
+    def averages(self) -> np.ndarray:
+        """The scores of a model that ignores X: weighted frequencies or means over the known cells."""
+        known = ~np.isnan(self.Y)
+        total = self.weights @ np.nan_to_num(self.targets.certain(self.Y))
+        sizes = np.diff(self.targets.starts)
+        count = np.repeat(self.weights @ known, sizes)
+        unknown = np.repeat(1 / sizes, sizes) if self.targets.has_classes else np.zeros(len(sizes))
+        averages = np.divide(total, count, out=unknown, where=count > 0)
+        return averages if self.task == REGRESSION else np.minimum(averages, 1.0)

@@ -1,0 +1,62 @@
+"""The products with X that Newton's method needs, for many columns of coefficients at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mlc.features.matrices import Matrix, is_sparse, side_by_side
+
+# Up to this many dense features, the preconditioner knows their correlations.
+WHITENED_FEATURES = 1000
+
+
+class Design:
+    """X with a last column of ones. Curvature only steers the search, so single precision will do for it."""
+
+    def __init__(self, X: Matrix) -> None:
+        rows, features = X.shape
+        self.matrix = side_by_side([X, np.ones((rows, 1))], is_sparse(X))
+        self.single = self.matrix.astype(np.float32)
+        self.means = np.asarray(X.sum(axis=0) / rows, np.float32)
+        self.axes: np.ndarray | None = None
+        if is_sparse(X):
+            spread = np.bincount(X.indices, X.data**2, features) / rows - self.means**2
+        elif features <= min(WHITENED_FEATURES, 2 * rows):
+            centred = self.single[:, :-1] - self.means
+            spread, self.axes = np.linalg.eigh(centred.T @ centred / rows)
+        else:
+            spread = X.var(axis=0)
+        self.spread = np.maximum(spread, 0).astype(np.float32)[:, None]
+
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1]
+
+    def times(self, columns: np.ndarray) -> np.ndarray:
+        return self._matrix_for(columns) @ columns
+
+    def transposed_times(self, columns: np.ndarray) -> np.ndarray:
+        return self._matrix_for(columns).T @ columns
+
+    def curved(self, curvature: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Xᵀ diag(curvature) X v, for each column of both."""
+        inner = self.times(columns)
+        inner *= curvature
+        return self.transposed_times(inner)
+
+    def preconditioner(self, curvature: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """The inverse of the Hessian as it would be if each column's curvature were even over the rows."""
+        total = np.maximum(curvature.sum(axis=0), np.float32(1e-12))
+        scale = 1 / (1 + self.spread * total)
+
+        def solve(residual: np.ndarray) -> np.ndarray:
+            centred = residual[:-1] - self.means[:, None] * residual[-1]
+            solution = np.empty_like(residual)
+            solution[:-1] = centred * scale if self.axes is None else self.axes @ (self.axes.T @ centred * scale)
+            solution[-1] = residual[-1] / total - self.means @ solution[:-1]
+            return solution
+
+        return solve
+
+    def _matrix_for(self, columns: np.ndarray) -> Matrix:
+        return self.single if columns.dtype == np.float32 else self.matrix

@@ -1,0 +1,61 @@
+"""A class from outside mlc as a base learner."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Learner, Model, Problem, Shape
+from mlc.core.checks import check_dense
+from mlc.core.describing import describe
+from mlc.core.recipe import alone, build, name_of, tags_of, takes_weights
+from mlc.errors import MlcError
+from mlc.features import Prepared
+from mlc.learners.wrapped import Wrapped, accepts_sparse, fit_wrapped
+from mlc.targets import REGRESSION, TASKS
+
+
+class ForeignLearner(Learner):
+    """`estimator` is an unfitted object or a `Recipe`. It gets the prepared features."""
+
+    tasks: ClassVar[tuple[str, ...]] = TASKS
+
+    estimator: Any = None
+
+    @property
+    def name(self) -> str:
+        return name_of(self.estimator)
+
+    def describe(self, full: bool = False) -> str:
+        return describe(self.estimator, full)
+
+    def check(self) -> None:
+        build(self.estimator)
+
+    def count_models(self, shape: Shape) -> int:
+        example = build(self.estimator)
+        kind = getattr(tags_of(example), "estimator_type", None)
+        if kind == "classifier" and shape.targets.task == REGRESSION:
+            raise MlcError(f"{self.name} is a classifier, but the targets are numbers. Name a regressor.")
+        if kind == "regressor" and shape.targets.has_classes:
+            raise MlcError(f"{self.name} is a regressor, but the targets are classes. Name a classifier.")
+        if not accepts_sparse(example):
+            check_dense(self.name, shape)
+        return 1
+
+    def takes_weights(self, task: str) -> bool:
+        return takes_weights(build(self.estimator))
+
+    def train_one(self, problem: Problem) -> Model:
+        with alone(problem.seed):
+            return Guarded(fit_wrapped(build(self.estimator, problem.seed), problem, copy=True), problem.seed)
+
+
+@dataclass(eq=False)
+class Guarded:
+    model: Wrapped
+    seed: int
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        with alone(self.seed):
+            return self.model.scores(X)

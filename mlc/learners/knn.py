@@ -1,0 +1,67 @@
+"""k nearest neighbours."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mlc.core import Learner, Model, Problem, param
+from mlc.core.parameters import POSITIVE, one_of, whole
+from mlc.features import Prepared
+from mlc.features.matrices import Matrix
+from mlc.learners.neighbours import nearest
+from mlc.targets import TASKS
+
+METRICS = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev", "cosine", "hamming", "jaccard")
+
+
+class KNN(Learner):
+    """k nearest neighbours, under scikit-learn's parameter names. One search serves every label.
+
+    Of equally near rows the earlier one counts, and k shrinks to the number of training rows.
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = TASKS
+
+    n_neighbors: int = param(5, whole(1), "how many neighbours vote")
+    weights: str = param("uniform", one_of("uniform", "distance"), "equal votes, or by inverse distance")
+    metric: str = param("minkowski", one_of(*METRICS), "the distance")
+    p: float = param(2, POSITIVE, "the power of minkowski")
+    algorithm: str = param("auto", one_of("auto", "brute", "ball_tree", "kd_tree"), "changes nothing")
+    leaf_size: int = param(30, whole(1), "changes nothing")
+
+    def takes_weights(self, task: str) -> bool:
+        return False
+
+    def train_one(self, problem: Problem) -> Model:
+        metric = "euclidean" if self.metric == "l2" or (self.metric, self.p) == ("minkowski", 2) else self.metric
+        k = min(self.n_neighbors, len(problem))
+        votes = problem.targets.certain(problem.Y)
+        return Neighbours(problem.X.matrix, votes, k, self.weights == "distance", metric, self.p)
+
+    def train_many(self, problem: Problem) -> Model:
+        return self.train_each(problem) if np.isnan(problem.Y).any() else self.train_one(problem.unweighted())
+
+
+@dataclass(eq=False)
+class Neighbours:
+    rows: Matrix
+    votes: np.ndarray
+    k: int
+    by_distance: bool
+    metric: str
+    p: float
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        options = {"p": self.p} if self.metric == "minkowski" else {}
+        found, distances = nearest(self.rows, X.matrix, self.k, self.metric, **options)
+        weights = np.ones(found.shape)
+        if self.by_distance:
+            # Neighbours at distance 0 outvote all others.
+            exact = distances == 0
+            weights = np.where(exact.any(axis=1, keepdims=True), exact, 1 / np.where(exact, 1, distances))
+        total, count = np.zeros((len(X), self.votes.shape[1])), np.zeros((len(X), 1))
+        for rank in range(self.k):
+            total += weights[:, [rank]] * self.votes[found[:, rank]]
+            count += weights[:, [rank]]
+        return total / count

@@ -1,0 +1,84 @@
+"""L2 logistic regression."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlc.core import Learner, Model, Problem, param
+from mlc.core.learner import BothColumns, Constant, Link
+from mlc.core.parameters import POSITIVE
+from mlc.features.matrices import one_hot
+from mlc.learners.design import Design
+from mlc.learners.linear import LinearModel
+from mlc.learners.losses import ClassLoss, LabelLoss
+from mlc.learners.newton import minimise
+from mlc.parallel import blocks, each
+from mlc.targets import MULTILABEL
+
+LABELS_AT_ONCE = 64
+
+
+class Logistic(Learner):
+    """L2 logistic regression with a free intercept; softmax for more than two classes.
+
+    The objective is scikit-learn's. All labels, and all the links of a chain, share each pass over the data.
+    """
+
+    C: float = param(1.0, POSITIVE, "weight of the loss against the penalty")
+
+    def train_one(self, problem: Problem) -> Model:
+        count = problem.targets.width
+        if count == 2:
+            return BothColumns(self._train_labels(problem))
+        loss = ClassLoss(one_hot(problem.codes, count), self.C * problem.weights[:, None])
+        coefficients = minimise(_design(problem), loss)
+        return LinearModel(coefficients[:-1], coefficients[-1], "softmax")
+
+    def train_many(self, problem: Problem) -> Model:
+        # Where most cells are missing, as in label pairs, a label's own few rows are cheaper than sharing.
+        if problem.task != MULTILABEL or np.isnan(problem.Y).mean() > 0.9:
+            return self.train_each(problem)
+        return self._train_labels(problem)
+
+    def train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
+        """Every link sees all the labels, with the coefficients of those that it may not use held at 0."""
+        if problem.task != MULTILABEL:
+            return super().train_links(problem, inputs, values)
+        design = Design(problem.X.extend(values, problem.targets.columns).matrix)
+        own = np.arange(design.width - 1 - len(problem.targets))
+        varying = problem.varying
+        used = {link: np.concatenate([own, len(own) + np.array(link.inputs, int)]) for link in inputs}
+
+        def train(links: list[Link]) -> list[Model]:
+            allowed = np.zeros((design.width, len(links)), np.float32)
+            allowed[-1] = 1
+            for column, link in enumerate(links):
+                allowed[used[link], column] = 1
+            fitted = minimise(design, self._loss(problem, [link.label for link in links]), allowed)
+            return [LinearModel(fitted[used[link], j, None], fitted[-1, [j]]) for j, link in enumerate(links)]
+
+        live = [link for link in inputs if varying[link.label]]
+        trained = each(lambda block: train(live[block]), blocks(len(live), LABELS_AT_ONCE))
+        models = dict(zip(live, (model for block in trained for model in block), strict=True))
+        return [models.get(link) or Constant(problem.labels([link.label]).averages()) for link in inputs]
+
+    def _train_labels(self, problem: Problem) -> LinearModel:
+        design = _design(problem)
+        coefficients = np.empty((design.width, problem.Y.shape[1]))
+
+        def train(block: slice) -> None:
+            coefficients[:, block] = minimise(design, self._loss(problem, block))
+
+        each(train, blocks(problem.Y.shape[1], LABELS_AT_ONCE))
+        return LinearModel(coefficients[:-1], coefficients[-1])
+
+    def _loss(self, problem: Problem, labels: slice | list[int]) -> LabelLoss:
+        truth = np.ascontiguousarray(problem.Y[:, labels], np.float32)
+        cost = self.C * problem.weights[:, None]
+        if (missing := np.isnan(truth)).any():
+            truth, cost = np.nan_to_num(truth), cost * ~missing
+        return LabelLoss(truth, cost)
+
+
+def _design(problem: Problem) -> Design:
+    return problem.X.memo.get("design", lambda: Design(problem.X.matrix))

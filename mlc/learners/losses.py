@@ -1,0 +1,70 @@
+"""Logistic losses as functions of the margins: independent labels, or the classes of one target."""
+
+import numpy as np
+
+from mlc.core.numerics import sigmoid, softmax
+from mlc.learners.design import Design
+
+
+class LabelLoss:
+    """Each column is its own problem. `cost` is C times the row's weight, and 0 where a label is missing."""
+
+    separable = True
+
+    def __init__(self, truth: np.ndarray, cost: np.ndarray) -> None:
+        self.truth, self.cost = truth, cost
+
+    def intercepts(self) -> np.ndarray:
+        return np.log((self.cost * self.truth).sum(axis=0) / (self.cost * (1 - self.truth)).sum(axis=0))
+
+    def pooled(self, per_column: np.ndarray, reduce: np.ufunc = np.add) -> np.ndarray:
+        """A figure for each column's whole problem."""
+        return per_column
+
+    def columns(self, kept: np.ndarray) -> "LabelLoss":
+        cost = self.cost if self.cost.shape[1] == 1 else self.cost.compress(kept, axis=1)
+        return LabelLoss(self.truth.compress(kept, axis=1), cost)
+
+    def value(self, margins: np.ndarray) -> np.ndarray:
+        loss = np.log1p(np.exp(-np.abs(margins))) + np.maximum(margins, 0) - self.truth * margins
+        return (self.cost * loss).sum(axis=0)
+
+    def slopes(self, margins: np.ndarray) -> np.ndarray:
+        """The first derivatives. Sets `curvature`, the second."""
+        shares = sigmoid(margins)
+        self.curvature = (self.cost * shares * (1 - shares)).astype(np.float32)
+        return self.cost * (shares - self.truth)
+
+    def curved(self, design: Design, direction: np.ndarray) -> np.ndarray:
+        return design.curved(self.curvature, direction)
+
+
+class ClassLoss(LabelLoss):
+    """Softmax: the columns are one problem."""
+
+    separable = False
+
+    def intercepts(self) -> np.ndarray:
+        return np.log((self.cost * self.truth).sum(axis=0))
+
+    def pooled(self, per_column: np.ndarray, reduce: np.ufunc = np.add) -> np.ndarray:
+        return np.full_like(per_column, reduce.reduce(per_column))
+
+    def value(self, margins: np.ndarray) -> np.ndarray:
+        shifted = margins - margins.max(axis=1, keepdims=True)
+        loss = np.log(np.exp(shifted).sum(axis=1, keepdims=True)) - shifted
+        return (self.cost * self.truth * loss).sum(axis=0)
+
+    def slopes(self, margins: np.ndarray) -> np.ndarray:
+        shares = softmax(margins)
+        # Single precision is slow on numbers near its least.
+        self.shares = np.maximum(shares, 1e-12).astype(np.float32)
+        self.weighted = self.shares * self.cost.astype(np.float32)
+        self.curvature = self.weighted * (1 - self.shares)
+        return self.cost * (shares - self.truth)
+
+    def curved(self, design: Design, direction: np.ndarray) -> np.ndarray:
+        change = design.times(direction)
+        change -= np.einsum("ij,ij->i", change, self.shares)[:, None]
+        change *= self.weighted
+        return design.transposed_times(change)

@@ -1,0 +1,108 @@
+"""Ridge regression."""
+
+from typing import Any
+
+import numpy as np
+
+from mlc.core import Model, Problem
+from mlc.core.learner import BothColumns
+from mlc.features.matrices import Matrix, is_sparse, to_dense
+from mlc.learners.linear import LinearModel
+from mlc.learners.products import dots
+from mlc.learners.scikit import ScikitLearner
+from mlc.targets import MULTILABEL, REGRESSION
+
+# The largest system that is solved directly; past it, scikit-learn iterates.
+DIRECT_SIZE = 5000
+
+
+class Ridge(ScikitLearner):
+    """Ridge regression, as scikit-learn's Ridge and RidgeClassifier. One factorisation serves every target.
+
+    Classes are coded -1 and 1, and a label's score is the logistic function of its prediction.
+    """
+
+    module, classifier, regressor = "sklearn.linear_model", "RidgeClassifier", "Ridge"
+
+    alpha: float = 1.0
+    fit_intercept: bool = True
+    solver: str = "auto"
+    max_iter: int | None = None
+    tol: float = 0.0001
+    positive: bool = False
+    class_weight: Any = None
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        # Only what needs scikit-learn counts, which spares the usual case its import.
+        return {} if self._is_plain else super().changed
+
+    @property
+    def _is_plain(self) -> bool:
+        return set(super().changed) <= {"alpha"} and isinstance(self.alpha, int | float) and 0 < self.alpha < np.inf
+
+    def build(self, task: str, seed: int = 0) -> Any:
+        return super().build(task, seed).set_params(alpha=self.alpha)
+
+    def train_one(self, problem: Problem) -> Model:
+        if not self._solves(problem):
+            return super().train_one(problem)
+        if problem.task == REGRESSION:
+            return self._solve(problem, problem.Y, "identity")
+        if problem.targets.width == 2:
+            return BothColumns(self._solve(problem, 2.0 * problem.Y - 1, "sigmoid"))
+        return self._solve(problem, 2 * problem.targets.certain(problem.Y) - 1, "softmax")
+
+    def train_many(self, problem: Problem) -> Model:
+        if problem.targets.has_classes or np.isnan(problem.Y).any() or not self._solves(problem):
+            return self.train_each(problem)
+        if problem.task == MULTILABEL:
+            return self._solve(problem, 2.0 * problem.Y - 1, "sigmoid")
+        return self._solve(problem, problem.Y, "identity")
+
+    def _solves(self, problem: Problem) -> bool:
+        return self._is_plain and min(problem.X.matrix.shape) <= DIRECT_SIZE
+
+    def _solve(self, problem: Problem, Y: np.ndarray, link: str) -> LinearModel:
+        variant = None if problem.weight is None else problem.weight.tobytes()
+        system = problem.X.memo.get("ridge", lambda: NormalEquations(problem.X.matrix, problem.weights), variant)
+        return LinearModel(*system.solve(Y.astype(float), self.alpha), link)
+
+
+class NormalEquations:
+    """Weighted least squares on centred features, over the features or over the rows, whichever are fewer."""
+
+    def __init__(self, X: Matrix, weights: np.ndarray) -> None:
+        self.X, self.weights, self.roots = X, weights, np.sqrt(weights)[:, None]
+        self.means = X.T @ weights / weights.sum()
+        self.by_rows = X.shape[0] < X.shape[1]
+        self._first_alpha: float | None = None
+        self._axes: Any = None
+        if self.by_rows:
+            pulls = X @ self.means
+            self.system = (dots(X, X) - pulls - pulls[:, None] + self.means @ self.means) * self.roots * self.roots.T
+        elif is_sparse(X):
+            scatter = to_dense(X.T @ X.multiply(weights[:, None]))
+            self.system = scatter - weights.sum() * np.outer(self.means, self.means)
+        else:
+            centred = (X - self.means) * self.roots
+            self.system = centred.T @ centred
+
+    def solve(self, Y: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        averages = self.weights @ Y / self.weights.sum()
+        residuals = (Y - averages) * self.roots
+        if self.by_rows:
+            duals = self._inverse_times(residuals, alpha) * self.roots
+            weights = self.X.T @ duals - np.outer(self.means, duals.sum(axis=0))
+        else:
+            weights = self._inverse_times(self.X.T @ (residuals * self.roots), alpha)
+        return weights, averages - self.means @ weights
+
+    def _inverse_times(self, values: np.ndarray, alpha: float) -> np.ndarray:
+        """A second penalty means a search, which repays the eigenvectors."""
+        self._first_alpha = self._first_alpha or alpha
+        if alpha == self._first_alpha:
+            return np.linalg.solve(self.system + alpha * np.eye(len(self.system)), values)
+        self._axes = self._axes or np.linalg.eigh(self.system)
+        strengths, axes = self._axes
+        return axes @ (axes.T @ values / (np.maximum(strengths, 0)[:, None] + alpha))

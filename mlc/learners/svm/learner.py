@@ -1,0 +1,144 @@
+"""The hinge-loss SVM."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from mlc.core import Learner, Model, Problem, param
+from mlc.core.learner import BothColumns, Constant, Link
+from mlc.core.parameters import NON_NEGATIVE, NUMBER, POSITIVE, one_of, whole
+from mlc.errors import notify
+from mlc.features import Prepared
+from mlc.learners.kernels import Kernel, Support, gamma_for
+from mlc.learners.linear import LinearModel
+from mlc.learners.products import add_products, fits, own_dots
+from mlc.learners.svm.descent import descend
+from mlc.learners.svm.models import KernelModel, PairsModel
+from mlc.learners.svm.smo import solve_labels, solve_pairs
+from mlc.limits import DENSE_SIZE, KERNEL_SIZE, MB
+from mlc.parallel import blocks, each
+from mlc.targets import MULTILABEL, REGRESSION, TASKS
+
+LABELS_AT_ONCE = 4
+LINKS_AT_ONCE = 16
+LANDMARKS = 1000
+
+
+class SVM(Learner):
+    """Hinge-loss SVM with a free intercept, as libsvm and Weka's SMO; all pairs for more than two classes.
+
+    A label's score is the logistic function of its margin. One kernel matrix a fold serves every label, pair,
+    chain link and ensemble member. Cortes and Vapnik 1995; the solver follows Fan, Chen and Lin 2005.
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = TASKS
+
+    C: float = param(1.0, POSITIVE, "weight of the loss against the margin")
+    kernel: str = param("linear", one_of("linear", "rbf", "poly"), "the kernel")
+    gamma: float | str = param("scale", POSITIVE | one_of("scale", "auto"), "for rbf and poly, as in scikit-learn")
+    degree: int = param(3, whole(1), "for poly")
+    coef0: float = param(0.0, NUMBER, "for poly")
+    epsilon: float = param(0.1, NON_NEGATIVE, "for regression: errors this small cost nothing")
+
+    def kernel_for(self, X: Prepared) -> Kernel:
+        if self.kernel == "linear":
+            return Kernel()
+        return Kernel(self.kernel, gamma_for(self.gamma, X.store), self.degree, self.coef0)
+
+    def train_one(self, problem: Problem) -> Model:
+        if problem.task == REGRESSION:
+            return self._train_regressor(problem)
+        if problem.targets.width == 2:
+            return BothColumns(self.train_margins(problem))
+        if fits(len(problem)):
+            return self.train_pairs(problem)
+        from mlc.learners.reductions import OneVsOne
+
+        return OneVsOne(self).train_one(problem)
+
+    def train_many(self, problem: Problem) -> Model:
+        return self.train_margins(problem) if problem.task == MULTILABEL else self.train_each(problem)
+
+    def train_margins(self, problem: Problem) -> LinearModel | KernelModel:
+        """A machine per column of Y, which holds 0, 1 and NaN, with both values in each column."""
+        kernel = self.kernel_for(problem.X)
+        if not fits(len(problem)):
+            return self._train_large(problem, kernel)
+        gram, cost = kernel.matrix(problem.X), self.C * problem.weights
+        labels = blocks(problem.Y.shape[1], LABELS_AT_ONCE)
+        betas, intercepts = zip(*each(lambda j: solve_labels(gram, problem.Y[:, j], cost), labels), strict=True)
+        return _machines(kernel, problem.X, np.vstack(betas).T, np.concatenate(intercepts))
+
+    def train_pairs(self, problem: Problem) -> PairsModel:
+        """A machine per pair of classes, each of which has a row."""
+        classes = problem.targets.width
+        size = (len(problem) + classes) * classes * 8 / MB
+        cure = "Have fewer classes: ps and rakel make fewer than lp."
+        DENSE_SIZE.check(size, f"svm needs {size:,.0f} MB for all pairs of {classes:,} classes", cure)
+        problem = problem.rows(np.argsort(problem.codes, kind="stable"))
+        starts = np.searchsorted(problem.codes, np.arange(classes + 1))
+        kernel = self.kernel_for(problem.X)
+        gram, rows = kernel.shared(problem.X)
+        betas, intercepts = machines = np.zeros((len(problem), classes)), np.zeros((classes, classes))
+        cost = self.C * problem.weights
+        each(lambda first: solve_pairs(gram, rows, starts, cost, first, machines), range(classes - 1))
+        used = np.flatnonzero(betas.any(axis=1))
+        support = Support.of(kernel, problem.X.take(used))
+        return PairsModel(support, np.searchsorted(used, starts), betas[used], intercepts)
+
+    def train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
+        """Along a chain, each link's dot products are the last link's plus those of one more label."""
+        if problem.task != MULTILABEL or not fits(len(problem)):
+            return super().train_links(problem, inputs, values)
+        kernel, cost, varying = self.kernel_for(problem.X), self.C * problem.weights, problem.varying
+
+        def train(links: Sequence[Link]) -> list[Model]:
+            models: list[Model] = []
+            products, held = own_dots(problem.X), set[int]()
+            for link in links:
+                if not varying[link.label]:
+                    models.append(Constant(problem.labels([link.label]).averages()))
+                    continue
+                if not held <= set(link.inputs):
+                    products, held = own_dots(problem.X), set()
+                add_products(products, values[:, [label for label in link.inputs if label not in held]])
+                held = set(link.inputs)
+                gram = products if kernel.is_linear else kernel.square(products.copy())
+                betas, intercepts = solve_labels(gram, problem.Y[:, [link.label]], cost)
+                models.append(_machines(kernel, link.features(problem.X, values, problem.targets), betas.T, intercepts))
+            return models
+
+        runs = each(lambda block: train(inputs[block]), blocks(len(inputs), LINKS_AT_ONCE))
+        return [model for run in runs for model in run]
+
+    def _train_large(self, problem: Problem, kernel: Kernel) -> LinearModel | KernelModel:
+        how = "coordinate descent" + ("" if kernel.is_linear else f" on a kernel of {LANDMARKS} sampled rows")
+        notify(f"A kernel matrix would pass {KERNEL_SIZE.variable}={KERNEL_SIZE.value}, so svm uses {how}.")
+        X, cost = problem.X, self.C * problem.weights
+        if kernel.is_linear:
+            return LinearModel(*descend(X.matrix, problem.Y, cost, problem.seed))
+        # Nyström's approximation (Williams and Seeger 2001).
+        landmarks = X.take(np.sort(problem.rng().permutation(len(X))[:LANDMARKS]))
+        support = Support.of(kernel, landmarks)
+        strengths, axes = np.linalg.eigh(support.values(landmarks))
+        kept = strengths > 1e-6 * strengths.max()
+        whitening = axes[:, kept] / np.sqrt(strengths[kept])
+        weights, intercepts = descend(support.times(X, whitening), problem.Y, cost, problem.seed)
+        return KernelModel(support, whitening @ weights, intercepts)
+
+    def _train_regressor(self, problem: Problem) -> Model:
+        from sklearn.svm import SVR
+
+        from mlc.learners.wrapped import fit_wrapped
+
+        gamma = gamma_for(self.gamma, problem.X.store)
+        shape = {"kernel": self.kernel, "gamma": gamma, "degree": self.degree, "coef0": self.coef0}
+        return fit_wrapped(SVR(C=self.C, epsilon=self.epsilon, **shape), problem)
+
+
+def _machines(kernel: Kernel, X: Prepared, betas: np.ndarray, intercepts: np.ndarray) -> LinearModel | KernelModel:
+    if kernel.is_linear:
+        return LinearModel(X.transposed_dot(betas), intercepts)
+    used = np.flatnonzero(betas.any(axis=1))
+    return KernelModel(Support.of(kernel, X.take(used)), betas[used], intercepts)

@@ -1,0 +1,148 @@
+"""The two ways to write a method: `ensemble(br(svm(C=2)), n=5)` and `ensemble -- --n 5 -W br -- ...`.
+
+Text is parsed, never evaluated. Only classes that have `fit` are ever called.
+"""
+
+import ast
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from mlc.core.recipe import Recipe
+from mlc.errors import MlcError
+from mlc.limits import NESTING
+from mlc.registry.lookup import construct
+
+_CONSTANTS = {"true": True, "false": False, "none": None}
+_JAVA_CLASS = re.compile(r"(meka|weka)\.")
+
+
+def parse_method(text: str) -> Any:
+    """An estimator, or a `Recipe` for a foreign class. Lists of alternatives stay in it."""
+    if _JAVA_CLASS.match(text.strip()) and "(" not in text:
+        return _java_class(text.split())
+    return _method(_tree(text), text)
+
+
+def parse_words(name: str, words: Sequence[str]) -> Any:
+    """`-W name` and the words after `--`."""
+    depth = sum(word == "-W" for word in words) + 1
+    NESTING.check(depth, f"The method is nested {depth} levels deep")
+    if _JAVA_CLASS.match(name) and "(" not in name:
+        return _java_class([*name.split(), *words])
+    if not words:
+        return parse_method(name)
+    call = _tree(name)
+    positional, keywords = _arguments(call, name)
+    rest = list(words)
+    inner = None
+    while rest and rest[0] != "--":
+        flag, equals, value = rest.pop(0).partition("=")
+        if not re.fullmatch(r"--?[A-Za-z][\w-]*", flag):
+            raise MlcError(f"Expected a parameter of {name}, such as --n 10, or -W, but found {flag!r}.")
+        if not equals:
+            value = rest.pop(0) if rest and not re.fullmatch(r"--|--?[A-Za-z].*", rest[0]) else "True"
+        key = flag.lstrip("-").replace("-", "_")
+        if flag in ("-W", "--method") and inner is None:
+            inner = value
+        elif flag == "-W" or key in keywords:
+            raise MlcError(f"{name} is given {flag} twice. What belongs to a nested -W follows another --.")
+        else:
+            keywords[key] = _word_value(value)
+    if inner is not None:
+        positional.insert(0, parse_words(inner, rest[1:]))
+    elif rest[1:]:
+        raise MlcError(f"The words after the last -- belong to a -W, but {name} was given none.")
+    return construct(_name(call, name), positional, keywords)
+
+
+def _java_class(words: list[str]) -> Any:
+    from mlc.meka import method_from_words
+
+    return method_from_words(words)
+
+
+def _tree(text: str) -> ast.expr:
+    depth = deepest = 0
+    for character in text:
+        depth += (character in "([") - (character in ")]")
+        deepest = max(deepest, depth)
+    NESTING.check(deepest, f"The method is nested {deepest} levels deep")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise _unreadable(text, getattr(error, "msg", "it is too involved")) from error
+
+
+def _method(node: ast.expr, text: str) -> Any:
+    if isinstance(node, ast.List):
+        return [_method(item, text) for item in node.elts]
+    name = _name(node, text)
+    if _JAVA_CLASS.match(name):
+        return _java_class([name, *_java_options(node, text)])
+    method = construct(name, *_arguments(node, text))
+    if isinstance(method, Recipe) and not hasattr(method.factory, "fit"):
+        raise MlcError(f"{name} is no estimator: it has no fit.")
+    return method
+
+
+def _java_options(node: ast.expr, text: str) -> list[str]:
+    """`weka.classifiers.trees.J48('-C 0.1')`: a Java class takes its options as one string."""
+    import shlex
+
+    positional, keywords = _arguments(node, text)
+    if keywords or not all(isinstance(value, str) for value in positional):
+        raise _unreadable(text, "a MEKA or Weka class takes its options as one string, as in J48('-C 0.1')")
+    try:
+        return shlex.split(" ".join(positional))
+    except ValueError as error:
+        raise _unreadable(text, str(error).lower()) from error
+
+
+def _name(node: ast.expr, text: str) -> str:
+    part = node.func if isinstance(node, ast.Call) else node
+    words = []
+    while isinstance(part, ast.Attribute):
+        words.append(part.attr)
+        part = part.value
+    if not isinstance(part, ast.Name):
+        raise _unreadable(text, "expected a name, a number, a quoted word, a tuple or a list")
+    return ".".join([part.id, *reversed(words)])
+
+
+def _arguments(node: ast.expr, text: str) -> tuple[list[Any], dict[str, Any]]:
+    if not isinstance(node, ast.Call):
+        return [], {}
+    keywords = {str(keyword.arg): _value(keyword.value, text, named=True) for keyword in node.keywords}
+    if len(keywords) < len(node.keywords) or any(keyword.arg is None for keyword in node.keywords):
+        raise _unreadable(text, "each parameter needs its own name, once")
+    return [_value(argument, text, named=False) for argument in node.args], keywords
+
+
+def _value(node: ast.expr, text: str, named: bool) -> Any:
+    if isinstance(node, ast.List | ast.Tuple):
+        items = [_value(item, text, named) for item in node.elts]
+        return items if isinstance(node, ast.List) else tuple(items)
+    if isinstance(node, ast.Name) and (named or node.id.lower() in _CONSTANTS):
+        # A shell often strips the quotes of kernel='rbf'.
+        return _CONSTANTS.get(node.id.lower(), node.id)
+    if isinstance(node, ast.Name | ast.Attribute | ast.Call):
+        return _method(node, text)
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise _unreadable(text, "a value must be a number, a quoted word, a tuple or a list") from error
+
+
+def _word_value(word: str) -> Any:
+    if re.fullmatch(r"[A-Za-z_][\w:-]*", word):
+        return _CONSTANTS.get(word.lower(), word)
+    return _value(_tree(word), word, named=True)
+
+
+def _unreadable(text: str, reason: str) -> MlcError:
+    shown = text if len(text) <= 200 else text[:200] + "..."
+    return MlcError(f"Cannot read the method {shown!r}: {reason}. An example: 'ensemble(cc(svm(C=2)), n=10)'.")
