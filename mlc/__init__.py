@@ -49,4 +49,8 @@ def __dir__() -> list[str]:
 def _estimator_names() -> dict[str, str]:
     from mlc.registry.entries import ALIASES, ENTRIES
 
-    return {path.rpartition(".")[2]: name for name, path in ENTRIES.items()} | {name: name for name in ENTRIES} | ALIASES
+    return (
+        {path.rpartition(".")[2]: name for name, path in ENTRIES.items()}
+        | {name: name for name in ENTRIES}
+        | ALIASES
+    )

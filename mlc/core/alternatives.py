@@ -40,7 +40,9 @@ def alternative(value: Any, number: int, path: Path = ()) -> tuple[Any, dict[Pat
         return value, {}
     if isinstance(value, Estimator):
         return replace(value, **arguments), taken
-    return (replace(value, arguments=arguments) if isinstance(value, Recipe) else tuple(arguments.values())), taken
+    return (
+        replace(value, arguments=arguments) if isinstance(value, Recipe) else tuple(arguments.values())
+    ), taken
 
 
 def expand(value: Any) -> list[Any]:
@@ -48,7 +50,9 @@ def expand(value: Any) -> list[Any]:
     from mlc.limits import SUB_MODELS
 
     count = count_alternatives(value)
-    SUB_MODELS.check(count, f"The lists spread into {count:,} methods", "Shorten them, or search them with tune.")
+    SUB_MODELS.check(
+        count, f"The lists spread into {count:,} methods", "Shorten them, or search them with tune."
+    )
     return [alternative(value, number)[0] for number in range(count)]
 
 
@@ -59,7 +63,9 @@ def has_lists(value: Any) -> bool:
 def _arguments(value: Any) -> dict[Any, Any]:
     if isinstance(value, Estimator):
         arguments = value.get_params(deep=False)
-        return {key: item for key, item in arguments.items() if not (value.searches_lists and key == "method")}
+        return {
+            key: item for key, item in arguments.items() if not (value.searches_lists and key == "method")
+        }
     if isinstance(value, Recipe):
         return dict(value.arguments)
     return dict(enumerate(value)) if isinstance(value, tuple) else {}

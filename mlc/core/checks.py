@@ -31,7 +31,9 @@ def check_job(method: Estimator, shape: Shape) -> None:
     check_method(method, shape.targets.task)
     count = method.count_models(shape)
     cure = "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
-    SUB_MODELS.check(count, f"{method.describe()} would fit {count:,} models on {shape.labels:,} labels", cure)
+    SUB_MODELS.check(
+        count, f"{method.describe()} would fit {count:,} models on {shape.labels:,} labels", cure
+    )
 
 
 def check_dense(name: str, shape: Shape) -> None:
@@ -50,5 +52,9 @@ def _what_can(task: str, refused: Estimator) -> str:
     if isinstance(refused, Learner):
         return f"These learners can: {learners}."
     methods = ", ".join(name for name in METHODS if task in class_named(name).tasks)
-    over = f"over {learners}" if task == REGRESSION else "and any base learner alone, such as logistic or ovo(svm)"
+    over = (
+        f"over {learners}"
+        if task == REGRESSION
+        else "and any base learner alone, such as logistic or ovo(svm)"
+    )
     return f"These methods can: {methods}, {over}."

@@ -16,7 +16,9 @@ def describe_call(estimator: Estimator, full: bool) -> str:
         value, kind = getattr(estimator, declared.name), declared.metadata.get("slot")
         if kind and position == 0:
             parts = value if kind == "methods" and isinstance(value, tuple) else [value]
-            arguments += [part if isinstance(part, str) else describe(part, full) for part in parts if part is not None]
+            arguments += [
+                part if isinstance(part, str) else describe(part, full) for part in parts if part is not None
+            ]
         elif full or not is_default(value, declared.default, exact="rule" not in declared.metadata):
             arguments.append(f"{declared.name}={describe(value, full)}")
     return _call(estimator.name, arguments)

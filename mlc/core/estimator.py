@@ -242,4 +242,6 @@ def _prepare(X: Features, Y: np.ndarray, targets: Targets, weights: Any) -> tupl
     if np.isnan(Y).all():
         raise MlcError("Every label of the training rows is missing (NaN), so there is nothing to learn.")
     preparation, prepared = Preparation.fit(X)
-    return preparation, Problem(prepared, Y, targets, None if weights is None or (weights == 1).all() else weights)
+    return preparation, Problem(
+        prepared, Y, targets, None if weights is None or (weights == 1).all() else weights
+    )

@@ -62,7 +62,9 @@ def filled_slots(estimator: Estimator, task: str) -> dict[str, Any]:
 
 
 def flattened(value: Any) -> list[Any]:
-    return [part for item in value for part in flattened(item)] if isinstance(value, list | tuple) else [value]
+    return (
+        [part for item in value for part in flattened(item)] if isinstance(value, list | tuple) else [value]
+    )
 
 
 def _spelt_out(estimator: Estimator, task: str) -> Estimator:

@@ -60,6 +60,6 @@ def param(default: Any, rule: Rule, doc: str) -> Any:
     return field(default=default, metadata={"rule": rule, "doc": doc})
 
 
-def slot(kind: Slot, doc: str) -> Any:
+def slot(kind: Slot, doc: str, default: Any = None) -> Any:
     """A parameter that holds a nested learner, a nested method, or a tuple of methods."""
-    return field(default=() if kind == "methods" else None, metadata={"slot": kind, "doc": doc})
+    return field(default=default, metadata={"slot": kind, "doc": doc})

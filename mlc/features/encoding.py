@@ -113,7 +113,9 @@ def _column_statistics(raw: Matrix) -> tuple[np.ndarray, ...]:
     gaps = np.isnan(stored_values(raw))
     if is_sparse(raw):
         counted = ~gaps & (raw.data != 0)
-        values, columns = (raw.data, raw.indices) if counted.all() else (raw.data[counted], raw.indices[counted])
+        values, columns = (
+            (raw.data, raw.indices) if counted.all() else (raw.data[counted], raw.indices[counted])
+        )
         columns = columns.astype(np.intp)
         known = rows - np.bincount(raw.indices[gaps], minlength=width)
         nonzero = np.bincount(columns, minlength=width)

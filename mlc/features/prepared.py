@@ -96,7 +96,9 @@ class Prepared:
         """Imputed, scaled and one-hot values. The added columns always come last."""
         return self.memo.get(
             "matrix",
-            lambda: side_by_side([self._of_rows(self.store.matrix), self.added_matrix], self.store.encoding.sparse),
+            lambda: side_by_side(
+                [self._of_rows(self.store.matrix), self.added_matrix], self.store.encoding.sparse
+            ),
         )
 
     @property
@@ -138,7 +140,9 @@ class Prepared:
 
     def take(self, rows: np.ndarray | slice) -> Prepared:
         """These rows, by index, mask or slice. Indices may repeat."""
-        return replace(self, rows=self.positions[rows], added=None if self.added is None else self.added[rows])
+        return replace(
+            self, rows=self.positions[rows], added=None if self.added is None else self.added[rows]
+        )
 
     def select(self, columns: np.ndarray) -> Prepared:
         """Only these of the store's raw columns. Added columns stay."""

@@ -77,7 +77,9 @@ def _bind(
         key = written if written in names else spellings.get(written.lower(), written)
         if key not in names and not open_ended:
             takes = ", ".join(names) or "none"
-            raise MlcError(f"{name} has no parameter {written!r}.{suggest(written, names)} It takes: {takes}.")
+            raise MlcError(
+                f"{name} has no parameter {written!r}.{suggest(written, names)} It takes: {takes}."
+            )
         if key in arguments:
             raise MlcError(f"{name} is given its {key} twice.")
         arguments[key] = value

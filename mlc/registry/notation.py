@@ -145,4 +145,6 @@ def _word_value(word: str) -> Any:
 
 def _unreadable(text: str, reason: str) -> MlcError:
     shown = text if len(text) <= 200 else text[:200] + "..."
-    return MlcError(f"Cannot read the method {shown!r}: {reason}. An example: 'ensemble(cc(svm(C=2)), n=10)'.")
+    return MlcError(
+        f"Cannot read the method {shown!r}: {reason}. An example: 'ensemble(cc(svm(C=2)), n=10)'."
+    )

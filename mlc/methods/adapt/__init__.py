@@ -1,0 +1,1 @@
+"""Algorithm adaptations: learners that take all the labels themselves."""

@@ -1,0 +1,111 @@
+"""A class from outside mlc as a multi-label method."""
+
+import inspect
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, Shape
+from mlc.core.checks import check_dense
+from mlc.core.describing import describe
+from mlc.core.numerics import sigmoid
+from mlc.core.recipe import alone, blaming, build, class_of, name_of, tags_of, takes_weights
+from mlc.errors import MlcError
+from mlc.features import Prepared
+from mlc.features.matrices import one_hot
+from mlc.learners.wrapped import accepts_sparse, features_for
+from mlc.targets import MULTILABEL, MULTITARGET, REGRESSION
+
+
+def is_method(foreign: Any) -> bool:
+    """Whether a class takes all the labels at once, rather than being a base learner to put `br` over."""
+    example = build(foreign)
+    tags = tags_of(example)
+    if tags is None or tags.estimator_type is None or not tags.target_tags.single_output:
+        return True
+    if list(inspect.signature(example.fit).parameters)[1:2] == ["Y"]:
+        return True
+    # scikit-learn's own trees and networks can take many labels, but are known as base learners.
+    many_labels = tags.classifier_tags is not None and tags.classifier_tags.multi_label
+    return bool(many_labels) and not class_of(foreign).__module__.startswith("sklearn.")
+
+
+class ForeignMethod(Estimator):
+    """`estimator` is an unfitted object or a `Recipe`. It gets the prepared features and complete rows."""
+
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET, REGRESSION)
+
+    estimator: Any = None
+
+    @property
+    def name(self) -> str:
+        return name_of(self.estimator)
+
+    def describe(self, full: bool = False) -> str:
+        return describe(self.estimator, full)
+
+    def count_models(self, shape: Shape) -> int:
+        if not accepts_sparse(build(self.estimator)):
+            check_dense(self.name, shape)
+        return 1
+
+    def _learn(self, problem: Problem) -> None:
+        problem, self.seed_ = problem.complete(self.name), problem.seed
+        with alone(self.seed_), blaming(self.estimator):
+            self.fitted_ = build(self.estimator, self.seed_)
+            problem = problem if takes_weights(self.fitted_) else problem.unweighted()
+            weights = {} if problem.weight is None else {"sample_weight": problem.weight.copy()}
+            Y = problem.Y.astype(float if problem.task == REGRESSION else int)
+            self.fitted_.fit(features_for(self.fitted_, problem.X).copy(), Y, **weights)
+        self.present_ = [] if problem.task == REGRESSION else [np.unique(column) for column in Y.T]
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        task = self.targets_.task
+        if task != REGRESSION and hasattr(self.fitted_, "predict_proba"):
+            scores = self._table(self._side_by_side(self._ask("predict_proba", X)), X, self.targets_.width)
+        elif task == MULTILABEL and hasattr(self.fitted_, "decision_function"):
+            scores = sigmoid(self._table(self._ask("decision_function", X), X, len(self.targets_)))
+        else:
+            scores = self.targets_.certain(self._table(self._ask("predict", X), X, len(self.targets_)))
+        if task == REGRESSION:
+            return scores
+        if scores.min(initial=0) < -1e-6 or scores.max(initial=0) > 1 + 1e-6:
+            found = f"{scores.min():.3g} to {scores.max():.3g}"
+            raise MlcError(f"{self.name} must give scores from 0 to 1, but gave {found}.")
+        return scores.clip(0, 1)
+
+    def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        if self.targets_.task == REGRESSION or not hasattr(self.fitted_, "predict"):
+            return super().decide(X)
+        decisions = self._table(self._ask("predict", X), X, len(self.targets_))
+        return self.scores(X), decisions.astype(int) if self.targets_.has_classes else self.targets_.decide(
+            decisions
+        )
+
+    def _ask(self, question: str, X: Prepared) -> Any:
+        with alone(self.seed_), blaming(self.estimator):
+            return getattr(self.fitted_, question)(features_for(self.fitted_, X).copy())
+
+    def _side_by_side(self, answer: Any) -> Any:
+        """scikit-learn's multi-output estimators give a table per target, of the classes that they saw."""
+        if not isinstance(answer, list) or len(answer) != len(self.targets_) or np.ndim(answer[0]) != 2:
+            return answer
+        tables = []
+        for table, present, column in zip(answer, self.present_, self.targets_.columns, strict=True):
+            if np.shape(table)[1] == len(present):
+                table = table @ one_hot(present, len(column.values))
+            tables.append(table if self.targets_.has_classes else table[:, 1:])
+        return np.hstack(tables)
+
+    def _table(self, answer: Any, X: Prepared, width: int) -> np.ndarray:
+        with blaming(self.estimator):
+            table = np.array(answer.toarray() if hasattr(answer, "toarray") else answer, float)
+        if width == 1 and table.shape in ((len(X),), (len(X), 2)):
+            table = table.reshape(len(X), -1)[:, -1:]
+        if table.shape != (len(X), width) or not np.isfinite(table).all():
+            raise MlcError(
+                f"{self.name} must give a finite number per row and label, {len(X)} x {width}, but gave "
+                f"{' x '.join(map(str, table.shape))}{'' if np.isfinite(table).all() else ' with NaN or infinity'}. "
+                f"If it is a base learner, write br({self.name})."
+            )
+        return table

@@ -1,0 +1,1 @@
+"""Meta-methods: multi-label methods over multi-label methods."""

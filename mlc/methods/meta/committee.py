@@ -1,0 +1,71 @@
+"""Fitted members, and how their votes are counted."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, Shape, as_method, param
+from mlc.core.folds import out_of_fold
+from mlc.core.parameters import one_of
+from mlc.errors import MlcError
+from mlc.features import Prepared
+from mlc.measures import measure_one
+from mlc.parallel import blocks, each
+from mlc.targets import MULTITARGET, REGRESSION, TASKS
+
+MEMBERS_AT_ONCE = 16
+# So that a committee of members that are all wrong still votes.
+LEAST_WEIGHT = 1e-6
+
+
+def vote_param() -> Any:
+    return param(
+        "mean",
+        one_of("mean", "majority", "weighted"),
+        "the mean of scores, the share of predictions, or the mean weighted by out-of-sample accuracy",
+    )
+
+
+class Committee(Estimator):
+    """A subclass has the parameter `vote`, and its `_learn` sets `members_` and `weights_`."""
+
+    tasks: ClassVar[tuple[str, ...]] = TASKS
+
+    def _seen_by(self, place: int, X: Prepared) -> Prepared:
+        """The features as the member in this place sees them."""
+        return X
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        own: Any = self
+
+        def ballot(place: int) -> np.ndarray:
+            member, seen = own.members_[place], self._seen_by(place, X)
+            return (
+                self.targets_.certain(member.decide(seen)[1])
+                if own.vote == "majority"
+                else member.scores(seen)
+            )
+
+        total, weight = np.zeros((len(X), self.targets_.width)), 0.0
+        places = range(len(own.members_))
+        for block in blocks(len(places), min(MEMBERS_AT_ONCE, max(2**24 // max(total.size, 1), 2))):
+            for place, scores in zip(places[block], each(ballot, places[block]), strict=True):
+                total += own.weights_[place] * scores
+                weight += own.weights_[place]
+        return total / weight
+
+    def count_models(self, shape: Shape) -> int:
+        if shape.targets.task == REGRESSION and getattr(self, "vote", None) == "majority":
+            raise MlcError(f"{self.name}: numbers have no majority. Use vote='mean' or vote='weighted'.")
+        return super().count_models(shape)
+
+
+def accuracy(problem: Problem, decisions: np.ndarray) -> float:
+    """A member's weight, from its decisions on rows that it has not seen. For numbers it is R²."""
+    key = {MULTITARGET: "hamming_score", REGRESSION: "r2"}.get(problem.task, "accuracy")
+    return float(np.fmax(measure_one(key, problem.targets, problem.Y, decisions), LEAST_WEIGHT))
+
+
+def cross_validated_accuracy(member: Estimator, problem: Problem) -> float:
+    scores = out_of_fold(lambda part: as_method(member, problem.task).learn(part), problem, 3)
+    return accuracy(problem, problem.targets.decide(scores))

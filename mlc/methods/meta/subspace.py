@@ -1,0 +1,32 @@
+"""Random subspaces."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mlc.core import Problem, Shape, param
+from mlc.core.parameters import SHARE
+from mlc.features import Prepared
+from mlc.methods.meta.ensemble import Ensemble, share_of
+
+
+class Subspace(Ensemble):
+    """Members on random rows and random features (Ho 1998)."""
+
+    features: float = param(0.5, SHARE, "each member's share of the features")
+
+    def _learn(self, problem: Problem) -> None:
+        self.columns_ = [self._columns(place, problem) for place in range(self.n)]
+        super()._learn(problem)
+
+    def _columns(self, place: int, problem: Problem) -> np.ndarray:
+        width = len(problem.X.store.columns)
+        return np.sort(
+            problem.child("features", place).rng().permutation(width)[: share_of(width, self.features)]
+        )
+
+    def _seen_by(self, place: int, X: Prepared) -> Prepared:
+        return X.select(self.columns_[place])
+
+    def count_models(self, shape: Shape) -> int:
+        return super().count_models(replace(shape, features=share_of(shape.features, self.features)))

@@ -1,0 +1,1 @@
+"""Problem transformations: multi-label methods over a base learner."""

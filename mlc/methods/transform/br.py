@@ -1,0 +1,26 @@
+"""Binary relevance."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, Shape, as_learner, slot
+from mlc.features import Prepared
+from mlc.targets import TASKS
+
+
+class BinaryRelevance(Estimator):
+    """Binary relevance: one problem per label, each blind to the others (Boutell et al. 2004)."""
+
+    tasks: ClassVar[tuple[str, ...]] = TASKS
+
+    learner: Any = slot("learner", "learns each label")
+
+    def _learn(self, problem: Problem) -> None:
+        self.model_ = as_learner(self.learner, problem.task, self.name).train(problem)
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.model_.scores(X)
+
+    def count_models(self, shape: Shape) -> int:
+        return shape.labels * super().count_models(shape)

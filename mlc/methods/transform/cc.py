@@ -1,0 +1,94 @@
+"""Classifier chains."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Learner, Problem, Shape, as_learner, param, slot
+from mlc.core.folds import out_of_fold
+from mlc.core.learner import Link
+from mlc.core.parameters import NONE, one_of, tuple_of, whole
+from mlc.errors import MlcError
+from mlc.features import Prepared
+from mlc.targets import REGRESSION, TASKS
+
+
+class ClassifierChain(Estimator):
+    """Classifier chain: each link also sees the earlier labels (Read et al. 2011).
+
+    They are the true ones in training and the predicted ones after. Where a true one is missing, later links
+    see a prediction of it.
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = TASKS
+
+    learner: Any = slot("learner", "learns each link")
+    order: str | tuple[int, ...] | None = param(
+        None,
+        NONE | one_of("given", "random") | tuple_of(whole(0), "a tuple of label positions"),
+        "None is the file's order, but a random one inside an ensemble",
+    )
+    train_on: str = param("true", one_of("true", "predicted"), "or earlier links' out-of-fold predictions")
+
+    def _learn(self, problem: Problem) -> None:
+        learner = as_learner(self.learner, problem.task, self.name)
+        self.order_ = self._order(problem)
+        self.links_ = self._links(problem)
+        self.low_, self.span_ = _input_scale(problem)
+        self.models_ = learner.train_links(problem, self.links_, self._training_inputs(problem, learner))
+
+    def _order(self, problem: Problem) -> tuple[int, ...]:
+        if isinstance(self.order, tuple):
+            return self.order
+        if self.order == "random" or (self.order is None and problem.in_ensemble):
+            return tuple(problem.child("order").rng().permutation(len(problem.targets)).tolist())
+        return tuple(range(len(problem.targets)))
+
+    def _links(self, problem: Problem) -> list[Link]:
+        """In the order in which they predict."""
+        return [Link(label, self.order_[:place]) for place, label in enumerate(self.order_)]
+
+    def _training_inputs(self, problem: Problem, learner: Learner) -> np.ndarray:
+        """What stands for each label where it is an input."""
+        values = np.array(problem.Y, float)
+        if self.train_on == "predicted":
+            for link in self.links_[:-1]:
+                scores = out_of_fold(learner.train, link.problem(problem, values))
+                values[:, link.label] = self._as_input(link, self._link_decisions(link, scores))
+            return np.nan_to_num(values)
+        if len(gappy := np.flatnonzero(np.isnan(values).any(axis=0))):
+            part = problem.labels(gappy)
+            guesses = part.targets.decide(learner.train(part).scores(part.X))
+            values[:, gappy] = np.where(np.isnan(part.Y), guesses, part.Y)
+        return (values - self.low_) / self.span_
+
+    def _link_decisions(self, link: Link, scores: np.ndarray) -> np.ndarray:
+        return self.targets_.select([link.label]).decide(scores)[:, 0]
+
+    def _as_input(self, link: Link, decisions: np.ndarray) -> np.ndarray:
+        return (decisions - self.low_[link.label]) / self.span_[link.label]
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        starts = self.targets_.starts
+        scores, values = np.empty((len(X), self.targets_.width)), np.zeros((len(X), len(self.targets_)))
+        for link, model in zip(self.links_, self.models_, strict=True):
+            own = model.scores(link.features(X, values, self.targets_))
+            scores[:, starts[link.label] : starts[link.label + 1]] = own
+            values[:, link.label] = self._as_input(link, self._link_decisions(link, own))
+        return scores
+
+    def count_models(self, shape: Shape) -> int:
+        if isinstance(self.order, tuple) and sorted(self.order) != list(range(shape.labels)):
+            raise MlcError(
+                f"{self.name}: order must hold each of the label positions 0 to {shape.labels - 1} once, "
+                f"not {self.order}."
+            )
+        return shape.labels * (6 if self.train_on == "predicted" else 1) * super().count_models(shape)
+
+
+def _input_scale(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+    """Numeric targets enter later links scaled by their range, as features do."""
+    if problem.task != REGRESSION:
+        return np.zeros(len(problem.targets)), np.ones(len(problem.targets))
+    low, high = np.nan_to_num(np.fmin.reduce(problem.Y)), np.nan_to_num(np.fmax.reduce(problem.Y))
+    return low, np.where(high > low, high - low, 1.0)

@@ -1,0 +1,16 @@
+"""The smallest possible method."""
+
+import numpy as np
+
+from mlc.core import Estimator, Problem
+from mlc.features import Prepared
+
+
+class Dumb(Estimator):
+    """Scores 0 everywhere, and so predicts no label. The floor for Hamming loss that others must beat."""
+
+    def _learn(self, problem: Problem) -> None:
+        pass
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return np.zeros((len(X), len(self.targets_)))

@@ -1,0 +1,54 @@
+"""Label powerset."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, as_learner, param, slot
+from mlc.core.parameters import FLAG
+from mlc.features import Prepared
+from mlc.methods.labelsets import labelsets
+from mlc.parallel import blocks
+from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET
+
+CELLS_AT_ONCE = 2**24
+SOFT = "score each label by its labelsets' summed probability, not by the winner's bits"
+
+
+class Powerset(Estimator):
+    """What `lp` and `ps` share."""
+
+    learner: Any = slot("learner", "learns the labelsets as classes")
+
+    def _classes(self, problem: Problem) -> tuple[np.ndarray, Problem]:
+        """The labelsets, in the order that breaks ties, and the multiclass problem over them."""
+        sets, codes = labelsets(problem.Y)
+        return sets, problem.with_classes(codes, len(sets))
+
+    def _learn(self, problem: Problem) -> None:
+        self.labelsets_, classes = self._classes(problem.complete(self.name))
+        self.model_ = as_learner(self.learner, MULTICLASS, self.name).train(classes)
+
+    def _scores(self, X: Prepared, soft: bool) -> np.ndarray:
+        certain = self.targets_.certain(self.labelsets_)
+        scores = np.empty((len(X), certain.shape[1]))
+        for rows in blocks(len(X), CELLS_AT_ONCE // len(certain)):
+            shares = self.model_.scores(X if rows == slice(0, len(X)) else X.take(rows))
+            scores[rows] = np.minimum(shares @ certain, 1) if soft else certain[self._winners(shares)]
+        return scores
+
+    def _winners(self, shares: np.ndarray) -> np.ndarray:
+        if self.targets_.width == 1 and shares.shape[1] == 2:
+            return (shares[:, 1] >= 0.5).astype(int)  # a lone label is cut as every label is
+        return shares.argmax(axis=1)
+
+
+class LabelPowerset(Powerset):
+    """Label powerset: each labelset of the training rows is a class (Boutell et al. 2004)."""
+
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTICLASS, MULTITARGET)
+
+    soft: bool = param(False, FLAG, SOFT)
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self._scores(X, self.soft)

@@ -1,0 +1,38 @@
+"""Pruned sets."""
+
+import numpy as np
+
+from mlc.core import Problem, param
+from mlc.core.parameters import FLAG, whole
+from mlc.features import Prepared
+from mlc.methods.labelsets import labelsets
+from mlc.methods.transform.lp import SOFT, Powerset
+
+
+class PrunedSets(Powerset):
+    """Pruned sets: `lp` once each rare labelset is replaced by its frequent subsets (Read et al. 2008).
+
+    Larger subsets come first, then more frequent ones; a row with none is dropped. If fewer than two
+    labelsets would be left, p falls.
+    """
+
+    p: int = param(1, whole(0), "a labelset seen at most this often is rare")
+    n: int = param(2, whole(0), "a rare row comes back once for each of up to this many subsets")
+    soft: bool = param(False, FLAG, SOFT)
+
+    def _classes(self, problem: Problem) -> tuple[np.ndarray, Problem]:
+        sets, codes = labelsets(problem.Y)
+        counts = np.bincount(codes)
+        kept = np.flatnonzero(counts > min(self.p, np.sort(counts)[-2:][0] - 1))
+        heirs = [[place] for place in np.searchsorted(kept, np.arange(len(sets))).tolist()]
+        sizes = sets[kept].sum(axis=1)
+        best_first = np.lexsort((-counts[kept], -sizes))[: np.count_nonzero(sizes)]
+        candidates = sets[kept[best_first]]
+        for rare in np.setdiff1d(np.arange(len(sets)), kept, assume_unique=True):
+            heirs[rare] = best_first[candidates @ (1 - sets[rare]) == 0][: self.n].tolist()
+        rows = np.repeat(np.arange(len(problem)), [len(heirs[code]) for code in codes])
+        classes = np.array([heir for code in codes for heir in heirs[code]])
+        return sets[kept], problem.rows(rows).with_classes(classes, len(kept))
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self._scores(X, self.soft)

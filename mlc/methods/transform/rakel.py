@@ -1,0 +1,79 @@
+"""Random k-labelsets."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, Shape, param, slot
+from mlc.core.parameters import FLAG, NONE, whole
+from mlc.errors import MlcError, notify
+from mlc.features import Prepared
+from mlc.methods.transform.lp import LabelPowerset
+from mlc.parallel import each
+from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET
+
+
+class RAkEL(Estimator):
+    """RAkEL: `lp` on random subsets of the labels, which cover them all (Tsoumakas and Vlahavas 2007).
+
+    A label's score is its share of the votes among the models that hold it. No subset is used twice.
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTICLASS, MULTITARGET)
+
+    learner: Any = slot("learner", "learns each subset's labelsets")
+    k: int = param(3, whole(1), "labels in a subset")
+    m: int | None = param(None, whole(1) | NONE, "subsets; None is twice the labels")
+    disjoint: bool = param(False, FLAG, "part the labels instead, so that each is in one subset")
+
+    def check(self) -> None:
+        super().check()
+        if self.disjoint and self.m is not None:
+            raise MlcError(
+                f"{self.name}: with disjoint=True the number of subsets follows from k. Leave out m."
+            )
+
+    def _learn(self, problem: Problem) -> None:
+        self.subsets_ = self._subsets(problem)
+        self.members_ = each(
+            lambda place: self._member().learn(problem.labels(self.subsets_[place]).child(place)),
+            range(len(self.subsets_)),
+        )
+
+    def _member(self) -> Estimator:
+        return LabelPowerset(self.learner)
+
+    def _subset_count(self, labels: int) -> int:
+        covering = math.ceil(labels / self.k)
+        wanted = covering if self.disjoint else self.m or 2 * labels
+        if wanted < covering:
+            notify(f"{self.name} takes {covering} subsets, not m={wanted}, so that every label is in one.")
+        return min(max(wanted, covering), math.comb(labels, min(self.k, labels)))
+
+    def _subsets(self, problem: Problem) -> list[tuple[int, ...]]:
+        labels, rng = len(problem.targets), problem.child("subsets").rng()
+        size, count = min(self.k, labels), self._subset_count(labels)
+        shuffled = rng.permutation(labels).tolist()
+        # The last part of the cover is filled up from the first.
+        padded = shuffled if self.disjoint else shuffled * 2
+        subsets = {tuple(sorted(padded[start : start + size])): None for start in range(0, labels, size)}
+        while len(subsets) < count:
+            subsets[tuple(sorted(rng.choice(labels, size, replace=False).tolist()))] = None
+        return list(subsets)
+
+    def votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        """The members' summed scores, and how many members hold each column."""
+        votes, voters = np.zeros((len(X), self.targets_.width)), np.zeros(self.targets_.width)
+        for subset, scores in zip(self.subsets_, each(lambda m: m.scores(X), self.members_), strict=True):
+            columns = self.targets_.score_columns(subset)
+            votes[:, columns] += scores
+            voters[columns] += 1
+        return votes, voters
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        votes, voters = self.votes(X)
+        return votes / voters
+
+    def count_models(self, shape: Shape) -> int:
+        return self._subset_count(shape.labels) * super().count_models(shape)
