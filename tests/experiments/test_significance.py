@@ -6,7 +6,6 @@ import scikit_posthocs
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
 from mlc.experiments import significance as sig
 
@@ -92,8 +91,10 @@ def test_a_failure_loses_by_most_and_two_failures_tie():
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
-def test_holm_equals_statsmodels(p):
-    assert sig.holm(p) == pytest.approx(multipletests(p, method="holm", is_sorted=False)[1])
+def test_holm_equals_its_definition(p):
+    steps = [(value, (len(p) - place) * value) for place, value in enumerate(sorted(p))]
+    expected = [min(1, max(scaled for value, scaled in steps if value <= own)) for own in p]
+    assert sig.holm(p) == pytest.approx(expected)
 
 
 def test_corrected_t_is_the_paired_test_with_a_wider_variance():

@@ -1,0 +1,156 @@
+"""The source code behind users' own methods: its checksums, and a copy for the workers to run.
+
+Workers import from the copy, so the code that runs is the code that was checksummed, even if a file is edited
+during the run or the worker is on another machine.
+"""
+
+import ast
+import hashlib
+import importlib.util
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Module:
+    """`path` is None for a package without an `__init__.py`; `folders` is None unless it is a package."""
+
+    path: str | None
+    text: bytes
+    folders: list[str] | None
+
+
+@dataclass
+class Sources:
+    """Users' modules by name, and the checksums of the installed packages that their methods come from."""
+
+    modules: dict[str, Module] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)
+
+    def checksums(self, names: Iterable[str]) -> dict[str, str]:
+        """Take in these modules and the user's modules that they import; return a checksum for each."""
+        found: dict[str, str] = {}
+        waiting = [(name, True) for name in names]
+        while waiting:
+            name, named = waiting.pop(0)
+            top = name.partition(".")[0]
+            if name in found or not top or top == "mlc" or top in sys.stdlib_module_names:
+                continue
+            if (top_spec := _find(top)) is None:
+                continue
+            if _is_installed(top_spec):
+                if named:
+                    if top not in self.packages:
+                        self.packages[top] = package_checksum(top)
+                    found[top] = self.packages[top]
+            elif module := self._module(name):
+                found[name] = hashlib.sha256(module.text).hexdigest()
+                waiting += [(other, False) for other in (name.rpartition(".")[0], *_imports(name, module))]
+        return dict(sorted(found.items()))
+
+    def install(self) -> None:
+        """In a worker: import users' modules from this copy."""
+        sys.meta_path.insert(0, self)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        module = self.modules.get(name)
+        if module is None or not (module.path or ".py").endswith(".py"):
+            return None
+        spec = ModuleSpec(name, self, origin=module.path)  # type: ignore[arg-type]
+        spec.submodule_search_locations = module.folders
+        spec.has_location = module.path is not None
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        source = self.modules[module.__name__]
+        exec(compile(source.text, source.path or module.__name__, "exec"), vars(module))
+
+    def _module(self, name: str) -> Module | None:
+        if name not in self.modules and (spec := _find(name)):
+            path, folders = spec.origin if spec.has_location else None, spec.submodule_search_locations
+            text = Path(path).read_bytes() if path else b""
+            self.modules[name] = Module(path, text, None if folders is None else list(folders))
+        return self.modules.get(name)
+
+
+def modules_behind(method: Any) -> list[str]:
+    """The modules of every class in a method, however deeply nested, and of their base classes."""
+    from mlc.core.estimator import Estimator
+    from mlc.core.recipe import Recipe, class_of
+
+    if isinstance(method, list | tuple):
+        return [name for part in method for name in modules_behind(part)]
+    if not isinstance(method, Estimator | Recipe):
+        return []
+    # Whether mlc's own base class derives from scikit-learn's depends on the process, and decides nothing.
+    classes = [each for each in class_of(method).__mro__ if each not in Estimator.__mro__]
+    names = [each.__module__ for each in classes]
+    if isinstance(method, Recipe):
+        return [method.name.rpartition(".")[0], *names, *modules_behind(list(method.arguments.values()))]
+    return names + modules_behind(list(method.get_params(deep=False).values()))
+
+
+def package_checksum(name: str) -> str:
+    """Of all the Python source in an installed package; empty if it is not installed."""
+    if (spec := _find(name)) is None:
+        return ""
+    folders = spec.submodule_search_locations or []
+    files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
+    digest = hashlib.sha256()
+    for file in files or ([Path(spec.origin)] if spec.origin else []):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def _find(name: str) -> ModuleSpec | None:
+    """Without importing anything, as `find_spec` would do to a module's parents."""
+    parent = name.rpartition(".")[0]
+    if not parent:
+        try:
+            return importlib.util.find_spec(name)
+        except ValueError:  # __main__ has no spec
+            return None
+    if spec := getattr(sys.modules.get(name), "__spec__", None):
+        return spec
+    folders = (outer := _find(parent)) and outer.submodule_search_locations
+    # Under its last name alone: a nested namespace package would look for its parent in sys.modules.
+    return PathFinder.find_spec(name.rpartition(".")[2], list(folders)) if folders else None
+
+
+def _is_installed(spec: ModuleSpec) -> bool:
+    place = spec.origin if spec.has_location else next(iter(spec.submodule_search_locations or []), None)
+    return place is None or any(Path(place).resolve().is_relative_to(root) for root in _library_folders())
+
+
+@cache
+def _library_folders() -> list[Path]:
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    return [Path(folder).resolve() for folder in folders]
+
+
+def _imports(name: str, module: Module) -> Iterator[str]:
+    """Whatever an import statement anywhere in the module may refer to."""
+    try:
+        tree = ast.parse(module.text)
+    except (SyntaxError, ValueError):  # compiled code, or a broken module that may never be imported
+        return
+    package = name.split(".")[: None if module.folders is not None else -1]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = package[: len(package) - node.level + 1] if node.level else []
+            base = ".".join(start + ([node.module] if node.module else []))
+            yield base
+            yield from (f"{base}.{alias.name}" for alias in node.names)

@@ -1,0 +1,170 @@
+"""The SQLite file that holds a study's results.
+
+`folds` keeps every result ever committed, under its cell's key. The other tables describe the study that ran
+last, and results are read only through them, so a stale one is never seen.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from mlc.errors import MlcError, notify
+from mlc.experiments.records import Cell, Outcome, Outcomes, Study
+from mlc.files import PathLike
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"mlcx")
+_BUSY_SECONDS = 60
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE study (name TEXT NOT NULL, config TEXT NOT NULL);
+CREATE TABLE datasets (position INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, details TEXT NOT NULL);
+CREATE TABLE methods (position INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, spellings TEXT NOT NULL);
+CREATE TABLE cells (
+    dataset TEXT NOT NULL, method TEXT NOT NULL, folds INTEGER NOT NULL, key TEXT NOT NULL,
+    recipe TEXT NOT NULL
+);
+CREATE TABLE folds (
+    key TEXT NOT NULL, fold INTEGER NOT NULL, status TEXT NOT NULL, seconds REAL NOT NULL,
+    cause TEXT NOT NULL, measures TEXT NOT NULL, details TEXT NOT NULL,
+    finished TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    PRIMARY KEY (key, fold)
+);
+CREATE VIEW results AS
+    SELECT dataset, method, fold, status, seconds, cause, measures, details, finished
+    FROM cells JOIN folds ON folds.key = cells.key AND fold < cells.folds;
+COMMIT;
+"""
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def begin(self, study: Study, forget: Iterable[str] = ()) -> None:
+        """Make this the current study, and delete the results under the keys to forget."""
+        datasets = [(name, json.dumps(details)) for name, details in study.datasets.items()]
+        methods = [(name, json.dumps(spellings)) for name, spellings in study.methods.items()]
+        cells = [(c.dataset, c.method, c.folds, c.key, json.dumps(c.recipe)) for c in study.cells]
+        with self._db as db:
+            for table in ("study", "datasets", "methods", "cells"):
+                db.execute(f"DELETE FROM {table}")
+            db.execute("INSERT INTO study VALUES (?, ?)", (study.name, study.config))
+            db.executemany("INSERT INTO datasets (name, details) VALUES (?, ?)", datasets)
+            db.executemany("INSERT INTO methods (name, spellings) VALUES (?, ?)", methods)
+            db.executemany("INSERT INTO cells VALUES (?, ?, ?, ?, ?)", cells)
+            db.executemany("DELETE FROM folds WHERE key = ?", [(key,) for key in forget])
+
+    def commit(self, key: str, fold: int, outcome: Outcome) -> None:
+        figures = json.dumps(outcome.measures), json.dumps(outcome.details)
+        cause = outcome.cause.encode(errors="backslashreplace").decode()
+        with self._db as db:
+            db.execute(
+                "REPLACE INTO folds (key, fold, status, seconds, cause, measures, details) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (key, fold, outcome.status, outcome.seconds, cause, *figures),
+            )
+
+    def study(self) -> Study | None:
+        query = self._db.execute
+        if (heading := query("SELECT name, config FROM study").fetchone()) is None:
+            return None
+        datasets = query("SELECT name, details FROM datasets ORDER BY position")
+        methods = query("SELECT name, spellings FROM methods ORDER BY position")
+        cells = query("SELECT dataset, method, folds, key, recipe FROM cells ORDER BY rowid")
+        return Study(
+            heading[0],
+            heading[1],
+            {name: json.loads(details) for name, details in datasets},
+            {name: json.loads(spellings) for name, spellings in methods},
+            [Cell(row[0], row[1], row[2], row[3], json.loads(row[4])) for row in cells],
+        )
+
+    def outcomes(self, cells: Iterable[Cell]) -> Outcomes:
+        query = "SELECT fold, status, seconds, cause, measures, details FROM folds WHERE key = ? AND fold < ?"
+        return {
+            (cell.key, fold): Outcome(status, seconds, cause, json.loads(measures), json.loads(details))
+            for cell in cells
+            for fold, status, seconds, cause, measures, details in self._db.execute(
+                query, (cell.key, cell.folds)
+            )
+        }
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[Store]:
+    """Open or create a store as its only writer. If another run has it, wait for that one to end."""
+    with _sole_writer(Path(path)), _connected(path, "rwc") as connection:
+        if not _has_schema(connection, path):
+            connection.executescript(_SCHEMA)
+        yield Store(connection)
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[Store | None]:
+    """One consistent view of a store, even while a run writes to it. None if nothing is stored there."""
+    if not Path(path).exists():
+        yield None
+        return
+    # Not read-only: after a kill, whoever opens the file first rolls back the half-written commit.
+    with _connected(path, "rw") as connection:
+        connection.execute("BEGIN")
+        yield Store(connection) if _has_schema(connection, path) else None
+
+
+@contextmanager
+def _connected(path: PathLike, mode: str) -> Iterator[sqlite3.Connection]:
+    address = f"{Path(path).absolute().as_uri()}?mode={mode}"
+    try:
+        # The default rollback journal, unlike a write-ahead log, also works on a network file system.
+        with closing(sqlite3.connect(address, _BUSY_SECONDS, uri=True)) as connection:
+            yield connection
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
+            raise _not_a_store(path) from error
+        raise MlcError(f"Cannot use the store {path}: {error}.") from error
+
+
+def _has_schema(connection: sqlite3.Connection, path: PathLike) -> bool:
+    application, version, tables = connection.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if application != _APPLICATION_ID:
+        if tables or application:
+            raise _not_a_store(path)
+        return False
+    if version > FORMAT_VERSION:
+        raise MlcError(f"{path} is a store of version {version}, written by a newer mlc. Upgrade mlc.")
+    return True
+
+
+def _not_a_store(path: PathLike) -> MlcError:
+    return MlcError(f"{path} is not a store of results. `mlc experiment` writes one, as NAME.sqlite.")
+
+
+@contextmanager
+def _sole_writer(path: Path) -> Iterator[None]:
+    """The system releases this lock when its holder dies, so a lock file left by a kill is harmless."""
+    import fcntl
+
+    lock = Path(f"{path.resolve()}.lock")
+    while True:
+        with open(lock, "a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                notify(f"Another run is using {path}. Waiting for it to end.")
+                fcntl.flock(file, fcntl.LOCK_EX)
+            if os.fstat(file.fileno()).st_nlink == 0:
+                continue  # its last holder removed it, and a third run may have locked a new one
+            try:
+                yield
+            finally:
+                lock.unlink(missing_ok=True)
+            return

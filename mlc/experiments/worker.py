@@ -1,0 +1,71 @@
+"""The inside of a worker process: it takes tasks from a connection, one at a time, until that closes."""
+
+import logging
+import pickle
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
+
+from mlc import startup
+from mlc.errors import MlcError
+from mlc.experiments.records import RAISED, Outcome
+
+STARTED = "started"
+
+
+class Task(Protocol):
+    @property
+    def workload(self) -> str:
+        """Names what this task shares with others, which is sent to each worker once."""
+
+    @property
+    def timeout(self) -> float | None: ...
+
+    def prepare(self, workload: Any) -> Callable[[], Outcome]:
+        """Return the work. Only that counts against the timeout."""
+
+
+class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.messages: dict[str, None] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages[record.getMessage()] = None
+
+
+def serve(descriptor: int) -> None:
+    startup.become_command()
+    notices = _Notices()
+    logging.getLogger("mlc").addHandler(notices)
+    logging.getLogger("mlc").propagate = False
+    with Connection(descriptor) as connection:
+        try:
+            connection.recv().install()
+            while True:
+                task, packed = connection.recv()
+                if packed is not None:
+                    workload = None  # free the last one first
+                    workload = pickle.loads(packed)
+                    del packed
+                outcome = _attempt(task, workload, connection)
+                connection.send(replace(outcome, notices=tuple(notices.messages)))
+                notices.messages.clear()
+        except (EOFError, ConnectionError):
+            return
+
+
+def _attempt(task: Task, workload: Any, connection: Connection) -> Outcome:
+    start = time.perf_counter()
+    try:
+        work = task.prepare(workload)
+        connection.send(STARTED)
+        return work()
+    except Exception as error:
+        cause = str(error) if isinstance(error, MlcError) else f"{type(error).__name__}: {error}".rstrip(": ")
+        return Outcome(
+            RAISED, time.perf_counter() - start, cause, details={"traceback": traceback.format_exc()}
+        )
