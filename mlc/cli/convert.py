@@ -10,6 +10,7 @@ from mlc.data.source import STDIN
 from mlc.data.values import listed
 from mlc.errors import MlcError, notify
 from mlc.files import check_output
+from mlc.parallel import cores
 
 
 @click.command("convert")
@@ -37,7 +38,8 @@ def command(source: str, target: str, to: str | None, sparse: bool | None, optio
     path = locate(source)
     if target != STDIN:
         check_output(target, [path])
-    dataset = load(path, options, relation_notice=False)
+    with cores():
+        dataset = load(path, options, relation_notice=False)
     save(dataset, target, chosen, sparse=sparse)
     if chosen in ("csv", "tsv"):
         notify(f"CSV cannot say which columns are labels. Read it with {_label_flag(dataset)}.")

@@ -45,6 +45,10 @@ _FLAGS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
             "help": "Overrides what the label columns suggest.",
         },
     ),
+    "encoding": (
+        ("--encoding",),
+        {"metavar": "NAME", "help": "Of text that is not Unicode or Windows-1252."},
+    ),
 }
 
 

@@ -9,6 +9,7 @@ from mlc.cli.data_flags import data_flags
 from mlc.data import DataOptions, load, statistics
 from mlc.errors import MlcError
 from mlc.files import make_folder
+from mlc.parallel import cores
 from mlc.report.figures import FIGURE_FORMATS, require_plotting
 from mlc.report.tables import render
 
@@ -60,7 +61,8 @@ def command(
         folder = make_folder(plot)
     described: list[dict[str, Any]] = []
     for file in files:
-        dataset = load(file, options, relation_notice=False)
+        with cores():
+            dataset = load(file, options, relation_notice=False)
         described.append(statistics(dataset))
         if plot is not None:
             from mlc.report.data_plots import save_data_plots

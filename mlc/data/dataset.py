@@ -25,6 +25,7 @@ class DataOptions:
     text: tuple[str, ...] = ()
     group: str | None = None
     task: str | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import numpy as np
 import scipy
 
 from mlc.data.dataset import DataOptions, Schema
-from mlc.data.source import Source, decoded
+from mlc.data.source import Source
 from mlc.data.table import Table, sparse_rows
 from mlc.data.values import counted, listed, quoted
 from mlc.errors import MlcError, notify
@@ -84,7 +84,7 @@ class Reader:
                     _parsed([line])
                 except (ValueError, OverflowError) as error:
                     reason = str(error) if isinstance(error, MlcError) or "sorted" in str(error) else ""
-                    problem = f"{quoted(decoded(line))} is not a libsvm row such as '0,2 1:0.5 7:1'. {reason}"
+                    problem = f"{quoted(line.decode())} is not a libsvm row such as '0,2 1:0.5 7:1'. {reason}"
                     raise self.source.error(number, problem.strip()) from None
             raise
         width = parsed.labels.shape[1] + parsed.features.shape[1] - 1

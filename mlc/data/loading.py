@@ -42,7 +42,7 @@ def load(
     `relation_notice=False` keeps quiet about options in the `@relation` line that are not acted on.
     """
     options = make_options(flags, options)
-    with opened(locate(path), rereadable=True) as source:
+    with opened(locate(path), options.encoding, measured=True) as source:
         if like is None:
             dataset = _read(source, options)
         else:
@@ -68,7 +68,7 @@ def stream(
     if rows < 1:
         raise MlcError(f"rows must be at least 1, not {rows}.")
     options = make_options(flags, options)
-    with opened(locate(path), rereadable=False) as source:
+    with opened(locate(path), options.encoding, measured=False) as source:
         yield from _matched(source, like, options, labels_optional=True, rows=rows)
 
 

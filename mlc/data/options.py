@@ -47,7 +47,7 @@ def inheriting(options: DataOptions, training: DataOptions) -> DataOptions:
         name: getattr(options, name) for name in _FIELDS if getattr(options, name) != getattr(defaults, name)
     }
     given.pop("text", None)  # the text columns are features, and so are the training file's to choose
-    return replace(training, **given)
+    return replace(training, **given | {"encoding": options.encoding})
 
 
 def _checked(name: str, key: str, value: Any) -> Any:
@@ -67,6 +67,11 @@ def _checked(name: str, key: str, value: Any) -> Any:
         value = value.lower().replace("-", "")
         if value not in TASKS:
             raise MlcError(f"The task must be one of {', '.join(TASKS)}, not {value!r}.")
+    if name == "encoding":
+        try:
+            "a".encode(value)
+        except (LookupError, ValueError):
+            raise MlcError(f"{value!r} is no known encoding. Examples: utf-8, cp1250, shift_jis.") from None
     return value
 
 

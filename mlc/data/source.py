@@ -1,17 +1,19 @@
-"""A file or standard input as blocks of whole lines, decompressed and within the input limits."""
+"""A file or standard input as blocks of whole lines in UTF-8, decompressed and within the input limits."""
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import io
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from mlc.errors import MlcError
+from mlc.errors import MlcError, notify
 from mlc.limits import INPUT_SIZE, LINE_LENGTH, MB
 
 STDIN = "-"
@@ -20,74 +22,82 @@ COMPRESSED_SUFFIXES = (".gz", ".bz2")
 # Parsed rows take several times the memory of their text. So a compressed file that grows past this size
 # is measured to its end before any more of it is parsed.
 _MEASURE_PAST = 8 * MB
+# A data file has too few words to tell one 8-bit encoding from another, so the rest take --encoding.
+_DETECTED_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+_ENCODING_CURE = "Save it as UTF-8, or name its encoding with --encoding."
 
 
 def uncompressed_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path
 
 
-def is_utf8(text: str) -> bool:
-    """Whether `decoded` met only valid bytes in this text."""
-    return text.isascii() or not any("\udc80" <= character <= "\udcff" for character in text)
-
-
-def decoded(block: bytes) -> str:
-    # Invalid bytes pass, so that they may stand in comments; readers refuse them in names and values.
-    return block.decode("utf-8", "surrogateescape")
-
-
-NOT_UTF8 = 'the text is not UTF-8. Save the file with that encoding (in a spreadsheet, as "CSV UTF-8").'
-
-
 class Source:
-    """`blocks` starts from the top each time if the file can seek. `sha256` is set at the last block."""
+    """Is read once, through `blocks`. `sha256` is set at the last block."""
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
+    def __init__(self, path: Path, file: IO[bytes], encoding: str | None = None) -> None:
         self.path = path
+        self.encoding = encoding
         self.name = "standard input" if str(path) == STDIN else str(path)
         self.sha256 = ""
         self._file: Any = file
         self._origin = file.tell() if file.seekable() else None
-        self._started: Iterator[bytes] | None = None
-        self._head = b""
+        self._blocks = self._line_blocks()
+        self._head: bytes | None = None
 
     def error(self, line: int, problem: str) -> MlcError:
         return MlcError(f"{self.name}, line {line}: {problem}")
 
     def head(self) -> bytes:
-        """The first block, which the next call of `blocks` gives again."""
-        if self._started is None:
-            self._started = self._line_blocks()
-            self._head = next(self._started, b"")
+        """The first block, which `blocks` gives again."""
+        if self._head is None:
+            self._head = next(self._blocks, b"")
         return self._head
 
     def blocks(self) -> Iterator[bytes]:
-        """Blocks that each end in a line feed."""
-        head = self.head()
-        rest, self._started = self._started, None
-        if head and rest:
+        """Blocks that each end in a line feed, whatever the file's line ends were."""
+        if head := self.head():
             yield head
-            yield from rest
+            yield from self._blocks
 
     def _line_blocks(self) -> Iterator[bytes]:
         pending: list[bytes] = []
-        returns_only = False
-        for number, piece in enumerate(self._pieces()):
-            if number == 0:
-                self._refuse_binary(piece)
-                piece = piece.removeprefix(b"\xef\xbb\xbf")
-                returns_only = b"\n" not in piece and b"\r" in piece[:-1]
-            if returns_only:
-                piece = piece.replace(b"\r", b"\n")
+        for piece in self._in_utf8():
             cut = piece.rfind(b"\n") + 1
             length = sum(map(len, pending)) + (piece.find(b"\n") if cut else len(piece))
             LINE_LENGTH.check(length / MB, f"{self.name} has a line that is too long")
+            if b"\0" in piece:
+                raise MlcError(f"{self.name} holds a zero byte, so it is not an ARFF, CSV or libsvm text.")
             if cut:
                 yield b"".join([*pending, memoryview(piece)[:cut]])
                 pending = []
             pending.append(piece[cut:])
         if any(pending):
             yield b"".join([*pending, b"\n"])
+
+    def _in_utf8(self) -> Iterator[bytes]:
+        line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+        decoder = None
+        for piece in chain(self._pieces(), [b""]):
+            if decoder is None and (self.encoding or not piece.isascii()):
+                self.encoding = self.encoding or self._encoding_of(piece)
+                decoder = codecs.getincrementaldecoder(self.encoding)()
+            try:
+                text = decoder.decode(piece, final=not piece).lstrip("\ufeff") if decoder else piece.decode()
+                yield line_ends.decode(text, final=not piece).encode()
+            except UnicodeError as error:
+                raise MlcError(f"{self.name} is not {self.encoding} throughout. {_ENCODING_CURE}") from error
+
+    def _encoding_of(self, piece: bytes) -> str:
+        import chardet
+
+        if piece.startswith(b"PK\x03\x04"):
+            raise MlcError(f"{self.name} is a zip archive or a workbook. Unpack it, or save it as CSV.")
+        found = chardet.detect(piece, max_bytes=len(piece), include_encodings=_DETECTED_ENCODINGS)["encoding"]
+        if found is None:
+            raise MlcError(f"{self.name} is a binary file, not an ARFF, CSV or libsvm text. {_ENCODING_CURE}")
+        if not found.lower().startswith("utf"):
+            notify(f"{self.name} is not UTF-8 and is read as {found}. If names look wrong, give --encoding.")
+        return found
 
     def _pieces(self) -> Iterator[bytes]:
         content = self._content()
@@ -134,23 +144,14 @@ class Source:
         except (EOFError, OSError, zlib.error) as error:
             raise MlcError(f"{self.name} is damaged or cut short: {error}.") from error
 
-    def _refuse_binary(self, piece: bytes) -> None:
-        if piece.startswith(b"PK\x03\x04"):
-            raise MlcError(f"{self.name} is a zip archive or a workbook. Unpack it, or save it as CSV.")
-        if b"\0" in piece[:1024] and piece.strip(b"\0"):
-            raise MlcError(
-                f"{self.name} is not UTF-8 text: it is a binary file, or UTF-16. mlc reads ARFF, CSV and "
-                "libsvm files saved as UTF-8."
-            )
-
 
 def check_size(size: int, name: str) -> None:
     INPUT_SIZE.check(size / MB, f"{name} is too large")
 
 
 @contextmanager
-def opened(path: Path, *, rereadable: bool) -> Iterator[Source]:
-    """Open a located file. `rereadable` copies a pipe aside first, which also measures it."""
+def opened(path: Path, encoding: str | None = None, *, measured: bool) -> Iterator[Source]:
+    """Open a located file. `measured` copies a pipe aside first, so that one too large is never parsed."""
     with ExitStack() as stack:
         file: Any
         if str(path) != STDIN:
@@ -163,9 +164,9 @@ def opened(path: Path, *, rereadable: bool) -> Iterator[Source]:
             raise MlcError("'-' stands for standard input, but nothing is piped into it.")
         else:
             file = sys.stdin.buffer
-        if rereadable and not file.seekable():
+        if measured and not file.seekable():
             file = _copied(file, Source(path, file).name, stack)
-        yield Source(path, file)
+        yield Source(path, file, encoding)
 
 
 def _copied(pipe: io.BufferedReader, name: str, stack: ExitStack) -> IO[bytes]:

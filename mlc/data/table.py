@@ -36,7 +36,10 @@ class Table:
         """A matrix of these columns, in the table's own storage. It may share the table's memory."""
         if len(positions) and list(positions) == list(range(positions[0], positions[-1] + 1)):
             part = self.values[:, positions[0] : positions[-1] + 1]
-            return to_sparse(part) if is_sparse(part) else np.ascontiguousarray(part)
+            if not is_sparse(part):
+                return np.ascontiguousarray(part)
+            part.has_canonical_format = self.values.has_canonical_format  # saves a pass over the entries
+            return to_sparse(part)
         return take_columns(self.values, np.array(positions, dtype=np.intp))
 
     def rows(self, rows: slice) -> Table:
@@ -50,7 +53,8 @@ def joined(parts: Sequence[Table]) -> Table:
     if len(parts) == 1:
         return parts[0]
     if any(is_sparse(part.values) for part in parts):
-        values = to_sparse(scipy.sparse.vstack([to_sparse(part.values) for part in parts], format="csr"))
+        values = scipy.sparse.vstack([to_sparse(part.values) for part in parts], format="csr")
+        values.has_canonical_format = True
     else:
         values = np.concatenate([part.values for part in parts])
     strings = {at: np.concatenate([part.strings[at] for part in parts]) for at in parts[0].strings}

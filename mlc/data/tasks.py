@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -17,12 +18,9 @@ _MOST_CLASSES = 10_000
 
 def find_targets(table: Table, positions: Sequence[int], task: str | None, file_name: str) -> Targets:
     attributes = [table.attributes[position] for position in positions]
-    numbers = table.columns(positions)
-    beyond_bits = _columns_beyond_bits(numbers)
-    held = [
-        _held_values(table, position) if attribute.kind != "numeric" or beyond else ("0", "1")
-        for position, attribute, beyond in zip(positions, attributes, beyond_bits, strict=True)
-    ]
+    numeric = [position for position in positions if table.attributes[position].kind == "numeric"]
+    bits = set(compress(numeric, ~_columns_beyond_bits(table.columns(numeric)))) if numeric else set()
+    held = [("0", "1") if position in bits else _held_values(table, position) for position in positions]
     if dates := [attribute.name for attribute in attributes if attribute.kind == "date"]:
         raise MlcError(f"{file_name}: the label {listed(dates)} is a date. Are the right columns the labels?")
     task = task or _detect(attributes, held, file_name)
@@ -32,6 +30,7 @@ def find_targets(table: Table, positions: Sequence[int], task: str | None, file_
     return Targets(task, tuple(columns))
 
 
+@lru_cache(maxsize=64)
 def label_truth(text: str) -> int | None:
     """As `truth`. Once a column is known to be a label, -1 is a no as well."""
     return 0 if plain(text) == "-1" else truth(text)

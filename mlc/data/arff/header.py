@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from mlc.data.arff.tokens import BLANKS, Word, fields, is_mark, phrase, tokens
 from mlc.data.dates import ISO_PATTERN, directives
-from mlc.data.source import NOT_UTF8, Source, decoded, is_utf8
+from mlc.data.source import Source
 from mlc.data.values import quoted
 from mlc.errors import MlcError
 from mlc.features.attribute import Attribute, Kind
@@ -53,7 +53,7 @@ def _find_data(block: bytes) -> re.Match[bytes] | None:
 
 
 def _parse(source: Source, blocks: list[bytes], complete: bool = True, first_line: int = 1) -> Header:
-    lines = decoded(b"".join(blocks)).split("\n")
+    lines = b"".join(blocks).decode().split("\n")
     relation = ""
     attributes: dict[str, Attribute] = {}
     for number, line in _statements(lines, first_line):
@@ -93,10 +93,7 @@ def _statements(lines: list[str], first_line: int) -> Iterator[tuple[int, str]]:
 def _relation(text: str) -> str:
     if text[:1] in ("'", '"'):
         return " ".join(token for token in tokens(text.split("\n")[0]) if isinstance(token, Word))
-    text = re.split(r"(?:^|\s)%", text)[0].strip(BLANKS + ",")
-    if not is_utf8(text):
-        raise MlcError(NOT_UTF8)
-    return text
+    return re.split(r"(?:^|\s)%", text)[0].strip(BLANKS + ",")
 
 
 def _attribute(line: str) -> Attribute:

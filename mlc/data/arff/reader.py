@@ -1,33 +1,40 @@
 """An ARFF file, block by block."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from operator import call
+from typing import Any
 
 from mlc.data.arff.header import read_header
 from mlc.data.arff.rows import RowParser
 from mlc.data.source import Source
 from mlc.data.table import Table
+from mlc.parallel import each
 
 # Below this many bytes, loading the compiled scanner takes longer than it saves.
 SCAN_FROM = 400_000
+_BLOCKS_AT_ONCE = 3
 
 
 def arff_tables(source: Source) -> Iterator[Table]:
     blocks = source.blocks()
     header, first_block = read_header(source, blocks)
-    can_scan = all(attribute.kind in ("numeric", "nominal") for attribute in header.attributes)
-    parser = scanner = None
+    parser = RowParser(source, header)
+    scan: Callable[[bytes], tuple[Table, int] | None] | None = None
     line = header.next_line
-    for block in chain([first_block], blocks):
-        if can_scan and scanner is None and len(block) >= SCAN_FROM:
+    batch = [first_block]
+    while batch:
+        if scan is None and sum(map(len, batch)) >= SCAN_FROM:
             from mlc.data.arff.scanner import Scanner
 
-            scanner = Scanner(header)
-        if scanner and (scanned := scanner.scan(block)):
-            table, lines = scanned
-        else:
-            parser = parser or RowParser(source, header)
-            table, lines = parser.parse(block, line), block.count(b"\n")
-        line += lines
-        if len(table):
-            yield table
+            scan = Scanner(parser).scan
+        # The next blocks are read, unpacked and checksummed while these are scanned.
+        jobs: list[Callable[[], Any]] = [partial(scan, block) for block in batch] if scan else []
+        following, *scanned = each(call, [partial(list, islice(blocks, _BLOCKS_AT_ONCE)), *jobs])
+        for block, result in zip(batch, scanned or [None] * len(batch), strict=True):
+            table, lines = result or (parser.parse(block, line), block.count(b"\n"))
+            line += lines
+            if len(table):
+                yield table
+        batch = following

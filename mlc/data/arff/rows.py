@@ -1,7 +1,9 @@
 """The general reader of ARFF rows, a line at a time. It defines what a row means and words every error."""
 
+import io
 import math
 import re
+import string
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 from mlc.data import dates
 from mlc.data.arff.header import Header
 from mlc.data.arff.tokens import BLANKS, Word, fields, is_mark, phrase, tokens
-from mlc.data.source import Source, decoded
+from mlc.data.source import Source
 from mlc.data.table import Table, objects, sparse_rows
 from mlc.data.values import Finder, counted, listed, number, quoted
 from mlc.errors import MlcError
@@ -20,6 +22,7 @@ from mlc.errors import MlcError
 Row = list[Any] | dict[int, Any]
 
 _NEEDS_CARE = re.compile(r"""[^ \t,.+\-0-9A-Za-z]""")
+_PLAIN_BYTES = f"\n,.+-{string.digits}{string.ascii_letters}".encode()
 
 
 class RowParser:
@@ -36,9 +39,11 @@ class RowParser:
         self.has_shortcut = all(a.kind in ("numeric", "nominal") for a in self.attributes)
 
     def parse(self, block: bytes, first_line: int) -> Table:
+        if self.has_shortcut and (values := self._plain_block(block)) is not None:
+            return Table(self.attributes, values, relation=self.header.relation)
         rows: list[Row] = []
         weights: dict[int, float] = {}
-        for line_number, line in enumerate(decoded(block).split("\n"), first_line):
+        for line_number, line in enumerate(block.decode().split("\n"), first_line):
             line = line.strip(BLANKS)
             if not line or line[0] == "%":
                 continue
@@ -53,6 +58,19 @@ class RowParser:
             if row is not None:
                 rows.append(row)
         return self._table(rows, weights)
+
+    def _plain_block(self, block: bytes) -> np.ndarray | None:
+        """A shortcut for dense rows of nothing but known, unquoted values."""
+        if block.translate(None, _PLAIN_BYTES) or not block.strip():
+            return None
+        nominal = {at: self.converters[at] for at, finder in enumerate(self.finders) if finder}
+        if any("" in self.attributes[at].values for at in nominal):
+            return None
+        try:
+            values = np.loadtxt(io.StringIO(block.decode()), delimiter=",", converters=nominal, ndmin=2)
+        except ValueError:
+            return None
+        return values if values.shape[1] == len(self.attributes) and np.isfinite(values).all() else None
 
     def _plain_row(self, line: str) -> Row | None:
         """A shortcut for rows of nothing but known, unquoted values. None leaves the line to `_row`."""
@@ -99,7 +117,7 @@ class RowParser:
                 f"the row has {counted(len(words), 'value')}, but the header declares "
                 f"{counted(width, 'attribute')}."
             )
-        return [self._cell(position, word) for position, word in enumerate(words)]
+        return [self.cell(position, word) for position, word in enumerate(words)]
 
     def _sparse(self, groups: list[list[Word]]) -> Row:
         if len(groups) == 1 and len(groups[0]) % 2 == 0:
@@ -114,10 +132,10 @@ class RowParser:
                 raise MlcError(f"index {position} is too large: attributes count from 0 to {width - 1}.")
             if position in row:
                 raise MlcError(f"index {position} is given twice.")
-            row[position] = self._cell(position, phrase(group[1:]))
+            row[position] = self.cell(position, phrase(group[1:]))
         return row
 
-    def _cell(self, position: int, word: Word) -> Any:
+    def cell(self, position: int, word: Word) -> Any:
         attribute = self.attributes[position]
         is_missing = word == "?" and not word.is_quoted
         if attribute.kind == "string":

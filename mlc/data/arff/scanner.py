@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from mlc.data.arff.header import Header
+from mlc.data.arff.rows import RowParser
+from mlc.data.arff.tokens import word
 from mlc.data.table import Table, sparse_rows
+from mlc.errors import MlcError
 from mlc.native import kernel
 
-TAB, LINE_FEED, RETURN, SPACE, QUOTE, PERCENT, APOSTROPHE = b"\t\n\r \"%'"
+TAB, LINE_FEED, SPACE, QUOTE, PERCENT, APOSTROPHE = b"\t\n \"%'"
 PLUS, COMMA, MINUS, POINT, ZERO, NINE, QUESTION, UPPER_E, BACKSLASH, LOWER_E, OPEN, CLOSE = b"+,-.09?E\\e{}"
 
 UNUSUAL = -1
@@ -14,56 +16,80 @@ UNUSUAL = -1
 # them is correctly rounded (Clinger 1990). Other numbers are set aside for Python's float.
 EXACT_MANTISSA = 2**53
 _POWERS = np.array([float(10**exponent) for exponent in range(23)])
+# Stands in `ranges` for a string or date attribute, whose cells are cut out and left to Python.
+WORDS = -1
 # Positions in the kernel's `totals`.
-IS_SPARSE, CELLS, HARD_CELLS, HARD_BYTES, LINES = range(5)
+IS_SPARSE, CELLS, HARD_CELLS, HARD_BYTES, SPANS, IS_WEIGHTED, LINES = range(7)
 
 
 class Scanner:
-    def __init__(self, header: Header) -> None:
+    """May scan several blocks at once, each on its own thread."""
+
+    def __init__(self, parser: RowParser) -> None:
         """Lay out each distinct list of nominal values once, sorted for binary search."""
-        self.header = header
+        self.parser = parser
+        attributes = parser.attributes
         ranges: dict[tuple[str, ...], tuple[int, int]] = {(): (0, 0)}
         entries: list[tuple[bytes, int]] = []
-        for values in dict.fromkeys(attribute.values for attribute in header.attributes):
+        for values in dict.fromkeys(attribute.values for attribute in attributes):
             if values:
                 ranges[values] = (len(entries), len(entries) + len(values))
                 entries += sorted((value.encode(), code) for code, value in enumerate(values))
-        self.ranges = np.array([ranges[attribute.values] for attribute in header.attributes], np.int64)
+        self.ranges = np.array(
+            [(0, WORDS) if a.kind in ("string", "date") else ranges[a.values] for a in attributes], np.int64
+        )
         self.spellings = np.frombuffer(b"".join(spelling for spelling, _ in entries) + b" ", np.uint8)
         self.starts = np.cumsum([0] + [len(spelling) for spelling, _ in entries], dtype=np.int64)
         self.codes = np.array([code for _, code in entries] + [0], np.float64)
-        self._reserve(0)
-
-    def _reserve(self, size: int) -> None:
-        most = size // 2 + 1  # a cell or row takes at least two bytes
-        self.hard_text = np.empty(size, np.uint8)
-        self.cells = np.empty(most)
-        self.positions, self.row_ends, self.hard_cells = (np.empty(most, np.int32) for _ in range(3))
 
     def scan(self, block: bytes) -> tuple[Table, int] | None:
         """The block's rows and its number of lines, or None."""
-        if len(block) > len(self.hard_text):
-            self._reserve(len(block) + len(block) // 4)
-        totals = np.zeros(5, np.int64)
-        text = np.frombuffer(block, np.uint8)
+        most = len(block) // 2 + 1  # a cell or row takes at least two bytes; untouched memory costs nothing
+        cells, weights = np.empty(most), np.empty(most)
+        positions, row_ends, hard_cells = (np.empty(most, np.int32) for _ in range(3))
+        spans = np.empty((most if (self.ranges[:, 1] == WORDS).any() else 0, 5), np.int32)
+        hard_text, totals = np.empty(len(block), np.uint8), np.zeros(7, np.int64)
         nominal = (self.ranges, self.spellings, self.starts, self.codes)
-        output = (self.cells, self.positions, self.row_ends, self.hard_text, self.hard_cells, totals)
-        rows = scan_rows(text, *nominal, _POWERS, *output)
+        output = (cells, positions, row_ends, weights, spans, hard_text, hard_cells, totals)
+        rows = scan_rows(np.frombuffer(block, np.uint8), *nominal, _POWERS, *output)
         if rows == UNUSUAL:
             return None
-        cells = self.cells[: totals[CELLS]].copy()
+        cells.resize(totals[CELLS], refcheck=False)
         if totals[HARD_CELLS]:
-            hard = np.array(list(map(float, self.hard_text[: totals[HARD_BYTES]].tobytes().split())))
+            hard = np.array(list(map(float, hard_text[: totals[HARD_BYTES]].tobytes().split())))
             if not np.isfinite(hard).all():
                 return None
-            cells[self.hard_cells[: len(hard)]] = hard
-        width = len(self.header.attributes)
+            cells[hard_cells[: len(hard)]] = hard
+        try:
+            strings = self._read_words(block, spans[: totals[SPANS]], cells, rows)
+        except MlcError:
+            return None
+        attributes = self.parser.attributes
         if totals[IS_SPARSE]:
-            values = sparse_rows(cells, self.positions[: len(cells)].copy(), self.row_ends[:rows], width)
-            values.eliminate_zeros()
+            positions.resize(len(cells), refcheck=False)
+            values = sparse_rows(cells, positions, row_ends[:rows], len(attributes))
+            values.has_canonical_format = True
+            if totals[HARD_CELLS] or totals[SPANS]:
+                values.eliminate_zeros()
         else:
-            values = cells.reshape(rows, width)
-        return Table(self.header.attributes, values, relation=self.header.relation), int(totals[LINES])
+            values = cells.reshape(rows, len(attributes))
+        row_weights = weights[:rows].copy() if totals[IS_WEIGHTED] else None
+        return Table(attributes, values, strings, row_weights, self.parser.header.relation), int(
+            totals[LINES]
+        )
+
+    def _read_words(
+        self, block: bytes, spans: np.ndarray, cells: np.ndarray, rows: int
+    ) -> dict[int, np.ndarray]:
+        """Put dates into `cells`, and return the string columns."""
+        strings = {at: np.full(rows, "", object) for at in self.parser.string_positions}
+        for row, column, cell, start, end in spans.tolist():
+            value = self.parser.cell(column, word(block[start:end].decode()))
+            if column in strings:
+                strings[column][row] = value
+            else:
+                cells[cell] = value
+        return strings
 
 
 @kernel()
@@ -77,6 +103,8 @@ def scan_rows(
     cells: np.ndarray,
     positions: np.ndarray,
     row_ends: np.ndarray,
+    weights: np.ndarray,
+    spans: np.ndarray,
     hard_text: np.ndarray,
     hard_cells: np.ndarray,
     totals: np.ndarray,
@@ -104,7 +132,15 @@ def scan_rows(
                 if column <= previous or column >= width:
                     return UNUSUAL
                 start = at
-                if text[at] == QUESTION:
+                is_word = ranges[column, 1] == WORDS
+                if is_word:
+                    value, at = 0.0, _word_end(text, at)
+                    if at != UNUSUAL:
+                        span = totals[SPANS]
+                        spans[span, 0], spans[span, 1], spans[span, 2] = rows, column, count
+                        spans[span, 3], spans[span, 4] = start, at
+                        totals[SPANS] += 1
+                elif text[at] == QUESTION:
                     value, at = np.nan, at + 1
                 elif ranges[column, 1]:
                     entry, at = _nominal(text, at, ranges[column, 0], ranges[column, 1], spellings, starts)
@@ -118,7 +154,7 @@ def scan_rows(
                 cells[count] = value
                 if sparse:
                     positions[count] = column
-                count += 1
+                count += not sparse or is_word or value != 0
                 at = _after_blanks(text, at)
                 more = text[at] == COMMA
                 if more:
@@ -126,8 +162,18 @@ def scan_rows(
                     more = sparse or column < width - 1
             if sparse and text[at] == CLOSE:
                 at = _after_blanks(text, at + 1)
+                if text[at] == COMMA:
+                    at = _after_blanks(text, at + 1)
             elif sparse or column != width - 1:
                 return UNUSUAL
+            weight = 1.0
+            if text[at] == OPEN:
+                weight, at = _number(text, at + 1, powers)
+                if at == UNUSUAL or text[at] != CLOSE or not 0 <= weight < np.inf:
+                    return UNUSUAL
+                at = _after_blanks(text, at + 1)
+                totals[IS_WEIGHTED] |= weight != 1
+            weights[rows] = weight
             row_ends[rows] = count
             rows += 1
         if text[at] == PERCENT:
@@ -142,8 +188,27 @@ def scan_rows(
 
 
 @kernel()
+def _word_end(text: np.ndarray, at: int) -> int:
+    """Where the word that starts here ends, in quotes or bare."""
+    start = at
+    if text[at] == APOSTROPHE or text[at] == QUOTE:
+        at += 1
+        while text[at] != text[start]:
+            at += text[at] == BACKSLASH
+            if text[at] == LINE_FEED:
+                return UNUSUAL
+            at += 1
+        return at + 1
+    while text[at] > SPACE and text[at] != COMMA and text[at] != CLOSE:
+        if text[at] == PERCENT or text[at] == OPEN:
+            return UNUSUAL
+        at += 1
+    return at if at > start else UNUSUAL
+
+
+@kernel()
 def _after_blanks(text: np.ndarray, at: int) -> int:
-    while text[at] == SPACE or text[at] == TAB or text[at] == RETURN:
+    while text[at] == SPACE or text[at] == TAB:
         at += 1
     return at
 
@@ -203,22 +268,15 @@ def _nominal(
     text: np.ndarray, at: int, low: int, high: int, spellings: np.ndarray, starts: np.ndarray
 ) -> tuple[int, int]:
     """The entry between `low` and `high` that is spelled as the value here, and where the value ends."""
-    start = at
-    if text[at] == APOSTROPHE or text[at] == QUOTE:
-        start = at = at + 1
-        while text[at] != text[start - 1]:
-            if text[at] == BACKSLASH or text[at] == LINE_FEED:
+    end = _word_end(text, at)
+    if end == UNUSUAL:
+        return 0, UNUSUAL
+    start, at = at, end
+    if text[start] == APOSTROPHE or text[start] == QUOTE:
+        start, at = start + 1, end - 1
+        for inside in range(start, at):
+            if text[inside] == BACKSLASH:
                 return 0, UNUSUAL
-            at += 1
-        end = at + 1
-    else:
-        while text[at] > SPACE and text[at] != COMMA and text[at] != CLOSE:
-            if text[at] == PERCENT or text[at] == OPEN:
-                return 0, UNUSUAL
-            at += 1
-        if at == start:
-            return 0, UNUSUAL
-        end = at
     while low < high:
         middle = (low + high) >> 1
         first, length = starts[middle], starts[middle + 1] - starts[middle]

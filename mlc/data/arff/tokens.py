@@ -2,7 +2,6 @@
 
 import re
 
-from mlc.data.source import NOT_UTF8, is_utf8
 from mlc.errors import MlcError
 
 BLANKS = " \t\r\f\v"
@@ -40,12 +39,15 @@ def tokens(line: str) -> list[str]:
     while match := _TOKEN.match(line, position):
         kind = match.lastgroup or "end"
         if kind == "end":
-            if not is_utf8(line[:position]):
-                raise MlcError(NOT_UTF8)
             return found
         text, position = match[kind], match.end()
         found.append(text if kind == "mark" else Word(text) if kind == "bare" else _unescaped(text))
     raise MlcError("a quote is opened and never closed. Write a quote inside quotes as \\'.")
+
+
+def word(text: str) -> Word:
+    """One word as it stands in a file."""
+    return _unescaped(text[1:-1]) if text[0] in "'\"" else Word(text)
 
 
 def is_mark(token: str, mark: str) -> bool:

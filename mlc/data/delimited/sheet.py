@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,15 +9,14 @@ from itertools import chain, islice
 from statistics import median_low
 from typing import Any
 
-from mlc.data.formats import suffix_of
-from mlc.data.source import NOT_UTF8, Source
+from mlc.data.source import Source
 from mlc.data.values import counted, number, quoted
 from mlc.errors import MlcError, notify
 from mlc.limits import ATTRIBUTES, LINE_LENGTH, MB
 from mlc.report.tables import unescape_spreadsheet
 
 _SAMPLE_ROWS = 40
-_SAMPLE_CHARACTERS = 30_000
+_SAMPLE_CHARACTERS = 10_000
 _BATCH_BYTES = 2 * MB
 _SEPARATOR = "\0"
 
@@ -132,41 +130,30 @@ class Sheet:
             raise self.source.error(line, problem) from None
 
     def _lines(self) -> Iterator[str]:
-        first_line = 1
         for block in self.source.blocks():
-            try:
-                text = block.decode()
-            except UnicodeDecodeError as error:
-                raise self.source.error(first_line + block.count(b"\n", 0, error.start), NOT_UTF8) from None
-            if _SEPARATOR in text:
-                line = first_line + text.count("\n", 0, text.index(_SEPARATOR))
-                raise self.source.error(line, "there is a zero byte, so this is not a text file.")
-            first_line += text.count("\n")
-            for line_text in io.StringIO(text, newline=""):
-                self._bytes_read += len(line_text)
-                yield line_text
+            for line in io.StringIO(block.decode()):
+                self._bytes_read += len(line)
+                yield line
 
 
 def _dialect(source: Source) -> dict[str, Any]:
-    """clevercsv finds the delimiter. Of the quotes and escapes that it considers, only usual ones count."""
+    """What clevercsv finds in the first lines, as the arguments of `csv.reader`."""
     import clevercsv
 
-    lines = source.head()[: _SAMPLE_CHARACTERS * 4].decode(errors="replace").split("\n")
-    lines = [line for line in lines if line.strip()][:_SAMPLE_ROWS]
-    sample = "\n".join(lines)[:_SAMPLE_CHARACTERS]
-    sample = sample.rpartition("\n")[0] if len(sample) == _SAMPLE_CHARACTERS and "\n" in sample else sample
-    # `|` also parts label lists, so it is a delimiter only where it parts the names too.
+    sample = "".join(io.StringIO(source.head().decode().lstrip("\n")).readlines(_SAMPLE_CHARACTERS))
+    sample = sample[: 4 * _SAMPLE_CHARACTERS]
+    # `|` also parts label lists, so it is a candidate only where it parts the names too.
     delimiters = ",;\t" + "|" * ("|" in sample.partition("\n")[0])
-    found = clevercsv.Detector().detect(sample + "\n", delimiters=delimiters)
-    default = "\t" if suffix_of(source.path) == ".tsv" else ","
-    delimiter = (found and found.delimiter) or default
-    quote = "'" if found and found.quotechar == "'" and not re.search("'[=+@-]", sample) else '"'
-    is_raw_tsv = found is not None and delimiter == "\t" and not found.quotechar and '"' in sample
+    found = clevercsv.Detector().detect(sample, delimiters=delimiters)
+    if found is None:
+        raise MlcError(
+            f"Cannot tell what parts the columns of {source.name}. Use commas, semicolons or tabs."
+        )
     return {
-        "delimiter": delimiter,
-        "quotechar": quote,
-        "escapechar": "\\" if found and found.escapechar == "\\" else None,
-        "quoting": csv.QUOTE_NONE if is_raw_tsv else csv.QUOTE_MINIMAL,
+        "delimiter": found.delimiter or ",",
+        # Quotes may well begin below the sample.
+        "quotechar": found.quotechar or (None if '"' in sample else '"'),
+        "escapechar": found.escapechar or None,
     }
 
 
