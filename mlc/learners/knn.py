@@ -12,7 +12,18 @@ from mlc.features.matrices import Matrix
 from mlc.learners.neighbours import nearest
 from mlc.targets import TASKS
 
-METRICS = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev", "cosine", "hamming", "jaccard")
+METRICS = (
+    "minkowski",
+    "euclidean",
+    "l2",
+    "manhattan",
+    "cityblock",
+    "l1",
+    "chebyshev",
+    "cosine",
+    "hamming",
+    "jaccard",
+)
 
 
 class KNN(Learner):
@@ -34,7 +45,9 @@ class KNN(Learner):
         return False
 
     def train_one(self, problem: Problem) -> Model:
-        metric = "euclidean" if self.metric == "l2" or (self.metric, self.p) == ("minkowski", 2) else self.metric
+        metric = (
+            "euclidean" if self.metric == "l2" or (self.metric, self.p) == ("minkowski", 2) else self.metric
+        )
         k = min(self.n_neighbors, len(problem))
         votes = problem.targets.certain(problem.Y)
         return Neighbours(problem.X.matrix, votes, k, self.weights == "distance", metric, self.p)

@@ -49,7 +49,10 @@ class NaiveBayes(Learner):
         def log_odds(labels: slice) -> list[np.ndarray]:
             Y = problem.Y[:, labels]
             members = np.hstack([Y == 1, Y == 0]) * problem.weights[:, None]
-            return [np.subtract(*np.split(part, 2, axis=-1)) for part in self._estimate(problem.X, layouts, members)]
+            return [
+                np.subtract(*np.split(part, 2, axis=-1))
+                for part in self._estimate(problem.X, layouts, members)
+            ]
 
         estimates = each(log_odds, blocks(len(problem.targets), LABELS_AT_ONCE))
         priors, at_zero, weights = (np.hstack(parts) for parts in zip(*estimates, strict=True))
@@ -94,7 +97,11 @@ class Layout:
         levels = np.array([len(column.values) for column in columns])
         values = stored_values(raw)
         other = (values != 0) & (values != 1) & (values == values)
-        graded = np.bincount(raw.indices[other], minlength=len(levels)) > 0 if is_sparse(raw) else other.any(axis=0)
+        graded = (
+            np.bincount(raw.indices[other], minlength=len(levels)) > 0
+            if is_sparse(raw)
+            else other.any(axis=0)
+        )
         binary = np.flatnonzero(np.where(levels > 0, levels == 2, ~graded))
         nominal, gaussian = np.flatnonzero(levels > 2), np.flatnonzero((levels == 0) & graded)
         numbers = take_columns(raw, gaussian)
@@ -112,15 +119,21 @@ class Layout:
         gaps = map_values(raw, np.isnan) if np.isnan(stored_values(raw)).any() else None
         parts = [map_values(take_columns(raw, self.binary), lambda values: values > 0)]
         if len(self.nominal):
-            cells = scipy.sparse.coo_array(map_values(take_columns(raw, self.nominal), np.nan_to_num), copy=True)
+            cells = scipy.sparse.coo_array(
+                map_values(take_columns(raw, self.nominal), np.nan_to_num), copy=True
+            )
             cells.eliminate_zeros()
             starts = np.concatenate([[0], np.cumsum(self.levels - 1)])
             places = (cells.row, starts[cells.col] + cells.data.astype(int) - 1)
-            parts.append(scipy.sparse.csr_array((np.ones(cells.nnz), places), shape=(raw.shape[0], starts[-1])))
+            parts.append(
+                scipy.sparse.csr_array((np.ones(cells.nnz), places), shape=(raw.shape[0], starts[-1]))
+            )
         if len(self.gaussian):
             numbers = take_columns(raw, self.gaussian)
             if is_sparse(numbers):
-                standard = map_values(numbers, lambda values: np.nan_to_num(values / self.spread[numbers.indices]))
+                standard = map_values(
+                    numbers, lambda values: np.nan_to_num(values / self.spread[numbers.indices])
+                )
             else:
                 standard = np.nan_to_num((numbers - self.shift) / self.spread)
             parts += [standard, map_values(standard, np.square)]

@@ -2,46 +2,87 @@
 
 import numpy as np
 
-from mlc.features.matrices import Matrix, squared_norms, to_dense
+from mlc.features.matrices import Matrix, is_sparse, squared_norms, to_dense
 from mlc.learners.products import dots
+from mlc.native import kernel
 from mlc.parallel import blocks, each
 
 CELLS_AT_ONCE = 2**21
+# A distance below this share of the rows' own size is rounding noise.
+_NOISE = 1e-13
 
 
 def nearest(
-    reference: Matrix, queries: Matrix | None, k: int, metric: str = "euclidean", **options: float
+    reference: Matrix,
+    queries: Matrix,
+    k: int,
+    metric: str = "euclidean",
+    units: np.ndarray | None = None,
+    **options: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The positions and distances of each query's k nearest reference rows; of equals, the earlier first.
 
-    With no queries, the reference rows are the queries and a row is not its own neighbour.
+    With `units`, a code per row, the queries are the reference rows, and rows of one unit are not neighbours.
+    Every query must have k rows to choose from.
     """
-    asking = reference if queries is None else queries
-    norms = squared_norms(reference)
-    positions = np.arange(reference.shape[0])
+    found, apart = np.zeros((queries.shape[0], k), np.int64), np.zeros((queries.shape[0], k))
+    if k == 0:
+        return found, apart
+    count, is_euclidean = reference.shape[0], metric == "euclidean"
+    own_units = np.full(len(found), -1) if units is None else units.astype(np.int64)
+    other_units = np.zeros(count, np.int64) if units is None else own_units
+    norms = squared_norms(reference) if is_euclidean else np.zeros(count)
+    own_norms = squared_norms(queries) if is_euclidean else np.zeros(len(found))
+    if not is_euclidean and is_sparse(reference) and metric not in ("cosine", "manhattan", "cityblock", "l1"):
+        reference = to_dense(reference)
 
-    def search(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        part = asking[rows]
-        if metric == "euclidean":
-            distances = dots(part, reference)
-            distances *= -2
-            distances += norms
-            distances += squared_norms(part)[:, None]
-        else:
-            from sklearn.metrics import pairwise_distances
+    def search(rows: slice) -> None:
+        part = queries[rows]
+        values = dots(part, reference) if is_euclidean else _distances(part, reference, metric, options)
+        terms = (values, -2.0 if is_euclidean else 1.0, own_norms[rows], norms)
+        _select(*terms, own_units[rows], other_units, found[rows], apart[rows])
 
-            distances = pairwise_distances(to_dense(part), to_dense(reference), metric, **options)
-        distances[distances < 1e-12] = 0
-        if queries is None:
-            distances[np.arange(len(distances)), positions[rows]] = np.inf
-        # Single precision hides rounding noise, and leaves room for the position to break ties.
-        keys = distances.astype(np.float32).view(np.int32).astype(np.int64)
-        keys <<= 32
-        keys |= positions
-        keys.partition(k - 1, axis=1)
-        found = np.sort(keys[:, :k], axis=1) & 0xFFFFFFFF
-        apart = np.take_along_axis(distances, found, axis=1)
-        return found, np.sqrt(apart) if metric == "euclidean" else apart
+    each(search, blocks(len(found), max(CELLS_AT_ONCE // count, 64)))
+    return found, np.sqrt(apart) if is_euclidean else apart
 
-    found, apart = zip(*each(search, blocks(asking.shape[0], max(CELLS_AT_ONCE // len(positions), 64))), strict=True)
-    return np.vstack(found), np.vstack(apart)
+
+def _distances(queries: Matrix, reference: Matrix, metric: str, options: dict[str, float]) -> np.ndarray:
+    from sklearn.metrics import pairwise_distances
+
+    queries = queries if is_sparse(reference) else to_dense(queries)
+    if metric == "jaccard":
+        queries, reference = queries != 0, reference != 0
+    return np.ascontiguousarray(pairwise_distances(queries, reference, metric, **options), float)
+
+
+@kernel()
+def _select(
+    values: np.ndarray,
+    factor: float,
+    own_norms: np.ndarray,
+    norms: np.ndarray,
+    own_units: np.ndarray,
+    units: np.ndarray,
+    found: np.ndarray,
+    apart: np.ndarray,
+) -> None:
+    """A distance is `factor * value` plus both norms. A later row must be nearer by more than rounding."""
+    k = found.shape[1]
+    for query in range(len(values)):
+        line, best, places = values[query], apart[query], found[query]
+        best[:] = np.inf
+        own, worst = own_norms[query], np.inf
+        for row in range(len(line)):
+            distance = factor * line[row] + own + norms[row]
+            if distance >= worst or units[row] == own_units[query]:
+                continue
+            noise = _NOISE * (1 + own + norms[row])
+            distance = 0.0 if distance < noise else distance
+            place = k
+            while place > 0 and distance + noise < best[place - 1]:
+                place -= 1
+            if place < k:
+                for later in range(k - 1, place, -1):
+                    best[later], places[later] = best[later - 1], places[later - 1]
+                best[place], places[place] = distance, row
+                worst = best[k - 1]

@@ -45,7 +45,9 @@ class OneVsOne(_Reduction):
         if classes == 2:
             return learner.train(problem)
         count = classes * (classes - 1) // 2
-        SUB_MODELS.check(count, f"All pairs of {classes:,} classes are {count:,} models", "ovr needs one a class.")
+        SUB_MODELS.check(
+            count, f"All pairs of {classes:,} classes are {count:,} models", "ovr needs one a class."
+        )
         codes = problem.codes
 
         def train(pair: tuple[int, int]) -> Model:

@@ -39,7 +39,11 @@ class Ridge(ScikitLearner):
 
     @property
     def _is_plain(self) -> bool:
-        return set(super().changed) <= {"alpha"} and isinstance(self.alpha, int | float) and 0 < self.alpha < np.inf
+        return (
+            set(super().changed) <= {"alpha"}
+            and isinstance(self.alpha, int | float)
+            and 0 < self.alpha < np.inf
+        )
 
     def build(self, task: str, seed: int = 0) -> Any:
         return super().build(task, seed).set_params(alpha=self.alpha)
@@ -65,7 +69,9 @@ class Ridge(ScikitLearner):
 
     def _solve(self, problem: Problem, Y: np.ndarray, link: str) -> LinearModel:
         variant = None if problem.weight is None else problem.weight.tobytes()
-        system = problem.X.memo.get("ridge", lambda: NormalEquations(problem.X.matrix, problem.weights), variant)
+        system = problem.X.memo.get(
+            "ridge", lambda: NormalEquations(problem.X.matrix, problem.weights), variant
+        )
         return LinearModel(*system.solve(Y.astype(float), self.alpha), link)
 
 
@@ -80,7 +86,9 @@ class NormalEquations:
         self._axes: Any = None
         if self.by_rows:
             pulls = X @ self.means
-            self.system = (dots(X, X) - pulls - pulls[:, None] + self.means @ self.means) * self.roots * self.roots.T
+            self.system = (
+                (dots(X, X) - pulls - pulls[:, None] + self.means @ self.means) * self.roots * self.roots.T
+            )
         elif is_sparse(X):
             scatter = to_dense(X.T @ X.multiply(weights[:, None]))
             self.system = scatter - weights.sum() * np.outer(self.means, self.means)

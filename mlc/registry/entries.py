@@ -23,12 +23,23 @@ TRANSFORMATIONS = {
     "dumb": "mlc.methods.transform.dumb.Dumb",
     "majority_labelset": "mlc.methods.transform.majority_labelset.MajorityLabelset",
     "br": "mlc.methods.transform.br.BinaryRelevance",
+    "stack": "mlc.methods.transform.stack.Stacking",
     "cc": "mlc.methods.transform.cc.ClassifierChain",
+    "pcc": "mlc.methods.transform.pcc.ProbabilisticChain",
     "lp": "mlc.methods.transform.lp.LabelPowerset",
     "ps": "mlc.methods.transform.ps.PrunedSets",
     "rakel": "mlc.methods.transform.rakel.RAkEL",
+    "pw": "mlc.methods.transform.pw.Pairwise",
+    "clr": "mlc.methods.transform.clr.CalibratedLabelRanking",
+    "fw": "mlc.methods.transform.fw.FourClassPairwise",
+    "cw": "mlc.methods.transform.cw.CopyWeight",
+    "homer": "mlc.methods.transform.homer.HOMER",
 }
-ADAPTATIONS: dict[str, str] = {}
+ADAPTATIONS: dict[str, str] = {
+    "mlknn": "mlc.methods.adapt.mlknn.MLkNN",
+    "ranksvm": "mlc.methods.adapt.ranksvm.RankSVM",
+    "bpmll": "mlc.methods.adapt.bpmll.BPMLL",
+}
 META_METHODS = {
     "ensemble": "mlc.methods.meta.ensemble.Ensemble",
     "bagging": "mlc.methods.meta.bagging.Bagging",

@@ -1,0 +1,169 @@
+"""Rank-SVM's dual, by coordinate descent over one row's pairs at a time.
+
+There is an alpha for each (row, relevant label, irrelevant label), between 0 and the row's cost. beta[row, label]
+sums a label's alphas, negated where it is irrelevant, and a label's function is K beta + intercept.
+
+Free intercepts demand that each label's betas sum to 0. The method of multipliers enforces that: a constant is
+added to the kernel, and after each pass the intercepts take over what that constant contributed. Given those
+sums, centring the kernel changes no solution, and it makes the descent several times shorter.
+"""
+
+import numpy as np
+
+from mlc.errors import notify
+from mlc.features.matrices import Matrix, is_sparse, squared_norms
+from mlc.native import kernel
+
+MAX_PASSES = 5000
+# The constant added to the kernel, as a share of the centred kernel's mean diagonal.
+_STIFFNESS = 0.1
+
+
+def solve_ranking(
+    rows: Matrix, is_gram: bool, Y: np.ndarray, costs: np.ndarray, tolerance: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The betas and the intercepts. `rows` is the kernel matrix if `is_gram`, else the features."""
+    count, labels = Y.shape
+    if is_gram:
+        diagonal, pulls = rows.diagonal().astype(float), rows.mean(axis=1, dtype=float)
+    else:
+        diagonal, pulls = squared_norms(rows), rows @ (rows.sum(axis=0) / count)
+    spread = np.maximum(diagonal - 2 * pulls + pulls.mean(), 0)
+    stiffness = _STIFFNESS * spread.mean() if spread.mean() > 1e-9 else 1.0
+    shift = pulls.mean() + stiffness
+
+    # Per row: its relevant labels, then its irrelevant ones, then the missing.
+    kinds = np.where(Y == 1, np.int8(0), np.where(Y == 0, np.int8(1), np.int8(2)))
+    sorted_labels = np.ascontiguousarray(np.argsort(kinds, axis=1, kind="stable"), np.int32)
+    sizes = np.column_stack([np.count_nonzero(kinds == kind, axis=1) for kind in (0, 1)])
+    starts = np.concatenate([[0], np.cumsum(sizes.prod(axis=1))])
+    alphas, betas = np.zeros(starts[-1], np.float32), np.zeros((count, labels))
+    pairs = (sorted_labels, sizes, starts, alphas, betas)
+
+    # Per label: the intercept, the sum of beta, the sum of beta times pull, and two lines of scratch.
+    sums = np.zeros((5, labels))
+    of_rows = np.stack([costs, spread + stiffness, pulls, np.zeros(count)])
+    stored = _stored(rows, is_gram, labels)
+    everyone = active = np.flatnonzero(sizes.prod(axis=1))
+    for _ in range(MAX_PASSES):
+        _descend(rng.permutation(active), is_gram, shift, *stored, *pairs, of_rows, sums)
+        drift = stiffness * sums[1]
+        sums[0] += drift
+        violations = of_rows[3, active]
+        if max(violations.max(initial=0), np.abs(drift).max()) >= tolerance:
+            active = active[violations >= 0] if (violations >= 0).any() else everyone
+        elif len(active) < len(everyone):
+            active = everyone
+        else:
+            break
+    else:
+        notify(
+            f"ranksvm stopped after {MAX_PASSES:,} passes, short of its optimum. A smaller C converges sooner."
+        )
+    return betas - sums[1] / count, sums[0] - sums[2] + pulls.mean() * sums[1]
+
+
+def _stored(rows: Matrix, is_gram: bool, labels: int) -> tuple[np.ndarray, ...]:
+    """The rows as (dense, starts, columns, values), with one of the two forms empty, and their sums by beta."""
+    if is_sparse(rows):
+        arrays = (rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data)
+        return np.zeros((0, 0), np.float32), *arrays, np.zeros((rows.shape[1], labels))
+    unused = (np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0))
+    return (
+        np.ascontiguousarray(rows, np.float32 if is_gram else float),
+        *unused,
+        np.zeros((labels, rows.shape[1])),
+    )
+
+
+@kernel(reorder=True)
+def _descend(
+    order: np.ndarray,
+    is_gram: bool,
+    shift: float,
+    dense: np.ndarray,
+    row_starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    sorted_labels: np.ndarray,
+    sizes: np.ndarray,
+    starts: np.ndarray,
+    alphas: np.ndarray,
+    betas: np.ndarray,
+    of_rows: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """One pass. Each row's worst violation goes to of_rows[3]; below 0, all its alphas are firmly at a bound."""
+    intercepts, totals, pulled, outputs, changes = sums[0], sums[1], sums[2], sums[3], sums[4]
+    labels = len(outputs)
+    for row in order:
+        pull = of_rows[2, row]
+        for label in range(labels):
+            outputs[label] = intercepts[label] - pulled[label] + (shift - pull) * totals[label]
+            changes[label] = 0
+        if is_gram:
+            for label in range(labels):
+                outputs[label] += weights[label, row]
+        elif len(dense):
+            for label in range(labels):
+                total, line, weight = 0.0, dense[row], weights[label]
+                for column in range(len(line)):
+                    total += line[column] * weight[column]
+                outputs[label] += total
+        else:
+            for entry in range(row_starts[row], row_starts[row + 1]):
+                value, weight = values[entry], weights[columns[entry]]
+                for label in range(labels):
+                    outputs[label] += value * weight[label]
+
+        relevant = sorted_labels[row, : sizes[row, 0]]
+        irrelevant = sorted_labels[row, sizes[row, 0] : sizes[row, 0] + sizes[row, 1]]
+        own = alphas[starts[row] : starts[row + 1]]
+        of_rows[3, row] = _move_pairs(
+            relevant, irrelevant, own, of_rows[0, row], of_rows[1, row], outputs, changes
+        )
+        if of_rows[3, row] <= 0:
+            continue
+
+        for label in range(labels):
+            change = changes[label]
+            betas[row, label] += change
+            totals[label] += change
+            pulled[label] += pull * change
+            if change != 0 and len(dense):
+                line, weight = dense[row], weights[label]
+                for column in range(len(line)):
+                    weight[column] += change * line[column]
+        if not len(dense):
+            for entry in range(row_starts[row], row_starts[row + 1]):
+                value, weight = values[entry], weights[columns[entry]]
+                for label in range(labels):
+                    weight[label] += value * changes[label]
+
+
+@kernel()
+def _move_pairs(
+    relevant: np.ndarray,
+    irrelevant: np.ndarray,
+    alphas: np.ndarray,
+    cost: float,
+    curvature: float,
+    outputs: np.ndarray,
+    changes: np.ndarray,
+) -> float:
+    worst, place, reach, top = -np.inf, 0, 0.5 / curvature, np.float32(cost)
+    for above in relevant:
+        for below in irrelevant:
+            alpha, shortfall = alphas[place], 1 - outputs[above] + outputs[below]
+            violation = shortfall if alpha <= 0 else -shortfall if alpha >= top else abs(shortfall)
+            worst = max(worst, violation)
+            if violation > 0:
+                alphas[place] = min(max(alpha + shortfall * reach, 0.0), top)
+                step = np.float64(alphas[place]) - alpha
+                changes[above] += step
+                changes[below] -= step
+                outputs[above] += step * curvature
+                outputs[below] -= step * curvature
+            place += 1
+    return worst

@@ -1,0 +1,61 @@
+"""Four-class pairwise classification."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, Shape, as_learner, param, slot
+from mlc.core.parameters import FLAG
+from mlc.features import Attribute, Prepared
+from mlc.methods.transform.label_pairs import PairModels, add_votes, count_pairs, pair_blocks
+from mlc.parallel import each
+from mlc.targets import MULTITARGET, Targets
+
+# The first label is a class code's low bit. Of equally likely classes the earlier wins, as in MEKA.
+_PAIR = Attribute("pair", "nominal", ("00", "10", "01", "11"))
+
+
+class FourClassPairwise(Estimator):
+    """One four-class problem (00, 10, 01, 11) per pair of labels.
+
+    Each pair's winning class votes for the labels that it sets, and a label's score is its share of its L-1
+    pairs. It fits L(L-1)/2 models, each on all the rows. Read, Reutemann, Pfahringer and Holmes 2016, "MEKA: a
+    multi-label/multi-target extension to Weka".
+    """
+
+    learner: Any = slot("learner", "the learner of each pair")
+    soft: bool = param(False, FLAG, "a pair votes with its probabilities")
+
+    def count_models(self, shape: Shape) -> int:
+        return max(count_pairs(shape.labels), 1) * super().count_models(shape)
+
+    def _learn(self, problem: Problem) -> None:
+        learner, labels = as_learner(self.learner, problem.task), len(problem.targets)
+
+        def train(block: tuple[np.ndarray, np.ndarray]) -> PairModels:
+            first, second = block
+            codes = problem.Y[:, first] + 2 * problem.Y[:, second]
+            pairs = replace(problem, Y=codes, targets=Targets(MULTITARGET, (_PAIR,) * len(first)))
+            return PairModels(first, second, learner.train(pairs.child(int(first[0]), int(second[0]))))
+
+        self.pairs_ = each(train, pair_blocks(labels, len(problem)))
+        self.lone_ = learner.train(problem) if labels == 1 else None
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        if self.lone_ is not None:
+            return self.lone_.scores(X)
+        return np.minimum(self.votes(X) / (len(self.targets_) - 1), 1)
+
+    def votes(self, X: Prepared) -> np.ndarray:
+        """How many of its pairs set each label."""
+        votes = np.zeros((len(X), len(self.targets_)))
+        for pairs in self.pairs_:
+            shares = pairs.model.scores(X).reshape(len(X), -1, 4)
+            if self.soft:
+                first, second = shares[..., 1] + shares[..., 3], shares[..., 2] + shares[..., 3]
+            else:
+                second, first = np.divmod(shares.argmax(axis=2), 2)
+            add_votes(votes, pairs.first, first)
+            add_votes(votes, pairs.second, second)
+        return votes

@@ -1,0 +1,101 @@
+"""A hierarchy of multi-label classifiers."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, Shape, as_method, param, slot
+from mlc.core.parameters import one_of, whole
+from mlc.features import Prepared
+from mlc.methods.transform.label_clusters import cluster_labels
+from mlc.parallel import each
+from mlc.targets import Targets
+
+
+@dataclass(eq=False)
+class Branch:
+    """Some labels under a node. `shares` are their frequencies in the training rows that have any of them."""
+
+    labels: np.ndarray
+    shares: np.ndarray
+    node: int = -1  # none for a single label, or for labels that no row has
+
+
+class HOMER(Estimator):
+    """Labels split by balanced k-means into a tree; a multi-label method per node sends a row down.
+
+    A node learns which of its children hold a label of the row, from the rows that have a label under it. A
+    label's score is the least on its path. Where a row is turned away, the labels below share that score by
+    their training frequency. Tsoumakas, Katakis and Vlahavas 2008, "Effective and efficient multilabel
+    classification in domains with large number of labels".
+    """
+
+    method: Any = slot("method", "the method at each node")
+    k: int = param(3, whole(2), "children of a node")
+    clustering: str = param("balanced", one_of("balanced", "kmeans", "random"), "how labels are split")
+
+    def count_models(self, shape: Shape) -> int:
+        nodes = max(-(-(shape.labels - 1) // (self.k - 1)), 1)
+        return nodes * super().count_models(replace(shape, targets=_children(min(self.k, shape.labels))))
+
+    def _learn(self, problem: Problem) -> None:
+        self.members_: list[Estimator] = []
+        self.nodes_: list[list[Branch]] = []
+        level = [(np.arange(len(problem)), np.arange(len(problem.targets)))]
+        while level:
+            trained = each(lambda part: self._train_node(problem, *part), level)
+            next_node, level = len(self.nodes_) + len(level), []
+            for member, branches, reached in trained:
+                self.members_.append(member)
+                self.nodes_.append(branches)
+                for branch, rows in zip(branches, reached, strict=True):
+                    if len(branch.labels) > 1 and len(rows):
+                        branch.node = next_node + len(level)
+                        level.append((rows, branch.labels))
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.decide(X)[0]
+
+    def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        scores = np.zeros((len(X), len(self.targets_)))
+        decisions = np.zeros(scores.shape, np.int8)
+        waiting = [(0, np.arange(len(X)), np.ones(len(X)))]
+        while waiting:
+            node, rows, ceiling = waiting.pop()
+            found, admitted = self.members_[node].decide(X.take(rows))
+            for branch, score, sent in zip(self.nodes_[node], found.T, admitted.T == 1, strict=True):
+                score = np.minimum(score, ceiling)
+                if len(branch.labels) == 1:
+                    scores[rows, branch.labels[0]], decisions[rows, branch.labels[0]] = score, sent
+                elif branch.node >= 0:
+                    scores[np.ix_(rows[~sent], branch.labels)] = np.outer(score[~sent], branch.shares)
+                    if sent.any():
+                        waiting.append((branch.node, rows[sent], score[sent]))
+        return scores, decisions
+
+    def _train_node(
+        self, whole: Problem, rows: np.ndarray, labels: np.ndarray
+    ) -> tuple[Estimator, list[Branch], list[np.ndarray]]:
+        """The node's method, its branches, and the training rows that go down each."""
+        is_root = len(labels) == len(whole.targets)
+        Y = whole.Y if is_root else whole.Y[np.ix_(rows, labels)]
+        problem = whole if is_root else replace(whole, Y=whole.Y[:, :0]).rows(rows).child(*labels[[0, -1]])
+        present, missing = Y == 1, np.isnan(Y)
+        parts = cluster_labels(present, problem.weights, self.k, self.clustering, problem.child("tree").rng())
+        held = np.column_stack([present[:, part].any(axis=1) for part in parts])
+        unsure = np.column_stack([missing[:, part].any(axis=1) for part in parts]) & ~held
+        if len(parts) < len(whole.targets):
+            problem = problem.with_labels(np.where(unsure, np.nan, held))
+        counts = np.einsum("i,ij->j", problem.weights, present)
+        totals = np.maximum(problem.weights @ held, np.finfo(float).tiny)
+        branches = [
+            Branch(labels[part], np.minimum(counts[part] / total, 1))
+            for part, total in zip(parts, totals, strict=True)
+        ]
+        member = as_method(self.method, whole.task).learn(problem)
+        return member, branches, [rows[column] for column in held.T]
+
+
+def _children(count: int) -> Targets:
+    return Targets.binary(map(str, range(count)))

@@ -1,0 +1,63 @@
+"""Ranking by pairwise comparison."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, Shape, as_learner, param, slot
+from mlc.core.parameters import FLAG
+from mlc.features import Prepared
+from mlc.methods.transform.label_pairs import PairModels, add_votes, count_pairs, pair_blocks
+from mlc.parallel import each
+
+
+class Pairwise(Estimator):
+    """One model per pair of labels, on the rows that have exactly one of the two. It only ranks.
+
+    A label's score is the share of its comparisons that it wins; one that no row decides is a draw. It fits
+    L(L-1)/2 models. Hüllermeier, Fürnkranz, Cheng and Brinker 2008, "Label ranking by learning pairwise
+    preferences".
+    """
+
+    ranks_only: ClassVar[bool] = True
+
+    learner: Any = slot("learner", "the learner of each pair")
+    soft: bool = param(False, FLAG, "a pair splits its vote by its probability")
+
+    def count_models(self, shape: Shape) -> int:
+        return max(count_pairs(shape.labels), 1) * super().count_models(shape)
+
+    def _learn(self, problem: Problem) -> None:
+        learner, labels = as_learner(self.learner, problem.task), len(problem.targets)
+
+        def train(block: tuple[np.ndarray, np.ndarray]) -> PairModels | None:
+            first, second = block
+            ahead = problem.Y[:, first] - problem.Y[:, second]
+            differs = np.abs(ahead) == 1
+            decided = differs.any(axis=0)
+            if not decided.any():
+                return None
+            preferred = np.where(differs, ahead > 0, np.float32(np.nan))[:, decided]
+            pairs = problem.with_labels(preferred).child(int(first[0]), int(second[0]))
+            return PairModels(first[decided], second[decided], learner.train(pairs))
+
+        self.pairs_ = [part for part in each(train, pair_blocks(labels, len(problem))) if part is not None]
+        self.frequencies_ = problem.averages()
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        rivals = len(self.targets_) - 1
+        return self.votes(X) / rivals if rivals else np.tile(self.frequencies_, (len(X), 1))
+
+    def votes(self, X: Prepared) -> np.ndarray:
+        """How many of the other labels each label beats."""
+        labels = len(self.targets_)
+        votes = np.full((len(X), labels), (labels - 1) / 2)
+        for pairs in self.pairs_:
+            lead = self._vote(pairs.model.scores(X)) - 0.5
+            add_votes(votes, pairs.first, lead)
+            add_votes(votes, pairs.second, -lead)
+        return np.clip(votes, 0, labels - 1, out=votes)
+
+    def _vote(self, scores: np.ndarray) -> np.ndarray:
+        """The first label's part of each pair's vote."""
+        return scores if self.soft else (np.sign(scores - 0.5) + 1) / 2
