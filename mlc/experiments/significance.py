@@ -74,6 +74,12 @@ def wilcoxon(gaps: np.ndarray) -> Significance:
     return Significance(smaller, math.erfc(z / math.sqrt(2)))
 
 
+def signed_rank_sum(gaps: np.ndarray) -> float:
+    """Its sign says which way Wilcoxon's test leans."""
+    signed = gaps[gaps != 0]
+    return float(np.sign(signed) @ _midranks(np.abs(signed))[0])
+
+
 def corrected_t(gaps: np.ndarray, test_to_train: float) -> Significance | None:
     """Nadeau and Bengio's (2003) t-test on differences by fold, whose training sets overlap.
 

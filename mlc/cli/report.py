@@ -1,0 +1,48 @@
+"""mlc report"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlc.cli.study_flags import study_flags
+from mlc.errors import notify
+from mlc.experiments.comparison import compare, rankable_measures
+from mlc.experiments.results import read_results
+from mlc.files import check_output, make_folder, write_text
+from mlc.report.figures import FIGURE_FORMATS, save_figure
+from mlc.report.page import figures_of, page_text, require_page
+
+
+@click.command("report")
+@study_flags
+@click.option("-o", "--output", metavar="FILE", help="The page.  [default: STORE's name with .html]")
+@click.option(
+    "--plot", metavar="DIR", help="Also save the diagrams of --measure, or of every measure, as files."
+)
+@click.option(
+    "--plot-format", type=click.Choice(FIGURE_FORMATS, case_sensitive=False), default="svg", show_default=True
+)
+def command(
+    store: str,
+    methods: tuple[str, ...],
+    datasets: tuple[str, ...],
+    measure: str | None,
+    output: str | None,
+    plot: str | None,
+    plot_format: str,
+    **choices: Any,
+) -> None:
+    """Write the results in STORE as one HTML page that needs no network."""
+    require_page()
+    results = read_results(store).only(datasets, methods)
+    output = output or str(Path(store).with_suffix(".html"))
+    check_output(output, [store])
+    folder = None if plot is None else make_folder(plot)
+    write_text(output, page_text(results, measure, **choices))
+    notify(f"Wrote {output}.")
+    if folder is not None:
+        for name in [measure] if measure else [each.key for each in rankable_measures(results)]:
+            comparison = compare(results, name, **choices)
+            for kind, figure in figures_of(comparison, results).items():
+                save_figure(figure, folder / f"{comparison.measure.key}-{kind}.{plot_format}")

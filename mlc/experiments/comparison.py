@@ -1,0 +1,269 @@
+"""Means, ranks and tests of a study's methods on one measure."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from mlc.data.values import counted
+from mlc.errors import MlcError
+from mlc.experiments import significance
+from mlc.experiments.records import DONE
+from mlc.experiments.results import FAILED, SKIPPED, UNFINISHED, Results, find_method
+from mlc.experiments.significance import Significance
+from mlc.measures import Measure, find_measure
+
+UNDEFINED = "n/a"
+MISSING_POLICIES = ("drop", "worst")
+WILCOXON, CORRECTED_T = "wilcoxon", "corrected_t"
+# Below this many data sets, the distributions that Friedman's and Nemenyi's tests assume are too rough.
+FEWEST_FOR_RANK_TESTS = 5
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`better` is the method that the test leans to, be it significant or not. Wins are those of `a`."""
+
+    a: str
+    b: str
+    wins: int
+    ties: int
+    losses: int
+    better: str | None
+    statistic: float | None
+    p: float | None
+    p_holm: float | None = None
+
+
+@dataclass
+class Comparison:
+    """The matrices have a row per data set and a column per method, with NaN where there is no figure."""
+
+    measure: Measure
+    datasets: list[str]
+    methods: list[str]
+    means: np.ndarray
+    stds: np.ndarray
+    states: list[list[str]]
+    missing: str
+    alpha: float
+    control: str | None
+    left_out: dict[str, str] = field(default_factory=dict)
+    average_ranks: np.ndarray | None = None
+    friedman: Significance | None = None
+    iman_davenport: Significance | None = None
+    nemenyi_cd: float | None = None
+    test: str | None = None
+    tested_on: list[str] = field(default_factory=list)
+    pairs: list[Pair] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def ranked(self) -> list[str]:
+        return [name for name in self.datasets if name not in self.left_out]
+
+    @property
+    def scores(self) -> np.ndarray:
+        return np.where(np.isnan(self.means), -np.inf, self.measure.sign * self.means)
+
+    @property
+    def best(self) -> np.ndarray:
+        ranks = significance.rank_rows(self.scores)
+        return (ranks == ranks.min(axis=1, keepdims=True)) & ~np.isnan(self.means)
+
+    @property
+    def ranks_differ(self) -> bool:
+        """Whether the data show that the methods differ at all, without which Nemenyi's test is not read."""
+        enough = len(self.ranked) >= FEWEST_FOR_RANK_TESTS
+        return enough and self.iman_davenport is not None and self.iman_davenport.p <= self.alpha
+
+    def is_significant(self, pair: Pair) -> bool:
+        return pair.p_holm is not None and pair.p_holm <= self.alpha
+
+    def to_json(self) -> dict[str, Any]:
+        def cells(matrix: np.ndarray) -> list[list[float | None]]:
+            return [[value if math.isfinite(value) else None for value in row] for row in matrix.tolist()]
+
+        return {
+            "schema": 1,
+            "measure": self.measure.key,
+            "higher_is_better": self.measure.higher_is_better,
+            "datasets": self.datasets,
+            "methods": self.methods,
+            "means": cells(self.means),
+            "stds": cells(self.stds),
+            "states": self.states,
+            "missing": self.missing,
+            "left_out": self.left_out,
+            "average_ranks": None if self.average_ranks is None else self.average_ranks.tolist(),
+            "alpha": self.alpha,
+            "friedman": self.friedman and asdict(self.friedman),
+            "iman_davenport": self.iman_davenport and asdict(self.iman_davenport),
+            "nemenyi_cd": self.nemenyi_cd,
+            "control": self.control,
+            "test": self.test,
+            "pairs": [{**vars(pair), "significant": self.is_significant(pair)} for pair in self.pairs],
+            "notes": self.notes,
+        }
+
+
+def rankable_measures(results: Results) -> list[Measure]:
+    return [measure for measure in results.measures() if measure.higher_is_better is not None]
+
+
+def choose_measure(results: Results, name: str | None) -> Measure:
+    """By default the first that applies: accuracy, the Hamming score for multitarget, RMSE for regression."""
+    usable = rankable_measures(results)
+    measure = usable[0] if name is None else find_measure(name)
+    if measure not in usable:
+        reason = (
+            "is neither better high nor low" if measure.higher_is_better is None else "fits no data set here"
+        )
+        raise MlcError(f"{measure.key} {reason}. Choose from: {', '.join(each.key for each in usable)}.")
+    return measure
+
+
+def compare(
+    results: Results,
+    measure: str | None = None,
+    control: str | None = None,
+    missing: str = "drop",
+    alpha: float = 0.05,
+) -> Comparison:
+    if missing not in MISSING_POLICIES:
+        raise MlcError(f"--missing must be drop or worst, not {missing!r}.")
+    if not 1e-6 <= alpha < 1:
+        raise MlcError(f"--alpha must be from 0.000001 to below 1, as in 0.05, not {alpha}.")
+    chosen = choose_measure(results, measure)
+    datasets, methods = list(results.study.datasets), list(results.study.methods)
+    means, stds = results.means(chosen.key)
+    states = [[results.state(d, m) for m in methods] for d in datasets]
+    for row, column in np.argwhere(np.isnan(means)):
+        states[row][column] = UNDEFINED if states[row][column] == DONE else states[row][column]
+    control = None if control is None else find_method(results.study, control)
+    comparison = Comparison(chosen, datasets, methods, means, stds, states, missing, alpha, control)
+    _rank(comparison)
+    _test_pairs(comparison, results)
+    comparison.notes = _notes(comparison, results)
+    return comparison
+
+
+def _rank(c: Comparison) -> None:
+    # An unfinished or undefined cell is no defeat, so it is never ranked last.
+    rankable = {DONE, FAILED, SKIPPED} if c.missing == "worst" else {DONE}
+    for dataset, states in zip(c.datasets, c.states, strict=True):
+        if DONE not in states:
+            c.left_out[dataset] = f"no method has a figure ({', '.join(dict.fromkeys(states))})"
+        elif gaps := [
+            f"{m} {state}" for m, state in zip(c.methods, states, strict=True) if state not in rankable
+        ]:
+            c.left_out[dataset] = ", ".join(gaps[:3]) + f" and {len(gaps) - 3} more" * (len(gaps) > 3)
+    if not c.ranked:
+        return
+    ranks = significance.rank_rows(c.scores[[name not in c.left_out for name in c.datasets]])
+    c.average_ranks = ranks.mean(axis=0)
+    if min(ranks.shape) > 1:
+        c.friedman, c.iman_davenport = significance.friedman(ranks)
+        c.nemenyi_cd = significance.nemenyi_cd(len(c.methods), len(ranks), c.alpha)
+
+
+def _test_pairs(c: Comparison, results: Results) -> None:
+    c.tested_on = c.datasets if len(c.datasets) == 1 else c.ranked
+    if len(c.tested_on) > 1:
+        c.test = WILCOXON
+        columns = dict(zip(c.methods, c.scores[[name in c.tested_on for name in c.datasets]].T, strict=True))
+        test: Any = significance.wilcoxon
+    elif c.tested_on:
+        c.test, (dataset,) = CORRECTED_T, c.tested_on
+        done = [
+            m
+            for m, state in zip(c.methods, c.states[c.datasets.index(dataset)], strict=True)
+            if state == DONE
+        ]
+        columns = {method: c.measure.sign * results.values(dataset, method, c.measure.key) for method in done}
+        folds = results.folds(results.cells[dataset, done[0]]) if done else []
+        tested, trained = (sum(f.details[key] or 0 for f in folds if f) for key in ("n_test", "n_train"))
+
+        def test(gaps: np.ndarray) -> Significance | None:
+            return significance.corrected_t(gaps, tested / max(trained, 1))
+    else:
+        return
+    names = (
+        [(c.control, m) for m in c.methods if m != c.control]
+        if c.control
+        else itertools.combinations(c.methods, 2)
+    )
+    pairs = []
+    for a, b in names:
+        if a in columns and b in columns:
+            gaps = significance.differences(columns[a], columns[b])
+            gaps = gaps[~np.isnan(gaps)]
+            found = test(gaps)
+            lean = gaps.sum() if c.test == CORRECTED_T else significance.signed_rank_sum(gaps)
+            tally = [int(np.count_nonzero(np.sign(gaps) == sign)) for sign in (1, 0, -1)]
+            better = a if lean > 0 else b if lean < 0 else None
+            pairs.append(
+                Pair(a, b, tally[0], tally[1], tally[2], better, found and found.statistic, found and found.p)
+            )
+    # A pair that cannot be tested still belongs to the family, so it makes the others' correction no milder.
+    adjusted = significance.holm([1.0 if pair.p is None else pair.p for pair in pairs])
+    c.pairs = [
+        replace(pair, p_holm=None if pair.p is None else p) for pair, p in zip(pairs, adjusted, strict=True)
+    ]
+
+
+def _notes(c: Comparison, results: Results) -> list[str]:
+    notes = [f"{dataset} is left out of the ranks: {reason}." for dataset, reason in c.left_out.items()]
+    states = {state for row in c.states for state in row}
+    if states & {FAILED, SKIPPED}:
+        notes.append(
+            "Failed and skipped cells are ranked last (--missing worst)."
+            if c.missing == "worst"
+            else "Data sets with a failed or skipped cell are dropped (--missing drop); "
+            "--missing worst ranks such cells last."
+        )
+    if UNFINISHED in states:
+        notes.append("The study is unfinished: `mlc experiment` does the rest.")
+    seen: dict[str, str] = {}
+    for name in c.ranked:
+        if (twin := seen.setdefault(results.study.datasets[name].get("sha256") or name, name)) != name:
+            notes.append(f"{twin} and {name} are one file, but the tests take them to be independent.")
+    notes += [
+        f"The folds ran under several versions of {library}: {', '.join(versions)}."
+        for library, versions in results.versions().items()
+        if len(versions) > 1
+    ]
+    return notes + _limits(c)
+
+
+def _limits(c: Comparison) -> list[str]:
+    """What these data cannot show."""
+    count = len(c.tested_on)
+    if len(c.methods) < 2:
+        return ["There is one method, so nothing to test."]
+    if count == 0:
+        return ["No data set is left, which is too few to conclude anything."]
+    if count == 1:
+        notes = [f"One data set is too few to conclude anything beyond {c.tested_on[0]} itself."]
+        if any(pair.p is None for pair in c.pairs):
+            notes.append(
+                "The t-test needs several folds whose differences vary; n/a marks a pair without them."
+            )
+        return notes
+    notes = []
+    if count < FEWEST_FOR_RANK_TESTS:
+        notes.append(
+            f"{count} data sets are too few to conclude anything from Friedman's and Nemenyi's tests, "
+            f"whose p-values are too rough below {FEWEST_FOR_RANK_TESTS}."
+        )
+    if count < (needed := significance.datasets_needed(len(c.pairs), c.alpha)):
+        alone = significance.datasets_needed(len(c.methods) - 1, c.alpha)
+        notes.append(
+            f"{count} data sets are too few for Wilcoxon's test on {counted(len(c.pairs), 'pair')}: even a method "
+            f"that always wins needs {needed}" + (f", or {alone} with --control." if alone < needed else ".")
+        )
+    return notes

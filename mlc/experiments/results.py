@@ -1,0 +1,148 @@
+"""A study together with its outcomes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mlc.errors import MlcError, suggest
+from mlc.evaluation.result import mean_and_std
+from mlc.experiments import store
+from mlc.experiments.records import DONE, Cell, Outcome, Outcomes, Study
+from mlc.files import PathLike
+from mlc.measures import MEASURES, Measure
+
+# What a cell is, if not DONE.
+FAILED, SKIPPED, UNFINISHED = "failed", "skipped", "unfinished"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The folds of one cell that failed for one cause."""
+
+    dataset: str
+    method: str
+    status: str
+    cause: str
+    folds: list[int]
+    traceback: str = ""
+
+    def __str__(self) -> str:
+        folds = f"fold{'s' * (len(self.folds) > 1)} {', '.join(map(str, self.folds))}"
+        return f"{self.method} on {self.dataset}, {folds}: {self.status}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    outcomes: Outcomes
+    _means: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def cells(self) -> dict[tuple[str, str], Cell]:
+        return {(cell.dataset, cell.method): cell for cell in self.study.cells}
+
+    def folds(self, cell: Cell) -> list[Outcome | None]:
+        return [self.outcomes.get((cell.key, fold)) for fold in range(cell.folds)]
+
+    def state(self, dataset: str, method: str) -> str:
+        if (cell := self.cells.get((dataset, method))) is None:
+            return SKIPPED
+        folds = self.folds(cell)
+        if any(fold and fold.status != DONE for fold in folds):
+            return FAILED
+        return DONE if all(folds) else UNFINISHED
+
+    def values(self, dataset: str, method: str, measure: str) -> np.ndarray:
+        """By fold, with NaN where undefined. Empty unless every fold is done: a part would mislead."""
+        if self.state(dataset, method) != DONE:
+            return np.empty(0)
+        folds = self.folds(self.cells[dataset, method])
+        return np.array([fold.measures.get(measure) for fold in folds if fold], dtype=float)
+
+    def means(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
+        """The means over folds, and their standard deviations: a row per data set, a column per method."""
+        if measure not in self._means:
+            datasets, methods = self.study.datasets, self.study.methods
+            figures = np.array(
+                [[mean_and_std(self.values(d, m, measure)) for m in methods] for d in datasets], float
+            )
+            self._means[measure] = figures[..., 0], figures[..., 1]
+        return self._means[measure]
+
+    def measures(self) -> list[Measure]:
+        """Those that apply to any of the data sets."""
+        tasks = {details["task"] for details in self.study.datasets.values()}
+        return [measure for measure in MEASURES.values() if tasks.intersection(measure.tasks)]
+
+    def failures(self) -> list[Failure]:
+        found: dict[tuple[str, str, str, str], Failure] = {}
+        for cell in self.study.cells:
+            for number, fold in enumerate(self.folds(cell)):
+                if fold and fold.status != DONE:
+                    kind = cell.dataset, cell.method, fold.status, fold.cause
+                    first = Failure(*kind, [], fold.details.get("traceback", ""))
+                    found.setdefault(kind, first).folds.append(number)
+        return list(found.values())
+
+    def versions(self) -> dict[str, list[str]]:
+        """Each library's versions. There are several if a study was resumed after an upgrade."""
+        seen = {
+            pair: None
+            for cell in self.study.cells
+            for fold in self.folds(cell)
+            if fold
+            for pair in fold.details.get("versions", {}).items()
+        }
+        return {name: [version for other, version in seen if other == name] for name, _ in seen}
+
+    def only(self, datasets: Sequence[str] = (), methods: Sequence[str] = ()) -> Results:
+        """The part of the study on these data sets and methods, in this order. None given means all."""
+        study = self.study
+        rows = {name: study.datasets[name] for name in (find_dataset(study, text) for text in datasets)}
+        columns = {name: study.methods[name] for name in (find_method(study, text) for text in methods)}
+        rows, columns = rows or study.datasets, columns or study.methods
+        cells = [cell for cell in study.cells if cell.dataset in rows and cell.method in columns]
+        return Results(replace(study, datasets=rows, methods=columns, cells=cells), self.outcomes)
+
+
+def read_results(path: PathLike) -> Results:
+    if not Path(path).is_file():
+        beside = [file.name for file in Path(path).parent.glob("*.sqlite")]
+        raise MlcError(
+            f"No such store: {path}.{suggest(Path(path).name, beside)} `mlc experiment` writes one."
+        )
+    with store.reading(path) as opened:
+        if opened is None or (study := opened.study()) is None:
+            raise MlcError(f"{path} holds no study yet. Run `mlc experiment` first.")
+        return Results(study, opened.outcomes(study.cells))
+
+
+def find_method(study: Study, text: str) -> str:
+    """The name under which the study knows this method, however it is spelt."""
+    return _find("method", text, study.methods)
+
+
+def find_dataset(study: Study, text: str) -> str:
+    return _find(
+        "data set", text, {name: details.get("files", []) for name, details in study.datasets.items()}
+    )
+
+
+def _find(kind: str, text: str, spellings: dict[str, list[str]]) -> str:
+    def plain(name: str) -> str:
+        return "".join(name.lower().split()).replace('"', "").replace("'", "")
+
+    if text in spellings:
+        return text
+    found = [name for name, others in spellings.items() if plain(text) in map(plain, [name, *others])]
+    if len(found) > 1:
+        raise MlcError(f"{text!r} fits more than one {kind}: {'; '.join(found)}. Give one of these names.")
+    if not found:
+        known = "; ".join(list(spellings)[:20]) + "; ..." * (len(spellings) > 20)
+        raise MlcError(f"The study has no {kind} {text!r}.{suggest(text, spellings)} It has: {known}.")
+    return found[0]
