@@ -1,9 +1,12 @@
 """Where mlc keeps things, and output that is written whole or not at all."""
 
+import io
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TextIO
 
 from mlc.errors import MlcError
 
@@ -68,6 +71,26 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+@contextmanager
+def text_output(path: PathLike) -> Iterator[TextIO]:
+    """A UTF-8 file, written as by `replacing`. `.gz` or `.bz2` compresses, and `-` is standard output."""
+    if str(path) == "-":
+        yield sys.stdout
+        return
+    import bz2
+    import gzip
+
+    with replacing(path) as draft, open(draft, "wb") as raw:
+        suffix = Path(path).suffix.lower()
+        binary: Any = raw
+        if suffix == ".gz":
+            binary = gzip.GzipFile("", "wb", compresslevel=6, fileobj=raw, mtime=0)
+        elif suffix == ".bz2":
+            binary = bz2.BZ2File(raw, "wb")
+        with io.TextIOWrapper(binary, encoding="utf-8", newline="") as text:
+            yield text
 
 
 def _is_stream(path: Path) -> bool:

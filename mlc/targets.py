@@ -48,6 +48,13 @@ class Targets:
         return [column.name for column in self.columns]
 
     @property
+    def score_names(self) -> list[str]:
+        """A name per score column: the label's, or `target=class`."""
+        if not self.has_classes:
+            return self.names
+        return [f"{column.name}={value}" for column in self.columns for value in column.values]
+
+    @property
     def has_classes(self) -> bool:
         """Whether scores come in a block per target."""
         return self.task in (MULTICLASS, MULTITARGET)

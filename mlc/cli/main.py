@@ -1,17 +1,19 @@
 """The entry point: finds the command, and turns every failure into a message and an exit status."""
 
 import importlib
+import io
 import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from mlc import startup
-from mlc.errors import MlcError, suggest
+from mlc.errors import MlcError, notify, suggest
 from mlc.version import __version__
 
 # Each is `command` in the module of its name, imported only when it runs.
@@ -76,7 +78,9 @@ def run(arguments: Sequence[str]) -> int:
     notices, logger = Notices(), logging.getLogger("mlc")
     logger.addHandler(notices)
     try:
-        status = _dispatch(words)
+        with warnings.catch_warnings():
+            warnings.showwarning = _as_notice
+            status = _dispatch(words)
         sys.stdout.flush()
         return status
     except click.ClickException as error:
@@ -102,8 +106,14 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     startup.become_command()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts and workers are cleared away
     sys.exit(run(sys.argv[1:]))
+
+
+def _as_notice(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+    notify(f"{category.__name__}: {' '.join(str(message).split())}")
 
 
 def _dispatch(words: list[str]) -> int:

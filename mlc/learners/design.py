@@ -52,7 +52,9 @@ class Design:
         def solve(residual: np.ndarray) -> np.ndarray:
             centred = residual[:-1] - self.means[:, None] * residual[-1]
             solution = np.empty_like(residual)
-            solution[:-1] = centred * scale if self.axes is None else self.axes @ (self.axes.T @ centred * scale)
+            solution[:-1] = (
+                centred * scale if self.axes is None else self.axes @ (self.axes.T @ centred * scale)
+            )
             solution[-1] = residual[-1] / total - self.means @ solution[:-1]
             return solution
 

@@ -46,7 +46,9 @@ def minimise(design: Design, loss: LabelLoss, allowed: np.ndarray | None = None)
     return result
 
 
-def _newton_step(design: Design, loss: LabelLoss, gradient: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
+def _newton_step(
+    design: Design, loss: LabelLoss, gradient: np.ndarray, allowed: np.ndarray | None
+) -> np.ndarray:
     def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return loss.pooled(np.einsum("ij,ij->j", left, right))
 
@@ -90,7 +92,9 @@ def _step_length(
 
     def objective(length: np.ndarray) -> np.ndarray:
         weights = coefficients[:-1] + length * step[:-1]
-        return loss.pooled(0.5 * np.einsum("ij,ij->j", weights, weights) + loss.value(margins + length * change))
+        return loss.pooled(
+            0.5 * np.einsum("ij,ij->j", weights, weights) + loss.value(margins + length * change)
+        )
 
     start = objective(np.zeros(len(reach)))
     length = np.ones(len(reach))

@@ -24,7 +24,13 @@ def dots(left: Matrix, right: Matrix, dtype: Any = np.float64) -> np.ndarray:
     out = np.empty((left.shape[0], right.shape[0]), dtype)
     if is_sparse(left):
         by_column = to_sparse(right.T)
-        arrays = (left.indices, left.data.astype(dtype), by_column.indptr, by_column.indices, by_column.data.astype(dtype))
+        arrays = (
+            left.indices,
+            left.data.astype(dtype),
+            by_column.indptr,
+            by_column.indices,
+            by_column.data.astype(dtype),
+        )
         each(
             lambda rows: _sparse_dots(left.indptr[rows.start : rows.stop + 1], *arrays, out[rows]),
             blocks(len(out), ROWS_AT_ONCE),

@@ -41,7 +41,9 @@ def machine_code(compiled: Any) -> bytes | None:
     machine = host_machine()
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
     builder.getModulePassManager().run(module, builder)
-    needed = {symbol.name for symbol in [*module.functions, *module.global_variables] if symbol.is_declaration}
+    needed = {
+        symbol.name for symbol in [*module.functions, *module.global_variables] if symbol.is_declaration
+    }
     if any(not name.startswith("llvm.") for name in needed - _C_LIBRARY):
         return None
     return machine.emit_object(module)

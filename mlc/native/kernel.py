@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mlc.errors import MlcError
+from mlc.errors import MlcError, notify
 from mlc.files import cache_folder, replacing
 
 # Per argument: an array's dtype and dimensions, or a scalar's dtype and 0.
@@ -53,6 +54,10 @@ class Kernel:
         path = self._cache_path(signature)
         code = _read_checked(path)
         if code is None:
+            if sys.stderr.isatty():
+                notify(
+                    "Compiling inner loops for this machine. That takes some seconds, the first time only."
+                )
             from mlc.native.compiler import compile_kernel, machine_code
 
             compiled = compile_kernel(self, signature)

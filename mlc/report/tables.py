@@ -52,10 +52,10 @@ def unescape_spreadsheet(text: str) -> str:
     return text[1:] if text.startswith("'") and escape_spreadsheet(text[1:]) == text else text
 
 
-def csv_text(rows: Sequence[Sequence[Cell]]) -> str:
+def csv_text(rows: Sequence[Sequence[Cell]], delimiter: str = ",") -> str:
     """Numbers keep all their digits; None is an empty cell."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(
         [escape_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue()

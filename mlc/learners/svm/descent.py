@@ -28,7 +28,9 @@ def descend(X: Matrix, Y: np.ndarray, cost: np.ndarray, seed: int) -> tuple[np.n
         signs, limits = np.where(Y[:, label] == 1, 1.0, -1.0), np.where(np.isnan(Y[:, label]), 0.0, cost)
         order = np.flatnonzero(limits)
         weights = np.zeros(width + 1)
-        if not _descend(*arrays, norms, signs, limits, stiffness, seed % 2**31, order, np.zeros(rows), weights):
+        if not _descend(
+            *arrays, norms, signs, limits, stiffness, seed % 2**31, order, np.zeros(rows), weights
+        ):
             notify(f"svm stopped after {MAX_PASSES} passes over the rows, near but short of its optimum.")
         return weights
 

@@ -36,7 +36,9 @@ class SVM(Learner):
 
     C: float = param(1.0, POSITIVE, "weight of the loss against the margin")
     kernel: str = param("linear", one_of("linear", "rbf", "poly"), "the kernel")
-    gamma: float | str = param("scale", POSITIVE | one_of("scale", "auto"), "for rbf and poly, as in scikit-learn")
+    gamma: float | str = param(
+        "scale", POSITIVE | one_of("scale", "auto"), "for rbf and poly, as in scikit-learn"
+    )
     degree: int = param(3, whole(1), "for poly")
     coef0: float = param(0.0, NUMBER, "for poly")
     epsilon: float = param(0.1, NON_NEGATIVE, "for regression: errors this small cost nothing")
@@ -67,7 +69,9 @@ class SVM(Learner):
             return self._train_large(problem, kernel)
         gram, cost = kernel.matrix(problem.X), self.C * problem.weights
         labels = blocks(problem.Y.shape[1], LABELS_AT_ONCE)
-        betas, intercepts = zip(*each(lambda j: solve_labels(gram, problem.Y[:, j], cost), labels), strict=True)
+        betas, intercepts = zip(
+            *each(lambda j: solve_labels(gram, problem.Y[:, j], cost), labels), strict=True
+        )
         return _machines(kernel, problem.X, np.vstack(betas).T, np.concatenate(intercepts))
 
     def train_pairs(self, problem: Problem) -> PairsModel:
@@ -106,7 +110,9 @@ class SVM(Learner):
                 held = set(link.inputs)
                 gram = products if kernel.is_linear else kernel.square(products.copy())
                 betas, intercepts = solve_labels(gram, problem.Y[:, [link.label]], cost)
-                models.append(_machines(kernel, link.features(problem.X, values, problem.targets), betas.T, intercepts))
+                models.append(
+                    _machines(kernel, link.features(problem.X, values, problem.targets), betas.T, intercepts)
+                )
             return models
 
         runs = each(lambda block: train(inputs[block]), blocks(len(inputs), LINKS_AT_ONCE))
@@ -137,7 +143,9 @@ class SVM(Learner):
         return fit_wrapped(SVR(C=self.C, epsilon=self.epsilon, **shape), problem)
 
 
-def _machines(kernel: Kernel, X: Prepared, betas: np.ndarray, intercepts: np.ndarray) -> LinearModel | KernelModel:
+def _machines(
+    kernel: Kernel, X: Prepared, betas: np.ndarray, intercepts: np.ndarray
+) -> LinearModel | KernelModel:
     if kernel.is_linear:
         return LinearModel(X.transposed_dot(betas), intercepts)
     used = np.flatnonzero(betas.any(axis=1))

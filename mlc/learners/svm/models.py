@@ -48,7 +48,9 @@ class PairsModel:
         classes = len(self.intercepts)
         votes = np.zeros((len(X), classes))
         size = min(2**22 // classes**2, 2**22 // max(len(self.betas), 1))
-        each(lambda rows: _vote(self._pulls(X.take(rows)), self.intercepts, votes[rows]), blocks(len(X), size))
+        each(
+            lambda rows: _vote(self._pulls(X.take(rows)), self.intercepts, votes[rows]), blocks(len(X), size)
+        )
         return votes / (classes * (classes - 1) // 2)
 
     def _pulls(self, X: Prepared) -> np.ndarray:

@@ -101,7 +101,9 @@ def _solve_pairs(
 
 
 @kernel()
-def _enter(place: int, row: int, positive: bool, cost: float, doubles: np.ndarray, wholes: np.ndarray) -> None:
+def _enter(
+    place: int, row: int, positive: bool, cost: float, doubles: np.ndarray, wholes: np.ndarray
+) -> None:
     doubles[0, place] = 0.0
     doubles[1, place] = 1.0 if positive else -1.0
     doubles[2, place] = 0.0 if positive else -cost
@@ -222,7 +224,9 @@ def _round(
 
 
 @kernel()
-def _gathered(gram: np.ndarray, k: int, slot: int, size: int, wholes: np.ndarray, cache: np.ndarray) -> np.ndarray:
+def _gathered(
+    gram: np.ndarray, k: int, slot: int, size: int, wholes: np.ndarray, cache: np.ndarray
+) -> np.ndarray:
     line = cache[slot * size : (slot + 1) * size]
     if wholes[3, slot] != k:
         wholes[3, slot] = k
@@ -257,7 +261,13 @@ def _update_and_pick(
 
 @kernel(reorder=True)
 def _pick_partner(
-    slope: np.ndarray, line: np.ndarray, diagonal: np.ndarray, bar_fall: np.ndarray, i: int, size: int, mask: int
+    slope: np.ndarray,
+    line: np.ndarray,
+    diagonal: np.ndarray,
+    bar_fall: np.ndarray,
+    i: int,
+    size: int,
+    mask: int,
 ) -> tuple[int, float]:
     """The row whose fall gains most with i's rise, and the widest gap between their slopes."""
     top, own, keep = slope[i], diagonal[i], np.int32(~mask)

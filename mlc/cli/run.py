@@ -1,0 +1,142 @@
+"""mlc run"""
+
+import sys
+from typing import Any
+
+import click
+
+from mlc.cli.data_flags import data_flags
+from mlc.cli.method_flags import MethodCommand, method_flag, named_method
+from mlc.cli.result_flags import result_flags
+from mlc.data import DataOptions, Dataset, load
+from mlc.errors import MlcError
+from mlc.evaluation.runner import evaluate_model, run_protocol
+from mlc.evaluation.splits import Protocol
+from mlc.files import check_output, make_folder
+from mlc.measures import find_measure
+from mlc.parallel import cores
+from mlc.report.figures import FIGURE_FORMATS, require_plotting
+from mlc.report.results import format_result
+from mlc.thresholds import parse_threshold
+
+
+@click.command("run", cls=MethodCommand)
+@click.option("-t", "--train", metavar="FILE", help="The data: ARFF, CSV or libsvm; - is standard input.")
+@click.option("-T", "--test", metavar="FILE", help="Test on this file.")
+@click.option("-x", "--folds", type=int, metavar="K", help="K-fold cross-validation.")
+@click.option(
+    "--split-percentage",
+    "-split-percentage",
+    type=float,
+    metavar="P",
+    help="The first P % train.  [default: 60]",
+)
+@click.option("--split-number", "-split-number", type=int, metavar="N", help="The first N rows train.")
+@click.option("-R", "--randomize", is_flag=True, help="Shuffle first, as MEKA does.")
+@click.option("-s", "--seed", type=int, default=0, metavar="N", help="Seeds the shuffle and every method.")
+@click.option("--stratify", is_flag=True, help="Shuffle, and balance the labels over the folds.")
+@click.option("--repeats", type=int, default=1, metavar="R", help="Shuffle and repeat with seeds s, s+1, ...")
+@method_flag
+@click.option("-l", "--load", "model", metavar="MODEL", help="Measure a saved model on -T.")
+@click.option("--trust", multiple=True, metavar="TYPE", help="A type from outside mlc that MODEL may load.")
+@click.option(
+    "--threshold",
+    "-threshold",
+    metavar="T",
+    help="A number, one per label, pcut1, pcutl, validate[:MEASURE], scut[:MEASURE], top:K, oof or own."
+    "  [default: pcut1]",
+)
+@result_flags
+@click.option(
+    "--predictions", "-predictions", metavar="FILE", help="Write each test row's, as .csv, .jsonl or .arff."
+)
+@click.option("--plot", metavar="DIR", help="Draw precision-recall, ROC and measures against the threshold.")
+@click.option("--plot-format", type=click.Choice(FIGURE_FORMATS, case_sensitive=False), default="png")
+@click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
+@data_flags
+def command(
+    train: str | None,
+    test: str | None,
+    method: str | None,
+    model: str | None,
+    trust: tuple[str, ...],
+    threshold: str | None,
+    verbosity: int,
+    measures: list[str],
+    style: str,
+    predictions: str | None,
+    plot: str | None,
+    plot_format: str,
+    jobs: int | None,
+    options: DataOptions,
+    **splitting: Any,
+) -> None:
+    """Train and evaluate one method, and print the result table.
+
+    \b
+        mlc run -t Music.arff -x 5 -R -W 'ensemble(cc(svm), n=20)'
+    """
+    protocol = Protocol(test_file=test is not None, **splitting)
+    estimator = named_method(method)
+    strategy = None if threshold is None else parse_threshold(threshold)
+    if model is not None:
+        _check_only_testing(protocol, {"-t": train, "-W": estimator, "--threshold": threshold})
+    elif train is None:
+        raise MlcError("Give the data with -t FILE, as in: mlc run -t Music.arff -x 5 -W br")
+    if plot is not None:
+        require_plotting()
+    keep = predictions is not None or plot is not None
+
+    with cores(jobs):
+        if model is not None and test is not None:
+            from mlc.persistence import load_model
+
+            fitted = load_model(model, trust=trust)
+            data = tested = load(test, options, like=fitted.schema_)
+            _check_outputs(data, [model, *data.files], measures, predictions, plot)
+            result = evaluate_model(fitted, tested, keep)
+        else:
+            data = load(str(train), options)
+            tested = data if test is None else load(test, options, like=data)
+            _check_outputs(data, [*data.files, *tested.files], measures, predictions, plot)
+            given = None if test is None else tested
+            result = run_protocol(estimator, data, given, protocol, strategy, keep, sys.stderr.isatty())
+
+    if predictions != "-":
+        click.echo(format_result(result, style, verbosity, measures))
+    if predictions is not None:
+        from mlc.report.predictions import save_predictions
+
+        save_predictions(result, tested, predictions)
+    if plot is not None:
+        from mlc.report.run_plots import save_run_plots
+
+        save_run_plots(result, make_folder(plot), plot_format)
+
+
+def _check_only_testing(protocol: Protocol, training_flags: dict[str, Any]) -> None:
+    if not protocol.test_file:
+        raise MlcError("-l measures a saved model on the rows of -T FILE. Give that file.")
+    given = [flag for flag, value in training_flags.items() if value is not None]
+    given += ["--repeats"] * (protocol.repeats > 1)
+    if given:
+        raise MlcError(f"-l measures a saved model as it is, with its own thresholds. Leave out {given[0]}.")
+
+
+def _check_outputs(
+    data: Dataset, inputs: list[Any], measures: list[str], predictions: str | None, plot: str | None
+) -> None:
+    """Before any training, so that none of it is lost."""
+    for name in measures:
+        find_measure(name, data.task)
+    if predictions not in (None, "-"):
+        from mlc.report.predictions import predictions_format
+
+        predictions_format(str(predictions))
+        check_output(str(predictions), inputs)
+    if plot is not None:
+        if data.task not in ("multilabel", "multiclass"):
+            raise MlcError(
+                f"--plot draws curves of labels or of one target's classes; the task is {data.task}."
+            )
+        make_folder(plot)

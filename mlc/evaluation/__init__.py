@@ -1,0 +1,1 @@
+"""Splitting data, running folds and gathering their figures."""
