@@ -127,7 +127,7 @@ class Estimator(_Base):
     ) -> Self:
         """Fit on features X and labels y, or on a `Dataset` alone.
 
-        y holds 0/1, classes or numbers, with NaN where missing. Its values decide the task unless it is given.
+        y holds 0/1, classes or numbers, with NaN where missing. Its values decide the task, unless given.
         """
         data = X if isinstance(X, Dataset) else None
         if data is not None:

@@ -67,7 +67,7 @@ class Learner(Estimator):
         return models[0] if len(models) == 1 else SideBySide(models)
 
     def train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
-        """A model per link, to be scored on `link.features(X, ...)`. `values` stand for the labels as inputs."""
+        """A model per link, to be scored on `link.features`. `values` stand for the labels as inputs."""
         return each(lambda link: self.train(link.problem(problem, values)), inputs)
 
     def _train_target(self, problem: Problem) -> Model:

@@ -103,9 +103,10 @@ class ForeignMethod(Estimator):
         if width == 1 and table.shape in ((len(X),), (len(X), 2)):
             table = table.reshape(len(X), -1)[:, -1:]
         if table.shape != (len(X), width) or not np.isfinite(table).all():
+            fault = "" if np.isfinite(table).all() else " with NaN or infinity"
             raise MlcError(
                 f"{self.name} must give a finite number per row and label, {len(X)} x {width}, but gave "
-                f"{' x '.join(map(str, table.shape))}{'' if np.isfinite(table).all() else ' with NaN or infinity'}. "
+                f"{' x '.join(map(str, table.shape))}{fault}. "
                 f"If it is a base learner, write br({self.name})."
             )
         return table

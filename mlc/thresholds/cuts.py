@@ -57,7 +57,7 @@ def best_of_grid(key: str, targets: Targets, truth: np.ndarray, scores: np.ndarr
 
 
 def best_per_label(key: str, truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Each label's best cut, the others held; repeated where labels bear on each other's share of a measure."""
+    """Each label's best cut, the others held; repeated if under this measure labels bear on each other."""
     cuts = np.full(truth.shape[1], 0.5)
     true, known = truth == 1, ~np.isnan(truth)
     cells = true, scores >= cuts, known

@@ -1,7 +1,7 @@
 """Sequential minimal optimisation on a kernel matrix in memory.
 
-Pairs are chosen by second-order gain (Fan, Chen and Lin 2005), and it stops by libsvm's rule. The unknowns are
-beta = y * alpha, each between `low` and `high`, and `slope` is y - K beta. The work goes in rounds: each runs
+Pairs are chosen by second-order gain (Fan, Chen and Lin 2005), and it stops by libsvm's rule. The unknowns
+are beta = y * alpha, each between `low` and `high`, and `slope` is y - K beta. The work goes in rounds, each
 in single precision on the rows that could still move, and the slopes are then brought up to date exactly.
 """
 
@@ -205,12 +205,12 @@ def _round(
         mask = 2 * mask + 1
     i = _update_and_pick(slope, diagonal, diagonal, 0.0, bar_rise, bottom, size, mask)
     for steps in range(budget):
-        first = gram[i] if direct else _gathered(gram, i, i % slots, size, wholes, cache)
+        first = gram[i] if direct else cache[_gathered(gram, i, i % slots, size, wholes, cache) :]
         j, gap = _pick_partner(slope, first, diagonal, bar_fall, i, size, mask)
         if gap < 0.9 * TOLERANCE or bar_rise[i] or bar_fall[j] or slope[j] >= slope[i]:
             return steps
         slot = j % slots if j % slots != i % slots else slots
-        second = gram[j] if direct else _gathered(gram, j, slot, size, wholes, cache)
+        second = gram[j] if direct else cache[_gathered(gram, j, slot, size, wholes, cache) :]
         bend = max(np.float64(diagonal[i]) + diagonal[j] - 2.0 * first[j], 1e-12)
         room_i, room_j = high[i] - beta[i], beta[j] - low[j]
         step = min((slope[i] - slope[j]) / bend, room_i, room_j)
@@ -224,16 +224,14 @@ def _round(
 
 
 @kernel()
-def _gathered(
-    gram: np.ndarray, k: int, slot: int, size: int, wholes: np.ndarray, cache: np.ndarray
-) -> np.ndarray:
-    line = cache[slot * size : (slot + 1) * size]
+def _gathered(gram: np.ndarray, k: int, slot: int, size: int, wholes: np.ndarray, cache: np.ndarray) -> int:
+    """Where in the cache row k's values against this round's rows start."""
     if wholes[3, slot] != k:
         wholes[3, slot] = k
-        rows, source = wholes[2], gram[wholes[2, k]]
+        line, rows, source = cache[slot * size :], wholes[2], gram[wholes[2, k]]
         for other in range(size):
             line[other] = source[np.uint32(rows[other])]
-    return line
+    return slot * size
 
 
 @kernel(reorder=True)
