@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -12,8 +13,9 @@ import numpy as np
 from mlc.data.values import counted
 from mlc.errors import MlcError
 from mlc.experiments import significance
+from mlc.experiments.naming import find_method
 from mlc.experiments.records import DONE
-from mlc.experiments.results import FAILED, SKIPPED, UNFINISHED, Results, find_method
+from mlc.experiments.results import FAILED, SKIPPED, UNFINISHED, Results
 from mlc.experiments.significance import Significance
 from mlc.measures import Measure, find_measure
 
@@ -22,6 +24,9 @@ MISSING_POLICIES = ("drop", "worst")
 WILCOXON, CORRECTED_T = "wilcoxon", "corrected_t"
 # Below this many data sets, the distributions that Friedman's and Nemenyi's tests assume are too rough.
 FEWEST_FOR_RANK_TESTS = 5
+_RESAMPLING = ("cross-validation", "split")
+
+_Test = Callable[[np.ndarray], Significance | None]
 
 
 @dataclass(frozen=True)
@@ -144,7 +149,7 @@ def compare(
     states = [[results.state(d, m) for m in methods] for d in datasets]
     for row, column in np.argwhere(np.isnan(means)):
         states[row][column] = UNDEFINED if states[row][column] == DONE else states[row][column]
-    control = None if control is None else find_method(results.study, control)
+    control = None if control is None else find_method(control, results.study.methods)
     comparison = Comparison(chosen, datasets, methods, means, stds, states, missing, alpha, control)
     _rank(comparison)
     _test_pairs(comparison, results)
@@ -173,47 +178,45 @@ def _rank(c: Comparison) -> None:
 
 def _test_pairs(c: Comparison, results: Results) -> None:
     c.tested_on = c.datasets if len(c.datasets) == 1 else c.ranked
-    if len(c.tested_on) > 1:
-        c.test = WILCOXON
-        columns = dict(zip(c.methods, c.scores[[name in c.tested_on for name in c.datasets]].T, strict=True))
-        test: Any = significance.wilcoxon
-    elif c.tested_on:
-        c.test, (dataset,) = CORRECTED_T, c.tested_on
-        done = [
-            m
-            for m, state in zip(c.methods, c.states[c.datasets.index(dataset)], strict=True)
-            if state == DONE
-        ]
-        columns = {method: c.measure.sign * results.values(dataset, method, c.measure.key) for method in done}
-        folds = results.folds(results.cells[dataset, done[0]]) if done else []
-        tested, trained = (sum(f.details[key] or 0 for f in folds if f) for key in ("n_test", "n_train"))
-
-        def test(gaps: np.ndarray) -> Significance | None:
-            return significance.corrected_t(gaps, tested / max(trained, 1))
-    else:
+    if not c.tested_on:
         return
-    names = (
-        [(c.control, m) for m in c.methods if m != c.control]
-        if c.control
-        else itertools.combinations(c.methods, 2)
-    )
+    c.test = WILCOXON if len(c.tested_on) > 1 else CORRECTED_T
+    samples, test = _by_dataset(c) if c.test == WILCOXON else _by_fold(c, results)
+    if c.control is None:
+        names = list(itertools.combinations(samples, 2))
+    else:
+        names = [(c.control, other) for other in samples if other != c.control and c.control in samples]
     pairs = []
     for a, b in names:
-        if a in columns and b in columns:
-            gaps = significance.differences(columns[a], columns[b])
-            gaps = gaps[~np.isnan(gaps)]
-            found = test(gaps)
-            lean = gaps.sum() if c.test == CORRECTED_T else significance.signed_rank_sum(gaps)
-            tally = [int(np.count_nonzero(np.sign(gaps) == sign)) for sign in (1, 0, -1)]
-            better = a if lean > 0 else b if lean < 0 else None
-            pairs.append(
-                Pair(a, b, tally[0], tally[1], tally[2], better, found and found.statistic, found and found.p)
-            )
-    # A pair that cannot be tested still belongs to the family, so it makes the others' correction no milder.
+        gaps = significance.differences(samples[a], samples[b])
+        gaps = gaps[~np.isnan(gaps)]
+        lean = significance.signed_rank_sum(gaps) if c.test == WILCOXON else gaps.sum()
+        wins, ties, losses = (int(np.count_nonzero(side)) for side in (gaps > 0, gaps == 0, gaps < 0))
+        statistic, p = (found.statistic, found.p) if (found := test(gaps)) else (None, None)
+        pairs.append(Pair(a, b, wins, ties, losses, a if lean > 0 else b if lean < 0 else None, statistic, p))
+    # A pair that cannot be tested still belongs to the family, so the others' correction is no milder.
     adjusted = significance.holm([1.0 if pair.p is None else pair.p for pair in pairs])
     c.pairs = [
-        replace(pair, p_holm=None if pair.p is None else p) for pair, p in zip(pairs, adjusted, strict=True)
+        pair if pair.p is None else replace(pair, p_holm=p) for pair, p in zip(pairs, adjusted, strict=True)
     ]
+
+
+def _by_dataset(c: Comparison) -> tuple[dict[str, np.ndarray], _Test]:
+    scores = c.scores[[name in c.tested_on for name in c.datasets]]
+    return dict(zip(c.methods, scores.T, strict=True)), significance.wilcoxon
+
+
+def _by_fold(c: Comparison, results: Results) -> tuple[dict[str, np.ndarray], _Test]:
+    (dataset,) = c.tested_on
+    states = c.states[c.datasets.index(dataset)]
+    done = [method for method, state in zip(c.methods, states, strict=True) if state == DONE]
+    samples = {m: c.measure.sign * np.array(results.values(dataset, m, c.measure.key), float) for m in done}
+    # Repeats on one test file differ by the seed alone, which says nothing of other rows.
+    if not done or (cell := results.cells[dataset, done[0]]).recipe["protocol"]["kind"] not in _RESAMPLING:
+        return samples, lambda gaps: None
+    folds = [fold.details for fold in results.folds(cell) if fold]
+    ratio = sum(fold["n_test"] for fold in folds) / sum(fold["n_train"] for fold in folds)
+    return samples, lambda gaps: significance.corrected_t(gaps, ratio)
 
 
 def _notes(c: Comparison, results: Results) -> list[str]:
@@ -251,7 +254,7 @@ def _limits(c: Comparison) -> list[str]:
         notes = [f"One data set is too few to conclude anything beyond {c.tested_on[0]} itself."]
         if any(pair.p is None for pair in c.pairs):
             notes.append(
-                "The t-test needs several folds whose differences vary; n/a marks a pair without them."
+                "The t-test needs several test sets, with differences that vary. Without them p is n/a."
             )
         return notes
     notes = []
@@ -263,7 +266,8 @@ def _limits(c: Comparison) -> list[str]:
     if count < (needed := significance.datasets_needed(len(c.pairs), c.alpha)):
         alone = significance.datasets_needed(len(c.methods) - 1, c.alpha)
         notes.append(
-            f"{count} data sets are too few for Wilcoxon's test on {counted(len(c.pairs), 'pair')}: even a method "
-            f"that always wins needs {needed}" + (f", or {alone} with --control." if alone < needed else ".")
+            f"{count} data sets are too few for Wilcoxon's test on {counted(len(c.pairs), 'pair')}: "
+            f"even a method that always wins needs {needed}"
+            + (f", or {alone} with --control." if alone < needed else ".")
         )
     return notes

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from mlc.errors import MlcError, suggest
-from mlc.evaluation.result import mean_and_std
+from mlc.evaluation.result import summary
 from mlc.experiments import store
+from mlc.experiments.naming import find_datasets, find_methods
 from mlc.experiments.records import DONE, Cell, Outcome, Outcomes, Study
 from mlc.files import PathLike
 from mlc.measures import MEASURES, Measure
@@ -57,21 +58,25 @@ class Results:
             return FAILED
         return DONE if all(folds) else UNFINISHED
 
-    def values(self, dataset: str, method: str, measure: str) -> np.ndarray:
-        """By fold, with NaN where undefined. Empty unless every fold is done: a part would mislead."""
-        if self.state(dataset, method) != DONE:
-            return np.empty(0)
-        folds = self.folds(self.cells[dataset, method])
-        return np.array([fold.measures.get(measure) for fold in folds if fold], dtype=float)
+    def values(self, dataset: str, method: str, measure: str) -> list[float | None]:
+        """By fold. Empty unless every fold is done, since a part of them would mislead."""
+        return [measures.get(measure) for measures in self._complete.get((dataset, method), [])]
+
+    @cached_property
+    def _complete(self) -> dict[tuple[str, str], list[dict[str, float | None]]]:
+        done = [cell for place, cell in self.cells.items() if self.state(*place) == DONE]
+        return {(c.dataset, c.method): [fold.measures for fold in self.folds(c) if fold] for c in done}
 
     def means(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
-        """The means over folds, and their standard deviations: a row per data set, a column per method."""
+        """Means over folds and standard deviations, or NaN: a row per data set, a column per method."""
         if measure not in self._means:
-            datasets, methods = self.study.datasets, self.study.methods
-            figures = np.array(
-                [[mean_and_std(self.values(d, m, measure)) for m in methods] for d in datasets], float
+            rows = [
+                [summary(self.values(d, m, measure)) for m in self.study.methods] for d in self.study.datasets
+            ]
+            means, stds = (
+                np.array([[cell[key] for cell in row] for row in rows], float) for key in ("mean", "std")
             )
-            self._means[measure] = figures[..., 0], figures[..., 1]
+            self._means[measure] = means, stds
         return self._means[measure]
 
     def measures(self) -> list[Measure]:
@@ -103,8 +108,11 @@ class Results:
     def only(self, datasets: Sequence[str] = (), methods: Sequence[str] = ()) -> Results:
         """The part of the study on these data sets and methods, in this order. None given means all."""
         study = self.study
-        rows = {name: study.datasets[name] for name in (find_dataset(study, text) for text in datasets)}
-        columns = {name: study.methods[name] for name in (find_method(study, text) for text in methods)}
+        files = {name: list(details["files"]) for name, details in study.datasets.items()}
+        rows = {name: study.datasets[name] for text in datasets for name in find_datasets(text, files)}
+        columns = {
+            name: study.methods[name] for text in methods for name in find_methods(text, study.methods)
+        }
         rows, columns = rows or study.datasets, columns or study.methods
         cells = [cell for cell in study.cells if cell.dataset in rows and cell.method in columns]
         return Results(replace(study, datasets=rows, methods=columns, cells=cells), self.outcomes)
@@ -120,29 +128,3 @@ def read_results(path: PathLike) -> Results:
         if opened is None or (study := opened.study()) is None:
             raise MlcError(f"{path} holds no study yet. Run `mlc experiment` first.")
         return Results(study, opened.outcomes(study.cells))
-
-
-def find_method(study: Study, text: str) -> str:
-    """The name under which the study knows this method, however it is spelt."""
-    return _find("method", text, study.methods)
-
-
-def find_dataset(study: Study, text: str) -> str:
-    return _find(
-        "data set", text, {name: details.get("files", []) for name, details in study.datasets.items()}
-    )
-
-
-def _find(kind: str, text: str, spellings: dict[str, list[str]]) -> str:
-    def plain(name: str) -> str:
-        return "".join(name.lower().split()).replace('"', "").replace("'", "")
-
-    if text in spellings:
-        return text
-    found = [name for name, others in spellings.items() if plain(text) in map(plain, [name, *others])]
-    if len(found) > 1:
-        raise MlcError(f"{text!r} fits more than one {kind}: {'; '.join(found)}. Give one of these names.")
-    if not found:
-        known = "; ".join(list(spellings)[:20]) + "; ..." * (len(spellings) > 20)
-        raise MlcError(f"The study has no {kind} {text!r}.{suggest(text, spellings)} It has: {known}.")
-    return found[0]

@@ -48,7 +48,8 @@ def rank_sentences(c: Comparison) -> list[str]:
         f"The methods differ at {c.alpha:g}." if c.ranks_differ else f"No difference is shown at {c.alpha:g}."
     )
     return [
-        f"Friedman's test on {len(c.ranked)} data sets: chi-square {c.friedman.statistic:.2f}, p = {p_text(c.friedman.p)}. "
+        f"Friedman's test on {len(c.ranked)} data sets: chi-square {c.friedman.statistic:.2f}, "
+        f"p = {p_text(c.friedman.p)}. "
         f"With the Iman-Davenport correction: F {f}, p = {p_text(c.iman_davenport.p)}."
         + f" {verdict}"
         * (len(c.ranked) >= FEWEST_FOR_RANK_TESTS),

@@ -1,0 +1,38 @@
+"""The flags that say where `experiment` and `check` do their work."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from mlc.parallel import core_count
+
+
+def _jobs(context: click.Context, parameter: click.Parameter, value: int | None) -> int:
+    return core_count(value)
+
+
+def _scheduler(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value is not None:
+        from mlc.experiments.cluster import check_scheduler
+
+        check_scheduler(value)
+    return value
+
+
+def work_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    jobs = click.option(
+        "-j",
+        "--jobs",
+        type=int,
+        callback=_jobs,
+        metavar="N",
+        help="Cores. Never changes a result.  [default: all]",
+    )
+    scheduler = click.option(
+        "--scheduler",
+        callback=_scheduler,
+        metavar="tcp://HOST:PORT",
+        help="Run the folds on this Dask cluster.",
+    )
+    return jobs(scheduler(command))

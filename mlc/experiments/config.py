@@ -1,0 +1,193 @@
+"""An experiment's config file."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from mlc.core.parameters import POSITIVE, Rule, is_number, whole
+from mlc.data import DataOptions
+from mlc.data.options import OPTION_KEYS, make_options
+from mlc.errors import MlcError
+from mlc.evaluation.splits import Protocol
+from mlc.experiments.settings import ANY, BOOLEAN, TABLE, TEXT, Problems, parse_toml, read_text
+from mlc.files import PathLike
+from mlc.thresholds import parse_threshold
+
+FORMAT_VERSION = 1
+DEFAULT_FOLDS = 5
+
+
+def _list_of(kinds: Any, text: str) -> Rule:
+    return Rule(text, lambda value: all(isinstance(item, kinds) for item in _listed(value)))
+
+
+_METHOD = Rule("a method in quotes", lambda value: isinstance(value, str))
+_TEXTS = _list_of(str, 'a list such as ["a", "b"]')
+_SPLITS = {
+    "folds": whole(2),
+    "split_percentage": Rule(
+        "a number above 0 and below 100", lambda value: is_number(value) and 0 < value < 100
+    ),
+    "split_number": whole(1),
+}
+_PROTOCOL = _SPLITS | {
+    "repeats": whole(1),
+    "randomize": BOOLEAN,
+    "stratify": BOOLEAN,
+    "seed": Rule("a whole number", lambda value: type(value) is int),
+}
+_RUN = _PROTOCOL | {"threshold": ANY, "timeout": replace(POSITIVE, text="a number of seconds above 0")}
+_EXPERIMENT = _RUN | {"name": TEXT, "methods": _list_of(str | dict, 'a list such as ["br", "cc(svm)"]')}
+_METHOD_TABLE = {"method": _METHOD, "name": TEXT, "threshold": ANY}
+_MODEL_KEYS = {"name": TEXT, "test": TEXT, "model": TEXT, "trust": _TEXTS, "timeout": _RUN["timeout"]}
+_DATASET = dict.fromkeys(OPTION_KEYS, ANY) | _RUN | _MODEL_KEYS | {"train": TEXT, "skip": _TEXTS}
+_CHECK = {"tolerance": TABLE | Rule("a number", is_number), "require": TABLE}
+_TOP = {
+    "version": whole(1),
+    "experiment": replace(TABLE, text="a table, written [experiment]"),
+    "datasets": _list_of(dict, "a list of tables, each written [[datasets]]"),
+    "check": replace(TABLE, text="a table, written [check]"),
+}
+
+
+@dataclass(frozen=True)
+class MethodEntry:
+    text: str
+    name: str | None = None
+    threshold: str | None = None
+
+
+@dataclass(frozen=True)
+class DataEntry:
+    """`place` names the entry in messages. An entry with a saved `model` has no `train`."""
+
+    place: str
+    name: str | None
+    train: str | None
+    test: str | None
+    options: DataOptions
+    protocol: Protocol
+    threshold: str | None
+    timeout: float | None
+    skip: list[str]
+    model: str | None
+    trust: list[str]
+
+
+@dataclass(frozen=True)
+class Config:
+    """Paths inside it are relative to `path`'s folder. `threshold` is the one for all multi-label data."""
+
+    path: Path
+    text: str
+    name: str
+    threshold: str | None
+    methods: list[MethodEntry]
+    datasets: list[DataEntry]
+    check: dict[str, Any] = field(default_factory=dict)
+
+
+def read_config(path: PathLike) -> Config:
+    """Check all that can be checked without looking at a method or a data file."""
+    path = Path(path)
+    text = read_text(path, "config")
+    document, problems = parse_toml(text, path), Problems(path)
+    if type(version := document.get("version")) is int and version > FORMAT_VERSION:
+        raise MlcError(f"{path} is a config of version {version}, written for a newer mlc. Upgrade mlc.")
+    top = _table(document, _TOP, "", problems)
+    shared = _table(top.get("experiment", {}), _EXPERIMENT, "[experiment]", problems)
+    name = shared.get("name", path.stem)
+    if "/" in name or "\\" in name:
+        problems.add(
+            "[experiment]", f"The name {name!r} names a file and takes no folder. Use --store for that."
+        )
+    if len(ways := [key for key in _SPLITS if key in shared]) > 1:
+        problems.add("[experiment]", _two_ways(ways))
+        shared.pop(ways[1])
+    methods = [_method(item, problems) for item in _listed(shared.get("methods", []))]
+    datasets = []
+    for number, table in enumerate(_listed(top.get("datasets", [])), 1):
+        place, before = f"[[datasets]] entry {number}", len(problems.found)
+        own = _table(table, _DATASET, place, problems)
+        if len(problems.found) == before:
+            with problems.at(place):
+                datasets.append(_dataset(own, shared, place))
+    check = _table(top.get("check", {}), _CHECK, "[check]", problems)
+    problems.raise_any()
+    if not datasets:
+        problems.add("", 'There is no data set. Add [[datasets]] and, under it, train = "FILE".')
+    if not methods and any(entry.train for entry in datasets):
+        problems.add("[experiment]", 'There is no method. Add a line such as methods = ["br", "cc(svm)"].')
+    problems.raise_any()
+    return Config(path, text, name, shared.get("threshold"), methods, datasets, check)
+
+
+def _table(table: dict[str, Any], rules: dict[str, Rule], place: str, problems: Problems) -> dict[str, Any]:
+    homes = {"[experiment]": _EXPERIMENT, "[[datasets]]": _DATASET, "[check]": _CHECK}
+    kept = dict(table)
+    for key in table:
+        home = next((name for name, keys in homes.items() if key in keys), None)
+        if home and key not in rules and f"{key}s" not in rules:
+            problems.add(place, f"The key {key!r} belongs under {home}.")
+            del kept[key]
+    valid = problems.checked(kept, rules, place)
+    if "threshold" in valid:
+        with problems.at(place):
+            valid["threshold"] = str(parse_threshold(valid.pop("threshold")))
+    return valid
+
+
+def _method(item: str | dict[str, Any], problems: Problems) -> MethodEntry:
+    if isinstance(item, str):
+        return MethodEntry(item)
+    place = "[experiment] methods"
+    table = _table(item, _METHOD_TABLE, place, problems)
+    if "method" not in table:
+        problems.add(place, 'A table here needs its method, as in { method = "br(svm)", name = "BR" }.')
+    return MethodEntry(table.get("method", ""), table.get("name"), table.get("threshold"))
+
+
+def _dataset(own: dict[str, Any], shared: dict[str, Any], place: str) -> DataEntry:
+    if "model" in own:
+        if "test" not in own:
+            raise MlcError('A saved model needs rows to be measured on. Add test = "FILE".')
+        if extra := [key for key in own if key not in _MODEL_KEYS and key not in OPTION_KEYS]:
+            raise MlcError(f"A saved model is measured as it is, so {extra[0]} does not apply. Leave it out.")
+    elif "train" not in own:
+        raise MlcError('It names no data. Add train = "FILE", or a saved model with model and test.')
+    elif "trust" in own:
+        raise MlcError("trust applies to a saved model, and this entry has none.")
+    return DataEntry(
+        place,
+        own.get("name"),
+        own.get("train"),
+        own.get("test"),
+        make_options({key: value for key, value in own.items() if key in OPTION_KEYS}),
+        Protocol(test_file=True) if "model" in own else _protocol(own, shared),
+        own.get("threshold"),
+        (shared | own).get("timeout"),
+        _listed(own.get("skip", [])),
+        own.get("model"),
+        _listed(own.get("trust", [])),
+    )
+
+
+def _protocol(own: dict[str, Any], shared: dict[str, Any]) -> Protocol:
+    if len(ways := [key for key in ("test", *_SPLITS) if key in own]) > 1:
+        raise MlcError(_two_ways(ways))
+    # How other entries are split says nothing about one that comes split.
+    replaced = [*_SPLITS, "randomize", "stratify"] if "test" in own else list(_SPLITS) if ways else []
+    inherited = {key: value for key, value in shared.items() if key not in replaced}
+    settings = {key: value for key, value in (inherited | own).items() if key in _PROTOCOL}
+    if "test" not in own and not settings.keys() & _SPLITS:
+        settings["folds"] = DEFAULT_FOLDS
+    settings.setdefault("randomize", "folds" in settings)
+    return Protocol(test_file="test" in own, **settings)
+
+
+def _two_ways(keys: list[str]) -> str:
+    return f"{keys[0]} and {keys[1]} both say which rows are tested. Give one."
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,141 @@
+"""The files of a config's entries: found, read and checksummed."""
+
+import hashlib
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlc.core import Estimator
+from mlc.data import DataOptions, Dataset, load, locate, statistics
+from mlc.data.source import STDIN
+from mlc.errors import MlcError
+from mlc.evaluation.notices import notify_if_sorted, notify_missing_labels
+from mlc.evaluation.splits import make_splits
+from mlc.experiments.config import Config, DataEntry
+from mlc.experiments.settings import Problems
+from mlc.experiments.tasks import Workload
+from mlc.parallel import each
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """`data` and `protocol` are all about the entry that decides a result; `details` describe it to people."""
+
+    entry: DataEntry
+    name: str
+    workload: Workload
+    data: dict[str, Any]
+    protocol: dict[str, Any]
+    details: dict[str, Any]
+    files: tuple[Path, ...]
+    model: Estimator | None = None
+
+    @property
+    def task(self) -> str:
+        return self.workload.data.task
+
+
+def located(config: Config, problems: Problems) -> list[DataEntry]:
+    """The entries, with each file's real path."""
+    entries = []
+    for entry in config.datasets:
+        paths: dict[str, Any] = {
+            "train": entry.train,
+            "test": entry.test,
+            "model": entry.model,
+            "xml": entry.options.xml,
+        }
+        for key, name in paths.items():
+            with problems.at(entry.place):
+                if name == STDIN:
+                    raise MlcError(f"{key} must be a file, not standard input.")
+                paths[key] = name and str(locate(name, config.path.parent))
+        entries.append(replace(entry, options=replace(entry.options, xml=paths.pop("xml")), **paths))
+    return entries
+
+
+def read_inputs(entries: list[DataEntry], problems: Problems) -> list[Input]:
+    def attempt(entry: DataEntry) -> Input | MlcError:
+        try:
+            return _read_model(entry, Path(entry.model)) if entry.model else _read_data(entry)
+        except MlcError as error:
+            return error
+
+    found = each(attempt, entries)
+    for entry, result in zip(entries, found, strict=True):
+        if isinstance(result, MlcError):
+            problems.add(entry.place, str(result))
+    return [result for result in found if isinstance(result, Input)]
+
+
+def protocol_text(protocol: dict[str, Any], repeats: int = 1) -> str:
+    if protocol["kind"] == "saved-model":
+        return "saved model"
+    if protocol.get("folds"):
+        parts = [f"{protocol['folds']} folds"]
+    elif protocol.get("split_number"):
+        parts = [f"{protocol['split_number']} rows train"]
+    else:
+        parts = [f"{protocol['split_percentage']:g} % train" if protocol["kind"] == "split" else "test file"]
+    parts += [f"{repeats} repeats"] * (repeats > 1)
+    parts.append(
+        "stratified" if protocol["stratify"] else "shuffled" if protocol["randomize"] else "file order"
+    )
+    return ", ".join([*parts, f"seed {protocol['seed']}"])
+
+
+def _read_data(entry: DataEntry) -> Input:
+    assert entry.train is not None
+    data = load(entry.train, entry.options)
+    test = _read_test(entry.test, data) if entry.test else None
+    notify_missing_labels(data)
+    if test is None and not entry.protocol.shuffles:
+        notify_if_sorted(data)
+    # A repeat's folds do not depend on how many repeats follow, so adding some keeps the results.
+    protocol = {key: value for key, value in entry.protocol.to_dict().items() if key != "repeats"}
+    return _input(entry, Workload(data, test, make_splits(data, entry.protocol)), protocol)
+
+
+def _read_model(entry: DataEntry, path: Path) -> Input:
+    from mlc.persistence import load_model
+
+    assert entry.test is not None
+    model = load_model(path, trust=entry.trust)
+    test = _read_test(entry.test, model.schema_, entry.options)
+    found = _input(entry, Workload(test, model=path.read_bytes(), trust=entry.trust), {"kind": "saved-model"})
+    return replace(found, model=model, files=(*found.files, path))
+
+
+def _read_test(path: str, like: Any, options: DataOptions | None = None) -> Dataset:
+    test = load(path, options, like=like)
+    if np.isnan(test.Y).all():
+        raise MlcError(f"{path} has no known label to measure against.")
+    notify_missing_labels(test)
+    return test
+
+
+def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> Input:
+    data, test = workload.data, workload.test
+    files = {"test" if entry.model else "train": (data.files[0], data.sha256)}
+    files |= {"xml": (path, hashlib.sha256(path.read_bytes()).hexdigest()) for path in data.files[1:]}
+    files |= {"test": (test.files[0], test.sha256)} if test else {}
+    defaults = asdict(DataOptions())
+    flags = {
+        key: value for key, value in asdict(entry.options).items() if value != defaults[key] and key != "xml"
+    }
+    flags = {key: list(value) if isinstance(value, tuple) else value for key, value in flags.items()}
+    details = {
+        key: value for key, value in statistics(data).items() if key not in ("name", "label_counts")
+    } | {
+        "test_N": len(test) if test else None,
+        "sha256": data.sha256,
+        "files": {path.name: checksum for path, checksum in files.values()},
+        "protocol": protocol_text(protocol, entry.protocol.repeats),
+    }
+    checksums = {role: checksum for role, (_, checksum) in files.items()}
+    paths = tuple(path for path, _ in files.values())
+    return Input(
+        entry, entry.name or data.name, workload, checksums | {"flags": flags}, protocol, details, paths
+    )

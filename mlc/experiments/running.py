@@ -1,0 +1,92 @@
+"""Running what a study still lacks."""
+
+import sys
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from mlc.errors import MlcError, notify
+from mlc.experiments import store
+from mlc.experiments.naming import find_methods
+from mlc.experiments.plan import Plan
+from mlc.experiments.pool import run_locally
+from mlc.experiments.progress import Progress
+from mlc.experiments.records import DONE, Outcome, Outcomes
+from mlc.experiments.results import Results
+from mlc.experiments.tasks import FoldTask
+from mlc.files import PathLike, check_output
+from mlc.parallel import core_count
+
+
+@dataclass(frozen=True)
+class Redo:
+    """What to run although the store has it."""
+
+    methods: Sequence[str] = ()
+    failed: bool = False
+
+    def keys(self, plan: Plan) -> set[str]:
+        names = {name for text in self.methods for name in find_methods(text, plan.study.methods)}
+        return {cell.key for cell in plan.study.cells if cell.method in names}
+
+
+def lacking(plan: Plan, stored: Outcomes, redo: Redo) -> list[FoldTask]:
+    keys = redo.keys(plan)
+    return [
+        task
+        for place, task in plan.tasks.items()
+        if place not in stored or task.key in keys or (redo.failed and stored[place].status != DONE)
+    ]
+
+
+def run_study(
+    plan: Plan, path: PathLike, redo: Redo, jobs: int | None = None, scheduler: str | None = None
+) -> tuple[Results, int]:
+    """Commit each missing fold to the store as it ends. Returns all results, and how many folds ran."""
+    check_output(path, plan.files)
+    forget = redo.keys(plan)
+    with store.writing(path) as opened:
+        outcomes = opened.outcomes(plan.study.cells)
+        tasks = lacking(plan, outcomes, redo)
+        with closing(execute(plan, tasks, jobs, scheduler)) as finishing:
+            opened.begin(plan.study, forget)
+            for task, outcome in finishing:
+                opened.commit(task.key, task.fold, outcome)
+                outcomes[task.key, task.fold] = outcome
+    return Results(plan.study, outcomes), len(tasks)
+
+
+def run_afresh(plan: Plan, jobs: int | None = None, scheduler: str | None = None) -> Results:
+    """Every fold, with its figures per label, and with no store."""
+    tasks = [replace(task, per_label=True) for task in plan.tasks.values()]
+    with closing(execute(plan, tasks, jobs, scheduler)) as finishing:
+        return Results(plan.study, {(task.key, task.fold): outcome for task, outcome in finishing})
+
+
+def execute(
+    plan: Plan, tasks: Sequence[FoldTask], jobs: int | None, scheduler: str | None
+) -> Generator[tuple[FoldTask, Outcome], None, None]:
+    if not tasks:
+        return
+    if sys.platform == "win32":
+        raise MlcError("Experiments run on Linux and macOS. On Windows, use WSL.")
+    if scheduler is None:
+        processes = min(core_count(jobs), len(tasks))
+        tasks = [replace(task, threads=core_count(jobs) // processes) for task in tasks]
+        finishing = run_locally(tasks, plan.pack, plan.sources, processes)
+    else:
+        from mlc.experiments.cluster import run_on_cluster
+
+        finishing = run_on_cluster(tasks, plan.pack, plan.sources, scheduler)
+    cells = {cell.key: cell for cell in plan.study.cells}
+    with closing(finishing), closing(Progress(plan, tasks)) as progress:
+        for task, outcome in finishing:
+            yield task, outcome
+            where = f"{cells[task.key].method} on {cells[task.key].dataset}"
+            for message in [
+                *outcome.notices,
+                *[f"A fold failed. {outcome.cause}"] * (outcome.status != DONE),
+            ]:
+                progress.clear()
+                notify(f"{where}: {message}")
+            progress.advance(task, outcome.seconds)
