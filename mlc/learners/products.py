@@ -113,6 +113,7 @@ def _add_products(products: np.ndarray, columns: np.ndarray) -> None:
         line = products[row]
         for column in range(len(columns)):
             values = columns[column]
-            if (value := values[row]) != 0:
+            value = values[row]
+            if value != 0:
                 for other in range(len(line)):
                     line[other] += value * values[other]

@@ -10,7 +10,8 @@ import numpy as np
 from mlc.native.kernel import ENTRY, Kernel, Signature, host_machine
 
 _C_LIBRARY = {"exp", "log", "log2", "log1p", "pow", "sqrt", "tanh", "memcpy", "memmove", "memset"}
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+# Nothing calls the inner functions from Python, and leaving out their wrappers shortens compiling.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def compile_kernel(kernel: Kernel, signature: Signature) -> Any:

@@ -1,0 +1,39 @@
+"""The jobs that mlc and the scikit-learn baseline both do."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One file is cross-validated in 5 folds or, with `folds=False`, split at 60 %. A second file is the test.
+
+    `labels` counts the first columns or, if negative, the last.
+    """
+
+    files: tuple[str, ...]
+    labels: int
+    method: str
+    sparse: bool = False
+    folds: bool = True
+
+    @property
+    def arguments(self) -> list[str]:
+        protocol = ["-T", self.files[1]] if len(self.files) > 1 else ["-x", "5", "-R"] * self.folds
+        return ["-t", self.files[0], *protocol, "-W", self.method, "--threshold", "0.5"]
+
+
+def _pair(name: str) -> tuple[str, str]:
+    return f"{name}-train.arff", f"{name}-test.arff"
+
+
+WORKLOADS = {
+    "music-eps-svm": Workload(("Music.arff",), 6, "ensemble(lp(svm))"),
+    "yeast-br-logistic": Workload(("Yeast.arff",), 14, "br(logistic)"),
+    "yeast-br-j48": Workload(("Yeast.arff",), 14, "br(j48)"),
+    "yeast-ecc-svm": Workload(("Yeast.arff",), 14, "ecc(svm)"),
+    "scene-rakel-svm": Workload(("Scene.arff",), 6, "rakel(svm, k=3, m=10)"),
+    "enron-br-svm": Workload(("Enron.arff",), 53, "br(svm)", sparse=True),
+    "bibtex-br-svm": Workload(_pair("bibtex"), -159, "br(svm)", sparse=True),
+    "delicious-br-logistic": Workload(_pair("delicious"), -983, "br(logistic)", sparse=True),
+    "imdb-br-nb": Workload(("Imdb.arff",), 28, "br(nb)", sparse=True, folds=False),
+}
