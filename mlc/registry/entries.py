@@ -15,6 +15,7 @@ LEARNERS = {
     "boost": "mlc.learners.scikit.Boost",
     "mlp": "mlc.learners.scikit.MLP",
     "ridge": "mlc.learners.ridge.Ridge",
+    "j48": "mlc.learners.trees.j48.J48",
     "majority": "mlc.learners.majority.Majority",
     "ovr": "mlc.learners.reductions.OneVsRest",
     "ovo": "mlc.learners.reductions.OneVsOne",
@@ -37,6 +38,8 @@ TRANSFORMATIONS = {
 }
 ADAPTATIONS: dict[str, str] = {
     "mlknn": "mlc.methods.adapt.mlknn.MLkNN",
+    "mlc45": "mlc.methods.adapt.mlc45.MLC45",
+    "rfpct": "mlc.methods.adapt.rfpct.RFPCT",
     "ranksvm": "mlc.methods.adapt.ranksvm.RankSVM",
     "bpmll": "mlc.methods.adapt.bpmll.BPMLL",
 }

@@ -1,0 +1,159 @@
+"""From a problem to a fitted tree: the room and the order of the compiled steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from mlc.core import Problem
+from mlc.learners.trees import growing, routing
+from mlc.learners.trees.columns import SortedColumns
+from mlc.learners.trees.growing import OUT_OF_ROOM, SMALL
+from mlc.learners.trees.routing import ERRORS, THRESHOLD
+from mlc.learners.trees.tree import NODE_WIDTH, REAL_WIDTH, DecisionTree, raw_cells
+from mlc.targets import MULTILABEL
+
+LARGEST_TABLE = 2**22
+COLLAPSE_ALLOWANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The rules of splitting. `tries` is the number of random columns per node; a depth of -1 is no limit."""
+
+    criterion: int = growing.C45
+    min_leaf: float = 2
+    binary: bool = False
+    mdl: bool = True
+    max_depth: int = -1
+    tries: int = 0
+
+
+@dataclass(eq=False)
+class Draft:
+    """A tree in the making, and the row weights that it was grown on. Rows of weight 0 take no part."""
+
+    nodes: np.ndarray
+    reals: np.ndarray
+    weights: np.ndarray
+
+
+class Induction:
+    """The steps of making a tree, for one class or for many yes-or-no labels together."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.sorted, self.cells = SortedColumns.of(problem.X), raw_cells(problem.X)
+        self.first_ranks = self.sorted.first_ranks
+        self.labels, self.width = int(problem.task == MULTILABEL), problem.targets.width
+        self.most_branches = int(self.sorted.levels.max(initial=3))
+        if self.labels:
+            rows, labels = np.nonzero(problem.Y)
+            self.counters = (2 * labels + np.isnan(problem.Y[rows, labels])).astype(np.int32)
+            self.starts = np.searchsorted(rows, np.arange(len(problem) + 1))
+            self.priors = problem.averages()
+        else:
+            self.counters, self.starts = problem.codes.astype(np.int32), np.arange(len(problem) + 1)
+            self.priors = np.zeros(self.width)
+
+    def grow(self, rules: Growth, weights: np.ndarray, seed: int = 0) -> Draft:
+        columns, size, weights = self.sorted, len(weights), np.ascontiguousarray(weights, float)
+        levels, (criterion, *others) = columns.levels, astuple(rules)
+        # Columns with nearly a value per row have a high gain for nothing, so they stay out of the mean.
+        averaged = (levels == 0) | (levels < 0.3 * size - SMALL)
+        averaged |= criterion != growing.C45 or not averaged.any()
+        settings = np.array([criterion, self.labels, 2 if self.labels else self.width, *others], float)
+        table = _xlogx_table(min(1 << int(weights.sum() + 1).bit_length(), LARGEST_TABLE))
+        shared = (columns.entries, columns.values, columns.column_of, self.first_ranks, levels, averaged)
+
+        def attempt(room: int) -> Draft | None:
+            capacity = room * size + self.most_branches + 1
+            nodes, thresholds = np.empty((capacity, NODE_WIDTH), np.int32), np.zeros(capacity)
+            count = growing.grow(
+                *shared,
+                *(weights, self.starts, self.counters, table, settings, seed % 2**32, nodes, thresholds),
+                _integers(capacity, 6),
+                _integers(2, room // 2 * len(columns.entries) + 1),
+                *(_integers(2, room * size), np.empty(room * size), _integers(2, size), np.empty(size)),
+                *(np.empty_like(self.counters), np.full(self.width, -1), np.empty((4, 2 * self.width))),
+                *(np.empty((len(levels), 4)), np.arange(len(levels))),
+                *(np.empty(self.most_branches), _integers(2, self.most_branches + 1)),
+            )
+            if count == OUT_OF_ROOM:
+                return None
+            reals = np.zeros((count, REAL_WIDTH))
+            reals[:, THRESHOLD] = thresholds[:count]
+            return Draft(nodes[:count].copy(), reals, weights)
+
+        return _with_enough_room(attempt)
+
+    def collapse(self, draft: Draft) -> None:
+        """Undo the splits that do not lower the training error."""
+        self._weigh(draft)
+        routing.cut_back(draft.nodes, draft.reals[:, ERRORS].copy(), COLLAPSE_ALLOWANCE, False)
+
+    def prune(self, draft: Draft, confidence: float, raising: bool) -> None:
+        from statistics import NormalDist
+
+        confidence = float(np.float32(confidence))  # as Weka holds it
+        z = NormalDist().inv_cdf(1 - confidence)
+
+        def attempt(room: int) -> np.ndarray | None:
+            trial = Draft(draft.nodes.copy(), draft.reals.copy(), draft.weights)
+            scratch = np.zeros(len(draft.weights), np.int64), np.empty(len(draft.nodes))
+            if routing.prune(*self._walk(trial, room), *scratch, confidence, z, raising) == OUT_OF_ROOM:
+                return None
+            draft.reals = trial.reals
+            return trial.nodes
+
+        draft.nodes = _with_enough_room(attempt)
+
+    def prune_on(self, draft: Draft, held_out: np.ndarray) -> None:
+        """Reduced-error pruning, on rows of these weights."""
+        self._weigh(draft)
+        errors, pending = np.zeros(len(draft.nodes)), np.empty((len(draft.nodes), 2))
+        routing.add_errors(*self.cells, draft.nodes, draft.reals, held_out, self.counters, pending, errors)
+        routing.cut_back(draft.nodes, errors, SMALL, True)
+
+    def finish(self, draft: Draft, laplace: bool = False) -> DecisionTree:
+        kept = _integers(len(draft.nodes))
+        kept = kept[: routing.reachable(draft.nodes, kept)]
+        left = Draft(draft.nodes[kept], draft.reals[kept], draft.weights)
+        return DecisionTree(left.nodes, left.reals, *self._weigh(left, laplace), self.width, self.cells[3])
+
+    def _weigh(self, draft: Draft, laplace: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        def attempt(room: int) -> tuple[np.ndarray, np.ndarray] | None:
+            capacity = room * (len(self.counters) + self.width)
+            columns, values = np.empty(capacity, np.int32), np.empty(capacity)
+            count = routing.weigh(*self._walk(draft, room), self.priors, laplace, columns, values)
+            return None if count == OUT_OF_ROOM else (columns[:count].copy(), values[:count].copy())
+
+        return _with_enough_room(attempt)
+
+    def _walk(self, draft: Draft, room: int) -> tuple[Any, ...]:
+        size = room * len(draft.weights) + 1
+        targets = self.starts, self.counters, self.labels, np.zeros(self.width << self.labels)
+        stack = _integers(len(draft.nodes) + 1, 3), _integers(3, size), np.empty((2, size))
+        branches = np.empty((2, self.most_branches))
+        return *self.cells, draft.weights, *targets, draft.nodes, draft.reals, *stack, branches
+
+
+def _with_enough_room(attempt: Callable[[int], Any]) -> Any:
+    """Compiled loops cannot allocate, and missing values multiply rows by an amount not known beforehand."""
+    room = 2
+    while (outcome := attempt(room)) is None:
+        room *= 4
+    return outcome
+
+
+def _integers(*shape: int) -> np.ndarray:
+    return np.empty(shape, np.int64)
+
+
+@lru_cache(maxsize=4)
+def _xlogx_table(size: int) -> np.ndarray:
+    counts = np.arange(size, dtype=float)
+    return counts * np.log2(np.maximum(counts, 1))

@@ -1,0 +1,91 @@
+"""Random forests of predictive clustering trees."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, param
+from mlc.core.parameters import FLAG, NONE, SHARE, one_of, whole
+from mlc.features import Prepared
+from mlc.features.matrices import Matrix, is_sparse, to_sparse
+from mlc.learners.trees.growing import BRANCHES, CUT, FEATURE, FIRST_CHILD, KIND
+from mlc.learners.trees.routing import SHARE as BRANCH_SHARE
+from mlc.learners.trees.routing import START, STOP, THRESHOLD
+from mlc.learners.trees.tree import NODE_WIDTH, REAL_WIDTH, DecisionTree, cells_of, mean_scores
+from mlc.parallel import each
+from mlc.targets import MULTILABEL, MULTITARGET, REGRESSION
+
+
+class RFPCT(Estimator):
+    """A random forest whose splits lower the summed variance of all targets (Kocev et al. 2007).
+
+    It is scikit-learn's multi-output regression forest, under its parameter names. A class counts as one 0/1
+    column per value, and numeric targets are standardised so that each counts alike.
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET, REGRESSION)
+
+    n_estimators: int = param(100, whole(1), "how many trees")
+    max_features: float | str | None = param(
+        "sqrt", one_of("sqrt", "log2") | whole(1) | SHARE | NONE, "columns tried per node; None is all"
+    )
+    max_depth: int | None = param(None, whole(1) | NONE, "None is no limit")
+    min_samples_leaf: int = param(1, whole(1), "the fewest rows in a leaf")
+    bootstrap: bool = param(True, FLAG, "grow each tree on a bootstrap sample")
+
+    def _learn(self, problem: Problem) -> None:
+        from sklearn.tree import DecisionTreeRegressor
+
+        problem = problem.complete(self.name)
+        X, Y = _single_precision(problem.X.matrix), np.ascontiguousarray(problem.targets.certain(problem.Y))
+        X = X.tocsc() if is_sparse(X) else np.asfortranarray(X)
+        centre, spread = np.zeros(Y.shape[1]), np.ones(Y.shape[1])
+        if problem.task == REGRESSION:
+            centre, spread = Y.mean(axis=0), np.where(np.ptp(Y, axis=0) > 0, Y.std(axis=0), 1.0)
+            Y = (Y - centre) / spread
+        names = ("max_features", "max_depth", "min_samples_leaf")
+        settings = {name: getattr(self, name) for name in names}
+
+        def grow(seed: int) -> DecisionTree:
+            tree = DecisionTreeRegressor(**settings, random_state=seed)
+            weights = _bootstrap(problem, seed) if self.bootstrap else problem.weight
+            return _as_arrays(tree.fit(X, Y, weights).tree_, centre, spread)
+
+        # The seeds that RandomForestRegressor gives its trees.
+        seeds = np.random.RandomState(problem.seed % 2**32).randint(2**31 - 1, size=self.n_estimators)
+        self.trees_ = each(grow, seeds.tolist())
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        cells = cells_of(_single_precision(X.matrix))
+        return mean_scores(self.trees_, cells, len(X), bounded=self.targets_.task != REGRESSION)
+
+
+def _single_precision(matrix: Matrix) -> Matrix:
+    """scikit-learn's trees cut between such values."""
+    with np.errstate(over="ignore"):
+        return (to_sparse(matrix) if is_sparse(matrix) else matrix).astype(np.float32)
+
+
+def _bootstrap(problem: Problem, seed: int) -> np.ndarray:
+    chances = None if problem.weight is None else problem.weight / problem.weight.sum()
+    drawn = np.random.RandomState(seed).choice(len(problem), len(problem), p=chances)
+    return np.bincount(drawn, minlength=len(problem)).astype(float)
+
+
+def _as_arrays(grown: Any, centre: np.ndarray, spread: np.ndarray) -> DecisionTree:
+    """Only the leaves' non-zero scores are kept: scikit-learn holds every label at every node."""
+    splits = np.flatnonzero(grown.children_left >= 0)
+    order = np.append(0, np.column_stack([grown.children_left, grown.children_right])[splits])
+    is_split = grown.children_left[order] >= 0
+    nodes, reals = np.zeros((len(order), NODE_WIDTH), np.int32), np.zeros((len(order), REAL_WIDTH))
+    nodes[is_split, KIND], nodes[is_split, BRANCHES] = CUT, 2
+    nodes[is_split, FEATURE] = grown.feature[order[is_split]]
+    nodes[is_split, FIRST_CHILD] = 1 + 2 * np.searchsorted(splits, order[is_split])
+    reals[:, THRESHOLD], reals[:, BRANCH_SHARE] = grown.threshold[order], 0.5
+    scores = grown.value[order[~is_split], :, 0] * spread + centre
+    leaves, columns = np.nonzero(scores)
+    bounds = np.searchsorted(leaves, np.arange(len(scores) + 1))
+    nodes[~is_split, START], nodes[~is_split, STOP] = bounds[:-1], bounds[1:]
+    return DecisionTree(
+        nodes, reals, columns.astype(np.int32), scores[leaves, columns], len(centre), grown.n_features
+    )
