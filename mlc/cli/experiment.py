@@ -8,6 +8,7 @@ import click
 from mlc.cli.work_flags import work_flags
 from mlc.data.values import counted
 from mlc.experiments.config import read_config
+from mlc.experiments.criteria import read_criteria
 from mlc.experiments.plan import Plan, make_plan
 from mlc.experiments.records import DONE
 from mlc.experiments.running import Redo, lacking, run_study
@@ -34,6 +35,7 @@ def command(
     """Run the data sets x methods x folds of the TOML file CONFIG, or those that the store still lacks."""
     plan, redo = make_plan(read_config(config), jobs), Redo(rerun, retry_failed)
     store = store or f"{plan.study.name}.sqlite"
+    read_criteria(plan)  # a fault under [check] is one of the config, too
     if dry_run:
         click.echo(_work_list(plan, store, redo))
         return 0

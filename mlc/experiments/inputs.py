@@ -21,7 +21,7 @@ from mlc.parallel import each
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """`data` and `protocol` are all about the entry that decides a result; `details` describe it to people."""
+    """`data` and `protocol` hold all of the entry that decides a result; `details` are for people."""
 
     entry: DataEntry
     name: str
@@ -119,7 +119,8 @@ def _read_test(path: str, like: Any, options: DataOptions | None = None) -> Data
 def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> Input:
     data, test = workload.data, workload.test
     files = {"test" if entry.model else "train": (data.files[0], data.sha256)}
-    files |= {"xml": (path, hashlib.sha256(path.read_bytes()).hexdigest()) for path in data.files[1:]}
+    if xml := next(iter(data.files[1:]), None):
+        files["xml"] = xml, hashlib.sha256(xml.read_bytes()).hexdigest()
     files |= {"test": (test.files[0], test.sha256)} if test else {}
     defaults = asdict(DataOptions())
     flags = {

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import pickle
 import sys
 from dataclasses import dataclass, field, replace
@@ -57,6 +58,8 @@ class _Method:
 
 
 def make_plan(config: Config, jobs: int | None = None) -> Plan:
+    if os.name != "posix":
+        raise MlcError("Experiments run on Linux and macOS. On Windows, use WSL.")
     problems = Problems(config.path)
     if (folder := str(config.path.parent.absolute())) not in sys.path:
         sys.path.append(folder)  # for a user's method that lies beside the config

@@ -42,7 +42,7 @@ class Progress:
             self._bar.update()
 
     def work_left(self) -> float:
-        """As a multiple of the work done. A cell not yet timed is judged by its method's pace on other data."""
+        """As a multiple of the work done. A cell not yet timed goes by its method's pace on other data."""
         means = {key: fmean(seconds) for key, seconds in self._seconds.items()}
         paces: dict[str, list[float]] = defaultdict(list)
         for key, mean in means.items():

@@ -1,11 +1,10 @@
 """Running what a study still lacks."""
 
-import sys
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from mlc.errors import MlcError, notify
+from mlc.errors import notify
 from mlc.experiments import store
 from mlc.experiments.naming import find_methods
 from mlc.experiments.plan import Plan
@@ -48,10 +47,12 @@ def run_study(
     with store.writing(path) as opened:
         outcomes = opened.outcomes(plan.study.cells)
         tasks = lacking(plan, outcomes, redo)
+        opened.begin(plan.study)
         with closing(execute(plan, tasks, jobs, scheduler)) as finishing:
-            opened.begin(plan.study, forget)
             for task, outcome in finishing:
-                opened.commit(task.key, task.fold, outcome)
+                # Old results go with the first new one, so a run that cannot start loses nothing.
+                opened.commit(task.key, task.fold, outcome, forget)
+                forget.clear()
                 outcomes[task.key, task.fold] = outcome
     return Results(plan.study, outcomes), len(tasks)
 
@@ -68,8 +69,6 @@ def execute(
 ) -> Generator[tuple[FoldTask, Outcome], None, None]:
     if not tasks:
         return
-    if sys.platform == "win32":
-        raise MlcError("Experiments run on Linux and macOS. On Windows, use WSL.")
     if scheduler is None:
         processes = min(core_count(jobs), len(tasks))
         tasks = [replace(task, threads=core_count(jobs) // processes) for task in tasks]

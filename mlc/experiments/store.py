@@ -46,8 +46,8 @@ class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
 
-    def begin(self, study: Study, forget: Iterable[str] = ()) -> None:
-        """Make this the current study, and delete the results under the keys to forget."""
+    def begin(self, study: Study) -> None:
+        """Make this the current study."""
         datasets = [(name, json.dumps(details)) for name, details in study.datasets.items()]
         methods = [(name, json.dumps(spellings)) for name, spellings in study.methods.items()]
         cells = [(c.dataset, c.method, c.folds, c.key, json.dumps(c.recipe)) for c in study.cells]
@@ -58,12 +58,13 @@ class Store:
             db.executemany("INSERT INTO datasets (name, details) VALUES (?, ?)", datasets)
             db.executemany("INSERT INTO methods (name, spellings) VALUES (?, ?)", methods)
             db.executemany("INSERT INTO cells VALUES (?, ?, ?, ?, ?)", cells)
-            db.executemany("DELETE FROM folds WHERE key = ?", [(key,) for key in forget])
 
-    def commit(self, key: str, fold: int, outcome: Outcome) -> None:
+    def commit(self, key: str, fold: int, outcome: Outcome, forget: Iterable[str] = ()) -> None:
+        """Store an outcome and, in the same step, delete what was under the keys to forget."""
         figures = json.dumps(outcome.measures), json.dumps(outcome.details)
         cause = outcome.cause.encode(errors="backslashreplace").decode()
         with self._db as db:
+            db.executemany("DELETE FROM folds WHERE key = ?", [(old,) for old in forget])
             db.execute(
                 "REPLACE INTO folds (key, fold, status, seconds, cause, measures, details) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?)",
