@@ -66,8 +66,7 @@ class Neighbours:
     p: float
 
     def scores(self, X: Prepared) -> np.ndarray:
-        options = {"p": self.p} if self.metric == "minkowski" else {}
-        found, distances = nearest(self.rows, X.matrix, self.k, self.metric, **options)
+        found, distances = nearest(self.rows, X.matrix, self.k, self.metric, p=self.p)
         weights = np.ones(found.shape)
         if self.by_distance:
             # Neighbours at distance 0 outvote all others.

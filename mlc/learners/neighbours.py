@@ -18,7 +18,7 @@ def nearest(
     k: int,
     metric: str = "euclidean",
     units: np.ndarray | None = None,
-    **options: float,
+    p: float = 2,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The positions and distances of each query's k nearest reference rows; of equals, the earlier first.
 
@@ -38,7 +38,7 @@ def nearest(
 
     def search(rows: slice) -> None:
         part = queries[rows]
-        values = dots(part, reference) if is_euclidean else _distances(part, reference, metric, options)
+        values = dots(part, reference) if is_euclidean else _distances(part, reference, metric, p)
         terms = (values, -2.0 if is_euclidean else 1.0, own_norms[rows], norms)
         _select(*terms, own_units[rows], other_units, found[rows], apart[rows])
 
@@ -46,12 +46,13 @@ def nearest(
     return found, np.sqrt(apart) if is_euclidean else apart
 
 
-def _distances(queries: Matrix, reference: Matrix, metric: str, options: dict[str, float]) -> np.ndarray:
+def _distances(queries: Matrix, reference: Matrix, metric: str, p: float) -> np.ndarray:
     from sklearn.metrics import pairwise_distances
 
     queries = queries if is_sparse(reference) else to_dense(queries)
     if metric == "jaccard":
         queries, reference = queries != 0, reference != 0
+    options = {"p": p} if metric == "minkowski" else {}
     return np.ascontiguousarray(pairwise_distances(queries, reference, metric, **options), float)
 
 

@@ -22,8 +22,8 @@ _MEAN_KEPT, _SQUARE_KEPT = 0.9, 0.999
 class BPMLL(Estimator):
     """A network with one hidden layer and an output per label, trained on a pairwise ranking error.
 
-    A row's error is the mean of exp(irrelevant output - relevant output) over its pairs. Both layers are tanh,
-    the steps are Adam's, and a cut learnt per row puts 0.5 between the two kinds. Zhang and Zhou 2006,
+    A row's error is the mean of exp(irrelevant output - relevant output) over its pairs. Both layers are
+    tanh, the steps are Adam's, and a cut learnt per row puts 0.5 between the two kinds. Zhang and Zhou 2006,
     "Multilabel neural networks with applications to functional genomics and text categorization".
     """
 
@@ -114,7 +114,7 @@ def _adam(
     decay: float,
     penalised: int,
 ) -> None:
-    """One step. Only the first `penalised` values decay. The tiny terms keep clear of slow subnormal numbers."""
+    """One step. Only the first `penalised` values decay. `tiny` keeps clear of slow subnormal numbers."""
     length, pull, tiny = np.float32(rate), np.float32(decay), np.float32(1e-16)
     mean_gain, square_gain = np.float32(1 - _MEAN_KEPT), np.float32(1 - _SQUARE_KEPT)
     for place in range(len(values)):

@@ -46,7 +46,7 @@ class RankSVM(Estimator):
             "bpmll ranks without listing the pairs.",
         )
         kernel = SVM(kernel=self.kernel, gamma=self.gamma, degree=self.degree, coef0=self.coef0).kernel_for(X)
-        costs = self.C * problem.weights / np.maximum(pairs, 1)
+        costs = self.C * problem.weights
         rows = X.matrix if kernel.is_linear else kernel.matrix(X)
         betas, intercepts = solve_ranking(
             rows, not kernel.is_linear, problem.Y, costs, self.tol, problem.rng()

@@ -44,7 +44,7 @@ class RowCut:
 
 
 def best_cuts(outputs: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    """Per row, the middle of the gap that leaves the fewest known labels on the wrong side; the widest such."""
+    """Per row, the middle of the widest gap that leaves the fewest known labels on the wrong side."""
     order = np.argsort(outputs, axis=1)
     ranked, truth = np.take_along_axis(outputs, order, 1), np.take_along_axis(Y, order, 1)
     edges = np.hstack([ranked[:, :1] - 2 * OUTSIDE, ranked, ranked[:, -1:] + 2 * OUTSIDE])

@@ -33,7 +33,7 @@ class CopyWeight(Estimator):
         size = len(copies) * labels * 8 * _NUMBERS_A_CELL / MB
         DENSE_SIZE.check(
             size,
-            f"{self.name} needs about {size:,.0f} MB for {len(copies):,} copies of rows in {labels:,} classes",
+            f"{self.name} needs about {size:,.0f} MB for {len(copies):,} copied rows in {labels:,} classes",
             "br, homer and mlknn copy no rows.",
         )
         learner = as_learner(self.learner, problem.task)

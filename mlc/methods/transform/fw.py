@@ -20,8 +20,8 @@ class FourClassPairwise(Estimator):
     """One four-class problem (00, 10, 01, 11) per pair of labels.
 
     Each pair's winning class votes for the labels that it sets, and a label's score is its share of its L-1
-    pairs. It fits L(L-1)/2 models, each on all the rows. Read, Reutemann, Pfahringer and Holmes 2016, "MEKA: a
-    multi-label/multi-target extension to Weka".
+    pairs. It fits L(L-1)/2 models, each on all the rows. Read, Reutemann, Pfahringer and Holmes 2016,
+    "MEKA: a multi-label/multi-target extension to Weka".
     """
 
     learner: Any = slot("learner", "the learner of each pair")

@@ -10,7 +10,7 @@ def cluster_labels(
 ) -> list[np.ndarray]:
     """Split the columns of `present` into 2 to k parts, or into single labels if there are at most k.
 
-    'balanced' is k-means with no part above an even share, 'kmeans' has no such cap, and 'random' deals them out.
+    'balanced' is k-means with no part above an even share, 'kmeans' has no such cap, and 'random' deals.
     """
     count = present.shape[1]
     if count <= k:

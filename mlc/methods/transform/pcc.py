@@ -23,8 +23,8 @@ class ProbabilisticChain(ClassifierChain):
     """A chain searched for the most probable labelset, which is its own prediction.
 
     Its scores are the labels' marginal probabilities. Exact search visits 2^L labelsets a row. A beam keeps
-    only the likeliest prefixes, and a label's score is then its link's mean over those. Dembczynski, Cheng and
-    Hüllermeier 2010, "Bayes optimal multilabel classification via probabilistic classifier chains".
+    only the likeliest prefixes, and a label's score is then its link's mean over those. Dembczynski, Cheng
+    and Hüllermeier 2010, "Bayes optimal multilabel classification via probabilistic classifier chains".
     """
 
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
@@ -60,7 +60,7 @@ class ProbabilisticChain(ClassifierChain):
         return 2**labels if self.beam == "exact" else min(int(self.beam), 2**labels)
 
     def _search(self, X: Prepared, width: int) -> tuple[np.ndarray, np.ndarray]:
-        """`paths[row, prefix]` holds the labels so far, and `mass` each prefix's share of the row's probability."""
+        """`paths[row, prefix]` holds the labels so far, and `mass` each prefix's share of probability."""
         rows, labels = len(X), len(self.targets_)
         paths, mass = np.zeros((rows, 1, labels), np.int8), np.ones((rows, 1))
         marginals = np.empty((rows, labels))

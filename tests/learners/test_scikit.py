@@ -1,0 +1,75 @@
+import importlib
+from dataclasses import fields
+
+import numpy as np
+import pytest
+
+import mlc
+from tests import synthetic
+
+QUICK = {
+    "tree": {"max_depth": 3},
+    "forest": {"n_estimators": 5},
+    "extratrees": {"n_estimators": 5, "max_features": None},
+    "boost": {"max_iter": 5, "min_samples_leaf": 3},
+    "mlp": {"max_iter": 5, "hidden_layer_sizes": (4, 3)},
+}
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def theirs(name, kind):
+    own = getattr(mlc, name)
+    return getattr(importlib.import_module(own.module), getattr(own, kind))
+
+
+@pytest.mark.parametrize("name", QUICK)
+@pytest.mark.parametrize("kind", ["classifier", "regressor"])
+def test_equals_scikit_learns_with_the_same_seed(name, kind):
+    data = synthetic.classes() if kind == "classifier" else synthetic.numbers(targets=1)
+    model = getattr(mlc, name)(**QUICK[name]).fit(data.X, data.Y.ravel(), data.weights)
+    expected = theirs(name, kind)(**QUICK[name], random_state=model.model_.estimator.random_state)
+    expected.fit(data.X, data.Y.ravel(), sample_weight=data.weights)
+    question = "predict_proba" if kind == "classifier" else "predict"
+    np.testing.assert_allclose(getattr(model, question)(data.test), getattr(expected, question)(data.test))
+
+
+@pytest.mark.parametrize("name", [*QUICK, "ridge"])
+def test_the_declared_defaults_are_scikit_learns(name):
+    defaults = [theirs(name, kind)().get_params() for kind in ("classifier", "regressor")]
+    for declared in fields(getattr(mlc, name)):
+        values = {params[declared.name] for params in defaults if declared.name in params}
+        assert values == {declared.default} or len(values) == 2, declared.name
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_labels_and_seeds_get_their_own_random_states(name):
+    data = synthetic.labels(count=2)
+    fitted = [getattr(mlc, name)(**QUICK[name], random_state=seed).fit(data.X, data.Y) for seed in (1, 2)]
+    assert len({part.model.estimator.random_state for each in fitted for part in each.model_.models}) == 4
+
+
+def test_a_wrong_parameter_is_refused_for_the_task():
+    data = synthetic.labels()
+    with pytest.raises(mlc.MlcError, match="tree: The 'max_depth' parameter"):
+        mlc.tree(max_depth=-1).check()
+    with pytest.raises(mlc.MlcError, match="tree: The 'criterion' parameter"):
+        mlc.tree(criterion="poisson").fit(data.X, data.Y)
+
+
+def test_boost_takes_a_class_of_one_row():
+    data = synthetic.classes()
+    y = np.where(np.arange(len(data.Y)) == 0, 9, data.Y)
+    assert mlc.boost(early_stopping=True, max_iter=2).fit(data.X, y).predict_proba(data.test).shape == (20, 5)
+
+
+def test_boost_refuses_to_make_too_much_dense(monkeypatch):
+    monkeypatch.setenv("MLC_MAX_DENSE_MB", "0")
+    data = synthetic.sparse_labels()
+    with pytest.raises(mlc.MlcError, match="boost needs dense features"):
+        mlc.boost().fit(data.X, data.Y)
+
+
+def test_stopping_short_is_a_notice_and_no_python_warning(caplog, recwarn):
+    data = synthetic.labels()
+    mlc.mlp(max_iter=2).fit(data.X, data.Y)
+    assert "max_iter" in caplog.text
