@@ -1,0 +1,152 @@
+"""A Java class's options, as a table over an estimator's parameters."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import Field, fields
+from typing import Any, ClassVar, Self
+
+from mlc.core import Estimator, Problem
+from mlc.core.parameters import Rule, whole
+from mlc.errors import MlcError
+from mlc.meka.java import double_text
+
+SEED = Rule("a whole number", whole(-(2**63)).accepts)
+
+
+class JavaClass(Estimator):
+    """An estimator that goes by a Java class's name and takes its options.
+
+    `flags` maps each option to a parameter, in the order that MEKA prints them. An option whose parameter is
+    True or False takes no value, and turns the default around. `idle` options cannot change a result: each has
+    the number of values that it takes. `refused` options come with what to do instead.
+    """
+
+    java_name: ClassVar[str]
+    flags: ClassVar[dict[str, str]] = {}
+    idle: ClassVar[dict[str, int]] = {}
+    refused: ClassVar[dict[str, str]] = {}
+    default_base: ClassVar[str | None] = None
+
+    @property
+    def name(self) -> str:
+        return self.java_name
+
+    @classmethod
+    def declared(cls, flag: str) -> Field[Any]:
+        return next(each for each in fields(cls) if each.name == cls.flags[flag])
+
+    @classmethod
+    def base_slot(cls) -> Field[Any] | None:
+        """The parameter that -W fills."""
+        return next((each for each in fields(cls) if "slot" in each.metadata), None)
+
+    @classmethod
+    def value_counts(cls) -> dict[str, int]:
+        """Every option that the class accepts, with the number of values that it takes."""
+        own = {flag: int(not isinstance(cls.declared(flag).default, bool)) for flag in cls.flags}
+        common = {"-output-debug-info": 0, "-do-not-check-capabilities": 0, "-num-decimal-places": 1}
+        return {**common, "-batch-size": 1, **cls.idle, **own, **({"-W": 1} if cls.default_base else {})}
+
+    @classmethod
+    def from_options(cls, given: dict[str, str], base: Any = None) -> Self:
+        """`given` maps options to their values as typed."""
+        values = {cls.flags[flag]: cls.read_option(flag, text) for flag, text in given.items() if flag in cls.flags}
+        if (slot := cls.base_slot()) and base is not None:
+            values[slot.name] = base
+        built = cls(**values)
+        built.check()
+        return built
+
+    @classmethod
+    def read_option(cls, flag: str, text: str) -> Any:
+        declared = cls.declared(flag)
+        if isinstance(declared.default, bool):
+            return not declared.default
+        rule = declared.metadata["rule"]
+        return checked_value(f"{flag} of {cls.java_name}", text, type(declared.default), rule)
+
+    @property
+    def base(self) -> Any:
+        slot = self.base_slot()
+        return getattr(self, slot.name) if slot and self.default_base else None
+
+    def own_options(self, full: bool) -> list[str]:
+        words = []
+        for flag, name in self.flags.items():
+            value, default = getattr(self, name), self.declared(flag).default
+            if isinstance(default, bool):
+                words += [flag] * (value != default)
+            elif full or value != default:
+                words += [flag, option_text(value)]
+        return words
+
+    def options(self, full: bool = True) -> list[str]:
+        """The words that build this again. `full` also gives the values that are at their default."""
+        words = self.own_options(full)
+        if self.base is None:
+            return words
+        inner = self.base.options(full)
+        return [*words, "-W", self.base.java_name, *(["--", *inner] if inner else [])]
+
+    def describe(self, full: bool = False) -> str:
+        words = self.options(full)
+        return f"{self.java_name}({shlex.join(words)!r})" if words else self.java_name
+
+
+def java_seed(seed: int, problem: Problem) -> int:
+    """A Java class is seeded by its own option alone, but the members of mlc's ensembles must differ."""
+    return seed + problem.seed if problem.in_ensemble else seed
+
+
+def option_text(value: Any) -> str:
+    return double_text(value) if isinstance(value, float) else str(value)
+
+
+def checked_value(what: str, text: str, kind: type, rule: Rule) -> Any:
+    try:
+        value = kind(text)
+    except ValueError:
+        value = text
+    if not rule.accepts(value):
+        raise MlcError(f"The option {what} must be {rule.text}, not {text!r}.")
+    return value
+
+
+def split_words(text: str) -> list[str]:
+    """A class with its options, given as one quoted word."""
+    try:
+        return shlex.split(text) or [""]
+    except ValueError as error:
+        raise MlcError(f"Cannot read {text!r}: {str(error).lower()}.") from error
+
+
+def read_options(
+    words: Sequence[str], counts: dict[str, int], owner: str, refused: dict[str, str] | None = None
+) -> tuple[dict[str, str], list[str]]:
+    """The options before the first `--`, and the words after it."""
+    given: dict[str, str] = {}
+    rest = [word for word in words if word]
+    while rest and (flag := rest.pop(0)) != "--":
+        if refused and flag in refused:
+            raise MlcError(f"The option {flag} of {owner} is not supported. {refused[flag]}")
+        if flag in given:
+            raise MlcError(f"Illegal options: {flag} is given twice. What belongs to a -W follows a --.")
+        if flag not in counts:
+            raise IllegalOption(flag, owner, list(counts))
+        if counts[flag] and (not rest or rest[0] == "--"):
+            raise MlcError(f"The option {flag} needs a value.")
+        given[flag] = rest.pop(0) if counts[flag] else ""
+    return given, rest
+
+
+class IllegalOption(MlcError):
+    def __init__(self, word: str, owner: str, known: list[str]) -> None:
+        alike = [flag for flag in known if flag.lower() == "-" + word.lower().lstrip("-")]
+        hint = f" Did you mean {alike[0]}?" if alike else ""
+        super().__init__(
+            f"Illegal options: {word} is no option of {owner}.{hint} Evaluation flags stand before the first --, "
+            "and the options of a -W after the next --. A kernel with its options is one quoted word. "
+            "-h lists the options."
+        )

@@ -1,0 +1,76 @@
+"""What Weka's learners have in common."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from mlc.core import Learner, Model, Problem
+from mlc.features import Attribute, Prepared
+from mlc.features.matrices import Matrix
+from mlc.meka.options import JavaClass
+
+Value = TypeVar("Value")
+
+
+class WekaLearner(JavaClass, Learner):
+    # Whether a fraction in a two-valued nominal attribute counts as such. Otherwise it is cut to 0.
+    reads_fractions: ClassVar[bool] = False
+
+    def model_text(self, model: Model, columns: tuple[Attribute, ...], target: Attribute) -> str:
+        """What stands under `== Model info`."""
+        return f"{' '.join([self.java_name, *self.options()])}\nfor {target.name}\n"
+
+
+def own_raw(X: Prepared) -> Matrix:
+    """X's raw values, without the columns that a chain has added."""
+    return X.store.raw if X.rows is None else X.store.raw[X.rows]
+
+
+def value_counts(columns: tuple[Attribute, ...]) -> np.ndarray:
+    """Each nominal column's number of values, and 0 for the others."""
+    return np.array([len(column.values) for column in columns], dtype=int)
+
+
+def for_rows(problem: Problem, name: str, make: Callable[[], Value], variant: Hashable = None) -> Value:
+    """Work that depends only on the rows and their weights, shared by the labels and links that have them."""
+    X = problem.X
+    rows = (X.positions.tobytes(), problem.weights.tobytes())
+    return X.store.memo.get(name, make, (variant, rows))
+
+
+def for_store(X: Prepared, owner: Any, make: Callable[[], Value]) -> Value:
+    """Work on all of X's store for one fitted part, which a chain asks for again and again."""
+    # The owner is kept with the result, so that nothing else can take over its id.
+    return X.store.memo.get(f"for {id(owner)}", lambda: (make(), owner))[0]
+
+
+def class_weights(problem: Problem) -> np.ndarray:
+    """A column per class with each row's weight in it. Yes-or-no labels give their no, then their yes."""
+    if problem.targets.has_classes:
+        return problem.targets.certain(problem.Y) * problem.weights[:, None]
+    members = np.stack([problem.Y == 0, problem.Y == 1], axis=2).reshape(len(problem), -1)
+    return members * problem.weights[:, None]
+
+
+class CountingLearner(WekaLearner):
+    """Scores even a class that no row has. `train_one` also takes many complete yes-or-no labels at once."""
+
+    keeps_absent_classes: ClassVar[bool] = True
+
+    def train_many(self, problem: Problem) -> Model:
+        if problem.targets.has_classes or np.isnan(problem.Y).any():
+            return self.train_each(problem)
+        return self.train_one(problem)
+
+
+def class_shares(amounts: np.ndarray, labels: bool) -> np.ndarray:
+    """Scores from an amount per column of `class_weights`."""
+    if labels:
+        return amounts[:, 1::2] / (amounts[:, ::2] + amounts[:, 1::2])
+    return amounts / amounts.sum(axis=1, keepdims=True)
+
+
+def log_class_shares(logs: np.ndarray, labels: bool) -> np.ndarray:
+    groups = logs.reshape(len(logs), -1, 2 if labels else logs.shape[1])
+    return class_shares(np.exp(groups - groups.max(axis=2, keepdims=True)).reshape(logs.shape), labels)

@@ -1,0 +1,211 @@
+"""bayes.NaiveBayes and bayes.NaiveBayesMultinomial."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import scipy
+
+from mlc.core import Model, Problem
+from mlc.errors import MlcError
+from mlc.features import Attribute, Prepared
+from mlc.features.matrices import Matrix, is_sparse, map_values, stored_values, to_sparse
+from mlc.meka.weka.base import (
+    CountingLearner,
+    class_weights,
+    for_rows,
+    for_store,
+    log_class_shares,
+    own_raw,
+    value_counts,
+)
+from mlc.parallel import blocks, each
+
+LEAST_LIKELIHOOD = 1e-75
+CONSTANT_PRECISION = 0.01
+CELLS_AT_ONCE = 2**19
+
+
+class NaiveBayes(CountingLearner):
+    """Counts on nominal attributes; on numeric ones, a normal distribution over values rounded to a grid."""
+
+    java_name: ClassVar[str] = "weka.classifiers.bayes.NaiveBayes"
+    idle: ClassVar[dict[str, int]] = {"-O": 0}
+    refused: ClassVar[dict[str, str]] = {
+        "-K": "Leave it out for normal distributions, in place of kernel densities.",
+        "-D": "Leave it out for normal distributions, in place of discretised attributes.",
+    }
+
+    def train_one(self, problem: Problem) -> Model:
+        X, members = problem.X, class_weights(problem)
+        own = for_rows(problem, "naive bayes", lambda: Summands.of(own_raw(X), X.store.columns))
+        added = None if X.added is None else Summands.of(X.added, X.added_columns).estimate(members)
+        priors = np.log(members.sum(axis=0) + 1)
+        return NaiveBayesModel(priors, own.estimate(members), added, not problem.targets.has_classes)
+
+
+@dataclass(eq=False)
+class Summands:
+    """The training rows, as what each adds to its class's sums. `marks` has a column per nominal value but 0."""
+
+    counts: np.ndarray
+    precision: np.ndarray
+    rounded: Matrix
+    squares: Matrix
+    gaps: Matrix | None
+    marks: Matrix | None
+
+    @classmethod
+    def of(cls, raw: Matrix, columns: tuple[Attribute, ...]) -> Summands:
+        counts = value_counts(columns)
+        precision = np.where(counts > 0, 1.0, _precision(raw))
+        step = precision[raw.indices] if is_sparse(raw) else precision
+        rounded = map_values(raw, lambda values: np.nan_to_num(np.rint(values / step) * step))
+        gaps = map_values(raw, np.isnan) if np.isnan(stored_values(raw)).any() else None
+        marks = None
+        if counts.any():
+            cells = scipy.sparse.coo_array(rounded)
+            kept = (counts[cells.col] > 0) & (cells.data != 0)
+            places = (np.cumsum(counts) - counts)[cells.col[kept]] + cells.data[kept].astype(int)
+            marks = scipy.sparse.csr_array(
+                (np.ones(len(places)), (cells.row[kept], places)), shape=(raw.shape[0], counts.sum())
+            )
+        return cls(counts, precision, rounded, map_values(rounded, np.square), gaps, marks)
+
+    def estimate(self, members: np.ndarray) -> Likelihoods:
+        known = np.tile(members.sum(axis=0), (len(self.counts), 1))
+        if self.gaps is not None:
+            known -= self.gaps.T @ members
+        divisor = np.where(known > 1e-9, known, np.inf)
+        sums = self.rounded.T @ members
+        means = sums / divisor
+        deviations = np.sqrt(np.abs(self.squares.T @ members - means * sums) / divisor)
+        deviations = np.maximum(np.where(deviations > 1e-10, deviations, 0), self.precision[:, None] / 6)
+        nominal = np.empty((0, members.shape[1]))
+        if self.marks is not None:
+            seen, columns = self.marks.T @ members, np.flatnonzero(self.counts)
+            starts = (np.cumsum(self.counts) - self.counts)[columns]
+            seen[starts] = known[columns] - np.add.reduceat(seen, starts)
+            nominal = np.log((seen + 1) / np.repeat(known + self.counts[:, None], self.counts, axis=0))
+        return Likelihoods(self.counts, self.precision, means, deviations, nominal)
+
+
+@dataclass(eq=False)
+class Likelihoods:
+    """A row per attribute or, in `nominal`, the logarithms for each nominal value; a column per class."""
+
+    counts: np.ndarray
+    precision: np.ndarray
+    means: np.ndarray
+    deviations: np.ndarray
+    nominal: np.ndarray
+
+    def logs(self, cells: Cells) -> np.ndarray:
+        def part(classes: slice) -> np.ndarray:
+            every = np.arange(len(self.counts))
+            at_zero = self._logs(every, np.zeros(len(every)), classes)
+            changes = self._logs(cells.columns, cells.values, classes) - at_zero[cells.columns]
+            return cells.marks @ changes + at_zero.sum(axis=0)
+
+        size = CELLS_AT_ONCE // (len(cells.values) + len(self.counts))
+        return np.hstack(each(part, blocks(self.means.shape[1], size)))
+
+    def _logs(self, columns: np.ndarray, values: np.ndarray, classes: slice) -> np.ndarray:
+        known, is_nominal = ~np.isnan(values), self.counts[columns] > 0
+        logs = np.zeros((len(values), classes.stop - classes.start))
+        picked = known & is_nominal
+        places = (np.cumsum(self.counts) - self.counts)[columns[picked]] + values[picked].astype(int)
+        logs[picked] = self.nominal[places, classes]
+        if (picked := known & ~is_nominal).any():
+            columns, step = columns[picked], self.precision[columns[picked], None]
+            apart = np.rint(values[picked, None] / step) * step - self.means[columns, classes]
+            deviations, below = self.deviations[columns, classes], scipy.special.ndtr
+            mass = below((apart + step / 2) / deviations) - below((apart - step / 2) / deviations)
+            logs[picked] = np.log(np.maximum(mass, LEAST_LIKELIHOOD))
+        return logs
+
+
+@dataclass(eq=False)
+class Cells:
+    """The distinct pairs of a column and a value other than 0, and which of them each row holds."""
+
+    columns: np.ndarray
+    values: np.ndarray
+    marks: Matrix
+
+    @classmethod
+    def of(cls, raw: Matrix) -> Cells:
+        rows = to_sparse(raw)
+        values, codes = np.unique(rows.data, return_inverse=True)
+        size = max(len(values), 1)
+        pairs, places = np.unique(rows.indices.astype(np.int64) * size + codes, return_inverse=True)
+        marks = scipy.sparse.csr_array((np.ones(len(places)), places, rows.indptr), (raw.shape[0], len(pairs)))
+        return cls(pairs // size, values[pairs % size], marks)
+
+
+@dataclass(eq=False)
+class NaiveBayesModel:
+    priors: np.ndarray
+    own: Likelihoods
+    added: Likelihoods | None
+    labels: bool
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        cells = X.store.memo.get("cells", lambda: Cells.of(X.store.raw))
+        if self.added is None:
+            logs = self.own.logs(cells)[X.positions]
+        else:
+            logs = for_store(X, self.own, lambda: self.own.logs(cells))[X.positions]
+            logs += self.added.logs(Cells.of(X.added))
+        return log_class_shares(logs + self.priors, self.labels)
+
+
+def _precision(raw: Matrix) -> np.ndarray:
+    """The mean step between a column's distinct values."""
+    if is_sparse(raw):
+        cells, width = Cells.of(raw), raw.shape[1]
+        known = ~np.isnan(cells.values) & (cells.values != 0)
+        columns, values = cells.columns[known], cells.values[known]
+        has_zero = np.bincount(raw.indices[raw.data != 0], minlength=width) < raw.shape[0]
+        low, high = np.where(has_zero, 0, np.inf), np.where(has_zero, 0, -np.inf)
+        np.minimum.at(low, columns, values)
+        np.maximum.at(high, columns, values)
+        total, steps = high - low, np.bincount(columns, minlength=width) + has_zero - 1
+    else:
+        rises = np.nan_to_num(np.diff(np.sort(raw, axis=0), axis=0))
+        total, steps = rises.sum(axis=0), np.count_nonzero(rises, axis=0)
+    return np.where(steps > 0, total / np.maximum(steps, 1), CONSTANT_PRECISION)
+
+
+class NaiveBayesMultinomial(CountingLearner):
+    """The features are counts of words. Every word total and class count has 1 added."""
+
+    java_name: ClassVar[str] = "weka.classifiers.bayes.NaiveBayesMultinomial"
+
+    def train_one(self, problem: Problem) -> Model:
+        X, members = problem.X, class_weights(problem)
+        words = _word_counts(X)
+        if (stored_values(words) < 0).any() or (value_counts(X.columns) > 2).any():
+            raise MlcError(
+                f"{self.name} needs counts, but a feature is negative or has several nominal values. "
+                "NaiveBayes takes any feature."
+            )
+        totals = words.T @ members + 1
+        priors = np.log(members.sum(axis=0) + 1)
+        return MultinomialModel(priors, np.log(totals / totals.sum(axis=0)), not problem.targets.has_classes)
+
+
+@dataclass(eq=False)
+class MultinomialModel:
+    priors: np.ndarray
+    words: np.ndarray
+    labels: bool
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return log_class_shares(_word_counts(X) @ self.words + self.priors, self.labels)
+
+
+def _word_counts(X: Prepared) -> Matrix:
+    return map_values(X.raw, np.nan_to_num)

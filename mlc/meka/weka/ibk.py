@@ -1,0 +1,166 @@
+"""lazy.IBk."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mlc.core import Model, Problem, param
+from mlc.core.parameters import FLAG, Rule, whole
+from mlc.errors import MlcError
+from mlc.features import Attribute, Prepared
+from mlc.features.matrices import Matrix, is_sparse, map_values, stored_values, take_columns, to_dense
+from mlc.learners.products import fits
+from mlc.meka.weka.base import CountingLearner, class_shares, class_weights, for_rows, own_raw, value_counts
+from mlc.parallel import blocks, each
+
+CELLS_AT_ONCE = 2**20
+# Squared distances this close are equal: they differ by the rounding of the matrix products.
+TIE = 1e-10
+LINEAR_SEARCH = 'weka.core.neighboursearch.LinearNNSearch -A "weka.core.EuclideanDistance -R first-last"'
+_SEARCH = re.compile(r"""[\w.]*LinearNNSearch(\s+-A\s+[\\"']*[\w.]*EuclideanDistance(\s+-R\s+first-last)?[\\"']*)?""")
+_LINEAR = Rule(
+    "LinearNNSearch with EuclideanDistance (mlc run's knn has other distances)",
+    lambda value: isinstance(value, str) and bool(_SEARCH.fullmatch(value.strip())),
+)
+
+
+class IBk(CountingLearner):
+    """Nearest neighbours on range-scaled features. Each test row widens the ranges, for all later rows too."""
+
+    java_name: ClassVar[str] = "weka.classifiers.lazy.IBk"
+    flags: ClassVar[dict[str, str]] = {
+        "-K": "k",
+        "-W": "window",
+        "-I": "by_inverse",
+        "-F": "by_similarity",
+        "-A": "search",
+    }
+    idle: ClassVar[dict[str, int]] = {"-E": 0}  # for numeric classes only
+    refused: ClassVar[dict[str, str]] = {"-X": "Give -K, or use mlc run -W 'tune(knn(n_neighbors=[1, 5, 9]))'."}
+
+    k: int = param(1, whole(1), "how many neighbours vote; so do rows tied with the last")
+    window: int = param(0, whole(0), "keep only this many of the last training rows; 0 keeps all")
+    by_inverse: bool = param(False, FLAG, "weigh votes by 1 / distance")
+    by_similarity: bool = param(False, FLAG, "weigh votes by 1 - distance")
+    search: str = param(LINEAR_SEARCH, _LINEAR, "only the default search")
+
+    def check(self) -> None:
+        super().check()
+        if self.by_inverse and self.by_similarity:
+            raise MlcError(f"Illegal options: {self.name} takes -I or -F, not both.")
+
+    def train_one(self, problem: Problem) -> Model:
+        if 0 < self.window < len(problem):
+            problem = problem.rows(slice(-self.window, None))
+        X = problem.X
+        own = for_rows(problem, "ibk", lambda: Reference.of(own_raw(X), X.store.columns))
+        added = None if X.added is None else Reference.of(X.added, X.added_columns)
+        weighting = "inverse" if self.by_inverse else "similarity" if self.by_similarity else "equal"
+        k, labels = min(self.k, len(problem)), not problem.targets.has_classes
+        return IBkModel(own, added, class_weights(problem), k, weighting, labels)
+
+
+@dataclass(eq=False)
+class Reference:
+    """Training rows, with each column's range and number of nominal values."""
+
+    rows: Matrix
+    low: np.ndarray
+    high: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, raw: Matrix, columns: tuple[Attribute, ...]) -> Reference:
+        return cls(raw, *_extremes(raw), value_counts(columns))
+
+    def squared_distances(self, queries: Matrix) -> np.ndarray:
+        """Weka's, from each of `queries` to each training row; the ranges grow along `queries`."""
+        low, high, pieces = self.low, self.high, []
+        for rows in blocks(queries.shape[0], CELLS_AT_ONCE // max(self.rows.shape)):
+            pieces.append((rows, low, high))
+            least, greatest = _extremes(queries[rows])
+            low, high = np.fmin(low, least), np.fmax(high, greatest)
+        return np.vstack(each(lambda piece: self._block(to_dense(queries[piece[0]]), *piece[1:]), pieces))
+
+    def widened(self, queries: Matrix) -> Reference:
+        least, greatest = _extremes(queries)
+        return Reference(self.rows, np.fmin(self.low, least), np.fmax(self.high, greatest), self.counts)
+
+    def _block(self, queries: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        low = np.fmin(np.fmin.accumulate(queries), low)
+        width = np.fmax(np.fmax.accumulate(queries), high) - low
+        scale = np.where(self.counts > 0, 1.0, 1 / np.where(width > 0, width, np.inf))
+        awkward = (self.counts > 2) | np.isnan(queries).any(axis=0) | _has_gaps(self.rows)
+        plain = np.flatnonzero(~awkward)
+        rows, asked, squared = (take_columns(part, plain) for part in (self.rows, queries, scale**2))
+        if not is_sparse(rows):
+            rows, asked = rows - self.low[plain], asked - self.low[plain]
+        distances = squared @ map_values(rows, np.square).T - 2 * ((squared * asked) @ rows.T)
+        distances += (squared * asked**2).sum(axis=1, keepdims=True)
+        for column in np.flatnonzero(awkward):
+            own, other = queries[:, [column]], to_dense(self.rows[:, [column]]).T
+            if self.counts[column]:
+                distances += own != other
+            else:
+                start, factor = np.nan_to_num(low[:, [column]]), scale[:, [column]]
+                distances += _gap_difference((own - start) * factor, (other - start) * factor) ** 2
+        return np.ascontiguousarray(np.where(distances < TIE, 0, distances))
+
+
+@dataclass(eq=False)
+class IBkModel:
+    own: Reference
+    added: Reference | None
+    members: np.ndarray
+    k: int
+    weighting: str
+    labels: bool
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        store, known = X.store, len(self.members)
+        if self.added is not None and fits(len(store), known, cell_bytes=32):
+            # The links of a chain differ only in their label columns.
+            shared, _ = store.memo.get(
+                "ibk distances", lambda: (self.own.squared_distances(store.raw), self.own), id(self.own)
+            )
+            pieces = blocks(len(X), CELLS_AT_ONCE // known)
+            return np.vstack(each(lambda rows: self._vote(shared[X.positions[rows]], X.take(rows)), pieces))
+        reference, scores = self.own, []
+        for rows in blocks(len(X), 8 * CELLS_AT_ONCE // known):
+            part = X.take(rows)
+            scores.append(self._vote(reference.squared_distances(own_raw(part)), part))
+            reference = reference.widened(own_raw(part))
+        return np.vstack(scores)
+
+    def _vote(self, distances: np.ndarray, X: Prepared) -> np.ndarray:
+        if self.added is not None:
+            distances += self.added.squared_distances(X.added)
+        furthest = np.partition(distances, self.k - 1, axis=1)[:, self.k - 1]
+        rows, neighbours = np.nonzero(distances <= furthest[:, None] + TIE)
+        apart = np.sqrt(distances[rows, neighbours] / len(X.columns))
+        weights = {"inverse": 1 / (apart + 0.001), "similarity": 1 - apart, "equal": np.ones(len(apart))}
+        votes = self.members[neighbours] * weights[self.weighting][:, None]
+        totals = np.add.reduceat(votes, np.searchsorted(rows, np.arange(len(X))))
+        return class_shares(totals + 1 / len(self.members), self.labels)
+
+
+def _gap_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Between scaled values. A missing one is as far from the other as a value can be."""
+    present = np.fmax(first, second)
+    difference = first - second
+    return np.where(np.isnan(difference), np.nan_to_num(np.maximum(present, 1 - present), nan=1.0), difference)
+
+
+def _extremes(raw: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    if is_sparse(raw):
+        return to_dense(raw.nanmin(axis=0)).ravel(), to_dense(raw.nanmax(axis=0)).ravel()
+    return np.fmin.reduce(raw), np.fmax.reduce(raw)
+
+
+def _has_gaps(raw: Matrix) -> np.ndarray:
+    gaps = np.isnan(stored_values(raw))
+    return np.bincount(raw.indices[gaps], minlength=raw.shape[1]) > 0 if is_sparse(raw) else gaps.any(axis=0)

@@ -1,0 +1,65 @@
+"""functions.Logistic."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from mlc.core import Model, Problem, param
+from mlc.core.learner import BothColumns
+from mlc.core.parameters import FLAG, NON_NEGATIVE, Rule
+from mlc.features.matrices import one_hot
+from mlc.learners.design import Design
+from mlc.learners.linear import LinearModel
+from mlc.learners.losses import ClassLoss, LabelLoss
+from mlc.learners.newton import minimise
+from mlc.meka.weka.base import WekaLearner
+from mlc.meka.weka.scaling import BY_DEVIATION, UNSCALED, Filters, RawLinear
+from mlc.parallel import blocks, each
+
+LABELS_AT_ONCE = 16
+LEAST_RIDGE = 1e-10
+_NO_CAP = Rule(
+    "-1 (a fit that is cut short depends on Weka's own optimiser; -R limits a model instead)",
+    lambda value: value == -1,
+)
+
+
+class Logistic(WekaLearner):
+    """Ridge logistic regression on standardised features; with more classes, the last is the reference."""
+
+    java_name: ClassVar[str] = "weka.classifiers.functions.Logistic"
+    flags: ClassVar[dict[str, str]] = {"-S": "standardise", "-R": "ridge", "-M": "iterations"}
+    idle: ClassVar[dict[str, int]] = {"-C": 0}  # another route to the same optimum
+    reads_fractions: ClassVar[bool] = True
+
+    standardise: bool = param(True, FLAG, "do not standardise the features")
+    ridge: float = param(1e-8, NON_NEGATIVE, "the penalty on the squared weights")
+    iterations: int = param(-1, _NO_CAP, "only -1: iterate to convergence")
+
+    def own_options(self, full: bool) -> list[str]:
+        return super().own_options(full) + ["-num-decimal-places", "4"] * full
+
+    def train_one(self, problem: Problem) -> Model:
+        model = self._fit(problem)
+        return BothColumns(model) if problem.targets.width == 2 else model
+
+    def train_many(self, problem: Problem) -> Model:
+        if problem.targets.has_classes or np.isnan(problem.Y).any():
+            return self.train_each(problem)
+        return self._fit(problem)
+
+    def _fit(self, problem: Problem) -> RawLinear:
+        filters = Filters(BY_DEVIATION if self.standardise else UNSCALED, drops_ids=True)
+        own, added, scaled = filters.prepare(problem)
+        design = Design(scaled.X.matrix)
+        cost = problem.weights[:, None] / (2 * max(self.ridge, LEAST_RIDGE))
+        classes = problem.targets.width if problem.targets.has_classes else 2
+        if classes > 2:
+            allowed = np.ones((design.width, classes), np.float32)
+            allowed[:, -1] = 0
+            fitted = minimise(design, ClassLoss(one_hot(problem.codes, classes), cost), allowed)
+        else:
+            truth = problem.Y.astype(np.float32)
+            labels = blocks(truth.shape[1], LABELS_AT_ONCE)
+            fitted = np.hstack(each(lambda block: minimise(design, LabelLoss(truth[:, block], cost)), labels))
+        return RawLinear.of(own, added, LinearModel(fitted[:-1], fitted[-1], "softmax" if classes > 2 else "sigmoid"))
