@@ -1,6 +1,7 @@
 """A column that holds each row's labels as a list, such as `beach|sunset`."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -19,7 +20,7 @@ def list_items(cell: str, separator: str) -> list[str]:
     parts = cell.split(separator)
     if _QUOTED_LIST.fullmatch(cell):
         parts = [item[1:-1] for item in re.findall(_QUOTED, cell)]
-    return [name for part in parts if (name := part.strip())]
+    return [unicodedata.normalize("NFC", name) for part in parts if (name := part.strip())]
 
 
 def listed_labels(cells: np.ndarray, separator: str) -> list[str]:

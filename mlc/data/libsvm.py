@@ -47,7 +47,7 @@ class Reader:
         first_line = 1
         for block in self.source.blocks():
             lines = block.split(b"\n")[:-1]
-            rows = dict(self._rows(lines, first_line))
+            rows = list(self._rows(lines, first_line))
             first_line += len(lines)
             if rows:
                 yield self._parse(rows)
@@ -69,24 +69,24 @@ class Reader:
             if not content and self.counts and self.rows_read >= self.counts[0]:
                 continue
             if not content and not self.counts:
-                if not line.strip(b"\r"):
+                if not line:
                     continue
                 notify(f"{self.source.name}: a line of only spaces is a row without labels or features.")
             self.rows_read += 1
             yield number, _COMMA.sub(b",", content) if b", " in content else content or _PLACEHOLDER
 
-    def _parse(self, rows: dict[int, bytes]) -> Rows:
+    def _parse(self, rows: list[tuple[int, bytes]]) -> Rows:
         try:
-            parsed = _parsed(list(rows.values()))
-        except (ValueError, OverflowError):
-            for number, line in rows.items():
-                try:
-                    _parsed([line])
-                except (ValueError, OverflowError) as error:
-                    reason = str(error) if isinstance(error, MlcError) or "sorted" in str(error) else ""
-                    problem = f"{quoted(line.decode())} is not a libsvm row such as '0,2 1:0.5 7:1'. {reason}"
-                    raise self.source.error(number, problem.strip()) from None
-            raise
+            parsed = _parsed([line for _, line in rows])
+        except (ValueError, OverflowError) as error:
+            # scikit-learn names no line, so the rows are halved until the first bad one stands alone.
+            if middle := len(rows) // 2:
+                self._parse(rows[:middle])
+                self._parse(rows[middle:])
+            number, line = rows[0]
+            reason = str(error) if isinstance(error, MlcError) or "sorted" in str(error) else ""
+            problem = f"{quoted(line.decode())} is not a libsvm row such as '0,2 1:0.5 7:1'. {reason}"
+            raise self.source.error(number, problem.strip()) from None
         width = parsed.labels.shape[1] + parsed.features.shape[1] - 1
         ATTRIBUTES.check(width, f"{self.source.name} has too many features and labels")
         return parsed

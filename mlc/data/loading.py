@@ -90,16 +90,19 @@ def _read(source: Source, options: DataOptions) -> Dataset:
     dataset = Matcher(schema, roles).dataset(table, _name(source, table))
     if kind == CSV and _has_only_ticks(dataset):
         raise MlcError(
-            f"{source.name}: the label columns hold only yes and empty cells. An empty cell is a missing "
-            "label; write 0 where a label does not apply."
+            f"{source.name}: the label columns hold only ticks and empty cells. An empty cell is a missing "
+            "label; write 1 where a label applies and 0 where it does not."
         )
     return replace(dataset, files=_files(source.path, label_file))
 
 
 def _has_only_ticks(dataset: Dataset) -> bool:
     Y = dataset.Y
-    has_columns = dataset.task == MULTILABEL and dataset.options.label_list is None
-    return bool(has_columns and not (Y == 0).any() and (Y == 1).any() and np.isnan(Y).any())
+    if dataset.task == MULTILABEL:
+        is_ticked = dataset.options.label_list is None and not (Y == 0).any() and (Y == 1).any()
+    else:
+        is_ticked = all(len(column.values) == 1 for column in dataset.targets.columns)
+    return bool(is_ticked and np.isnan(Y).any())
 
 
 def _matched(

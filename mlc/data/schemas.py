@@ -11,7 +11,7 @@ from mlc.data.label_lists import listed_labels
 from mlc.data.roles import Claim, Roles
 from mlc.data.table import Table, as_text
 from mlc.data.tasks import find_targets
-from mlc.data.values import counted, listed, quoted
+from mlc.data.values import counted, listed, look_alikes, quoted
 from mlc.errors import MlcError, notify
 from mlc.limits import ATTRIBUTES
 from mlc.targets import Targets
@@ -61,6 +61,11 @@ def _listed_targets(table: Table, roles: Roles, position: int) -> Targets:
     if not names:
         raise MlcError(f"{roles.source.name}: the column {column} names no label in any row.")
     ATTRIBUTES.check(len(names), f"{roles.source.name}: the column {column} names too many labels")
+    if twins := look_alikes(names):
+        notify(
+            f"{roles.source.name}: {column} has labels that differ only in letter case or spelling, and they "
+            f"are kept apart: {listed(twins, 4)}."
+        )
     if not any(cell and separator in cell for cell in cells):
         for other in "|;,":
             if other != separator and (example := next((name for name in names if other in name), None)):
@@ -77,6 +82,8 @@ def _check_unique_columns(table: Table, features: list[int], file_name: str, ref
         attribute = table.attributes[position]
         if len(attribute.values) < _UNIQUE_COUNT:
             continue
+        if not refuse and len(attribute.values) < _UNIQUE_SHARE * len(table):
+            continue  # taking each column out of a sparse table would be slow
         cells = table.column(position).cells
         known = cells[~np.isnan(cells)]
         distinct = np.count_nonzero(np.bincount(known.astype(np.intp)))

@@ -1,6 +1,8 @@
 """Single names and values: how they are spelled, compared and quoted in messages."""
 
 import math
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from mlc.data.dates import iso_text
@@ -27,7 +29,15 @@ def number_text(value: float) -> str:
 def plain(text: str) -> str:
     """What different spellings of a value have in common: `Yes` and `yes`, `1.0` and `1`."""
     value = number(text)
-    return text.strip().casefold() if value is None or abs(value) >= 2**53 else number_text(value + 0.0)
+    if value is None or abs(value) >= 2**53:
+        return unicodedata.normalize("NFKC", text).strip().casefold()
+    return number_text(value + 0.0)
+
+
+def look_alikes(names: Sequence[str]) -> list[str]:
+    """The names that differ from another only in spelling, side by side."""
+    spellings = Counter(map(plain, names))
+    return sorted((name for name in names if spellings[plain(name)] > 1), key=plain)
 
 
 def truth(text: str) -> int | None:

@@ -14,7 +14,7 @@ from mlc.parallel import each
 
 # Below this many bytes, loading the compiled scanner takes longer than it saves.
 SCAN_FROM = 400_000
-_BLOCKS_AT_ONCE = 3
+_BLOCKS_AT_ONCE = 4
 
 
 def arff_tables(source: Source) -> Iterator[Table]:
@@ -23,7 +23,11 @@ def arff_tables(source: Source) -> Iterator[Table]:
     parser = RowParser(source, header)
     scan: Callable[[bytes], tuple[Table, int] | None] | None = None
     line = header.next_line
-    batch = [first_block]
+    batch = [first_block, *islice(blocks, _BLOCKS_AT_ONCE)]
+    # numpy reads a few megabytes of plain rows in the time that the scanner takes to load.
+    if len(batch) <= _BLOCKS_AT_ONCE and (plain := parser.parse_plain(b"".join(batch))):
+        yield plain
+        return
     while batch:
         if scan is None and sum(map(len, batch)) >= SCAN_FROM:
             from mlc.data.arff.scanner import Scanner

@@ -39,8 +39,6 @@ class RowParser:
         self.has_shortcut = all(a.kind in ("numeric", "nominal") for a in self.attributes)
 
     def parse(self, block: bytes, first_line: int) -> Table:
-        if self.has_shortcut and (values := self._plain_block(block)) is not None:
-            return Table(self.attributes, values, relation=self.header.relation)
         rows: list[Row] = []
         weights: dict[int, float] = {}
         for line_number, line in enumerate(block.decode().split("\n"), first_line):
@@ -59,18 +57,20 @@ class RowParser:
                 rows.append(row)
         return self._table(rows, weights)
 
-    def _plain_block(self, block: bytes) -> np.ndarray | None:
-        """A shortcut for dense rows of nothing but known, unquoted values."""
-        if block.translate(None, _PLAIN_BYTES) or not block.strip():
+    def parse_plain(self, text: bytes) -> Table | None:
+        """A shortcut for dense rows of nothing but known, unquoted values. None leaves them to `parse`."""
+        if not self.has_shortcut or text.translate(None, _PLAIN_BYTES) or not text.strip():
+            return None
+        if any("" in attribute.values for attribute in self.attributes):
             return None
         nominal = {at: self.converters[at] for at, finder in enumerate(self.finders) if finder}
-        if any("" in self.attributes[at].values for at in nominal):
-            return None
         try:
-            values = np.loadtxt(io.StringIO(block.decode()), delimiter=",", converters=nominal, ndmin=2)
+            values = np.loadtxt(io.BytesIO(text), delimiter=",", converters=nominal, ndmin=2)
         except ValueError:
             return None
-        return values if values.shape[1] == len(self.attributes) and np.isfinite(values).all() else None
+        if values.shape[1] != len(self.attributes) or not np.isfinite(values).all():
+            return None
+        return Table(self.attributes, values, relation=self.header.relation)
 
     def _plain_row(self, line: str) -> Row | None:
         """A shortcut for rows of nothing but known, unquoted values. None leaves the line to `_row`."""

@@ -19,7 +19,7 @@ _POWERS = np.array([float(10**exponent) for exponent in range(23)])
 # Stands in `ranges` for a string or date attribute, whose cells are cut out and left to Python.
 WORDS = -1
 # Positions in the kernel's `totals`.
-IS_SPARSE, CELLS, HARD_CELLS, HARD_BYTES, SPANS, IS_WEIGHTED, LINES = range(7)
+IS_SPARSE, CELLS, HARD_CELLS, HARD_BYTES, SPANS, IS_WEIGHTED = range(6)
 
 
 class Scanner:
@@ -45,10 +45,11 @@ class Scanner:
     def scan(self, block: bytes) -> tuple[Table, int] | None:
         """The block's rows and its number of lines, or None."""
         most = len(block) // 2 + 1  # a cell or row takes at least two bytes; untouched memory costs nothing
-        cells, weights = np.empty(most), np.empty(most)
-        positions, row_ends, hard_cells = (np.empty(most, np.int32) for _ in range(3))
-        spans = np.empty((most if (self.ranges[:, 1] == WORDS).any() else 0, 5), np.int32)
-        hard_text, totals = np.empty(len(block), np.uint8), np.zeros(7, np.int64)
+        lines = block.count(b"\n")
+        cells, positions, hard_cells = np.empty(most), np.empty(most, np.int32), np.empty(most, np.int32)
+        weights, row_ends = np.empty(lines), np.empty(lines, np.int32)
+        spans = np.empty((min(most, lines * np.count_nonzero(self.ranges[:, 1] == WORDS)), 5), np.int32)
+        hard_text, totals = np.empty(len(block), np.uint8), np.zeros(6, np.int64)
         nominal = (self.ranges, self.spellings, self.starts, self.codes)
         output = (cells, positions, row_ends, weights, spans, hard_text, hard_cells, totals)
         rows = scan_rows(np.frombuffer(block, np.uint8), *nominal, _POWERS, *output)
@@ -74,9 +75,7 @@ class Scanner:
         else:
             values = cells.reshape(rows, len(attributes))
         row_weights = weights[:rows].copy() if totals[IS_WEIGHTED] else None
-        return Table(attributes, values, strings, row_weights, self.parser.header.relation), int(
-            totals[LINES]
-        )
+        return Table(attributes, values, strings, row_weights, self.parser.header.relation), lines
 
     def _read_words(
         self, block: bytes, spans: np.ndarray, cells: np.ndarray, rows: int
@@ -182,7 +181,6 @@ def scan_rows(
         if text[at] != LINE_FEED:
             return UNUSUAL
         at += 1
-        totals[LINES] += 1
     totals[CELLS] = count
     return rows
 

@@ -12,7 +12,7 @@ from mlc.data.dataset import Column
 from mlc.data.delimited.numbers import COMMA, POINT, decimal_mark_of, read_number
 from mlc.data.source import Source
 from mlc.data.table import objects
-from mlc.data.values import Finder, listed, quoted, truth
+from mlc.data.values import Finder, listed, look_alikes, quoted, truth
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute
 
@@ -140,11 +140,10 @@ class ColumnReader:
 
     def _nominal(self, name: str, cells: list[str]) -> Column:
         values = sorted(set(cells) - set(MISSING))
-        spellings = Counter(map(str.casefold, values))
-        if twins := [value for value in values if spellings[value.casefold()] > 1]:
+        if twins := look_alikes(values):
             notify(
-                f"{self.source.name}: the column {quoted(name)} has values that differ only in letter case, "
-                f"and they are kept apart: {listed(sorted(twins, key=str.casefold), 4)}."
+                f"{self.source.name}: the column {quoted(name)} has values that differ only in letter case "
+                f"or spelling, and they are kept apart: {listed(twins, 4)}."
             )
         codes = {value: code for code, value in enumerate(values)}
         return Column(Attribute(name, "nominal", tuple(values)), _looked_up(cells, codes))

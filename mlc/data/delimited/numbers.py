@@ -1,12 +1,14 @@
 """Numbers as spreadsheets spell them: decimal commas, grouped thousands, percent and currency signs."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from mlc.data.values import number
 
 POINT, COMMA = ".", ","
 
+_ACCOUNTANTS_MINUS = re.compile(r"\((.+)\)|(.+)-")
 _CURRENCY = r"(?:[$€£¥]\s?)?"
 
 
@@ -20,6 +22,9 @@ _SPELLINGS = {POINT: _spelling(POINT, COMMA), COMMA: _spelling(COMMA, POINT)}
 
 
 def read_number(text: str, decimal_mark: str) -> float | None:
+    text = unicodedata.normalize("NFKC", text) if "\uff0b" <= text[-1:] <= "\uff19" else text
+    if owed := _ACCOUNTANTS_MINUS.fullmatch(text):
+        text = "-" + (owed[1] or owed[2])
     match = _SPELLINGS[decimal_mark].fullmatch(text)
     if not match or not (match["whole"] or match["fraction"]):
         return None

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ _SAMPLE_ROWS = 40
 _SAMPLE_CHARACTERS = 10_000
 _BATCH_BYTES = 2 * MB
 _SEPARATOR = "\0"
+_TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean):?\s*", re.IGNORECASE)
 
 NumberedRow = tuple[int, list[str]]
 
@@ -59,7 +61,7 @@ class Sheet:
         if times > 1:
             problem = f"{times} columns are called {quoted(name)}. The first row must give each its own name."
             raise source.error(self.header_line, problem)
-        self._body = chain(first, rows)
+        self._body = self._without_total(chain(first, rows))
 
     def batches(self) -> Iterator[Batch]:
         lines: list[int] = []
@@ -67,7 +69,7 @@ class Sheet:
         start, width = self._bytes_read, len(self.header)
         for line, row in self._body:
             if len(row) != width:
-                if row[0].startswith("#"):
+                if row[0].startswith(("#", "```")):
                     continue
                 row = self._fitted(line, row)
             if row == self.header:
@@ -113,6 +115,19 @@ class Sheet:
                     )
                 return rows[index:]
         return rows
+
+    def _without_total(self, rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
+        """Sums under the last row would turn yes-or-no labels into numbers to predict."""
+        last, is_category = next(rows, None), False
+        for following in rows:
+            assert last is not None
+            is_category = is_category or bool(_TOTAL.fullmatch(last[1][0]))
+            yield last
+            last = following
+        if last and _TOTAL.fullmatch(last[1][0]) and not is_category:
+            notify(f"{self.source.name}: line {last[0]}, {quoted(last[1][0])}, sums up and is passed over.")
+        elif last:
+            yield last
 
     def _rows(self) -> Iterator[NumberedRow]:
         csv.field_size_limit(min(LINE_LENGTH.value * MB, 2**31 - 1))

@@ -1,5 +1,6 @@
 """Writing a data set to a file, whole or a few rows at a time."""
 
+import codecs
 import io
 import sys
 from collections.abc import Callable, Iterator
@@ -110,7 +111,8 @@ def _writer(dataset: Dataset, format: str, sparse: bool) -> Writer:
 @contextmanager
 def _text_file(path: PathLike) -> Iterator[Any]:
     if str(path) == STDIN:
-        yield sys.stdout
+        sys.stdout.flush()
+        yield codecs.getwriter("utf-8")(sys.stdout.buffer)
         return
     import bz2
     import gzip

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from mlc.errors import MlcError
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,2 1:0.5 3:1\n 2:4\n1\n",
+        "0,2 0:0.5 2:1\n 1:4\n1\n",
+        "3 3 3\n0,2 0:0.5 2:1\n 1:4\n1 \n\n",
+        "# made up\r\n2, 0 1:0.5\t3:1 # first\r\n\r\n2:4\r\n1",
+        "1,3 1:0.5 3:1\n 2:4\n2\n",
+    ],
+)
+@pytest.mark.parametrize("name", ["data.libsvm", "data.txt"])
+def test_other_spellings_give_the_same_data(text, name, read):
+    data = read(text, name)
+    assert data.X.is_sparse
+    assert np.asarray(data.X).tolist() == [[0.5, 0, 1], [0, 4, 0], [0, 0, 0]]
+    assert data.Y.tolist() == [[1, 0, 1], [0, 0, 0], [0, 1, 0]]
+
+
+def test_the_count_line_keeps_unused_columns_and_empty_rows(read):
+    data = read("3 9 4\n1 2:1\n\n0 0:1\n", "data.xmc")
+    assert (data.X.shape, data.Y.shape) == ((3, 9), (3, 4))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0 1:1\n" * 700 + "0 1:x\n" + "0 1:\n" * 99, "line 701: '0 1:x' is not a libsvm row"),
+        ("0 1:1\n-1 1:1\n", "line 2.*whole numbers of 0 or more"),
+        ("0 2:1 1:1\n", "line 1.*sorted"),
+        ("0 1:inf\n", "line 1.*finite"),
+        ("3 2 2\n0 1:1\n", "1 row, but its count line says 3"),
+        ("1 2 2\n0 7:1\n", "2 features, but it uses feature 7"),
+        (" 1:1\n", "no row has a label"),
+    ],
+    ids=lambda value: value if "\n" not in value else "text",
+)
+def test_bad_input_is_named(text, message, read):
+    with pytest.raises(MlcError, match=message):
+        read(text, "data.libsvm")
+
+
+def test_a_test_file_is_numbered_as_the_training_file(read, caplog):
+    train = read("0 0:1\n1 2:1\n", "train.libsvm")
+    test = read("1,5 1:3 9:1\n", "test.libsvm", like=train)
+    assert (np.asarray(test.X).tolist(), test.Y.tolist()) == ([[0, 3, 0]], [[0, 1]])
+    assert "labels unseen in the training data are left out: '5'" in caplog.text
+    assert "features unseen in the training data are left out: '9'" in caplog.text
