@@ -16,7 +16,7 @@ class Sample:
     @property
     def weights(self):
         """Whole row weights, from 1 to 3."""
-        return 1 + np.random.default_rng(1).integers(3, size=len(self.X))
+        return 1 + np.random.default_rng(1).integers(3, size=len(self.Y))
 
     def with_gaps(self, share=0.2):
         gaps = np.random.default_rng(2).random(self.Y.shape) < share

@@ -12,7 +12,7 @@ from mlc.core.recipe import alone, build, name_of, tags_of, takes_weights
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.learners.wrapped import Wrapped, accepts_sparse, fit_wrapped
-from mlc.targets import REGRESSION, TASKS
+from mlc.targets import REGRESSION, TASKS, Targets
 
 
 class ForeignLearner(Learner):
@@ -34,11 +34,7 @@ class ForeignLearner(Learner):
 
     def count_models(self, shape: Shape) -> int:
         example = build(self.estimator)
-        kind = getattr(tags_of(example), "estimator_type", None)
-        if kind == "classifier" and shape.targets.task == REGRESSION:
-            raise MlcError(f"{self.name} is a classifier, but the targets are numbers. Name a regressor.")
-        if kind == "regressor" and shape.targets.has_classes:
-            raise MlcError(f"{self.name} is a regressor, but the targets are classes. Name a classifier.")
+        self._check_kind(example, shape.targets)
         if not accepts_sparse(example):
             check_dense(self.name, shape)
         return 1
@@ -48,7 +44,18 @@ class ForeignLearner(Learner):
 
     def train_one(self, problem: Problem) -> Model:
         with alone(problem.seed):
-            return Guarded(fit_wrapped(build(self.estimator, problem.seed), problem, copy=True), problem.seed)
+            estimator = build(self.estimator, problem.seed)
+            if problem.targets.width > 2:
+                self._check_kind(estimator, problem.targets)
+            return Guarded(fit_wrapped(estimator, problem, copy=True), problem.seed)
+
+    def _check_kind(self, estimator: Any, targets: Targets) -> None:
+        """A regressor may score yes-or-no labels, but class codes are no numbers."""
+        kind = getattr(tags_of(estimator), "estimator_type", None)
+        if kind == "classifier" and targets.task == REGRESSION:
+            raise MlcError(f"{self.name} is a classifier, but the targets are numbers. Name a regressor.")
+        if kind == "regressor" and targets.has_classes:
+            raise MlcError(f"{self.name} is a regressor, but the targets are classes. Name a classifier.")
 
 
 @dataclass(eq=False)

@@ -71,7 +71,7 @@ class Neighbours:
         if self.by_distance:
             # Neighbours at distance 0 outvote all others.
             exact = distances == 0
-            weights = np.where(exact.any(axis=1, keepdims=True), exact, 1 / np.where(exact, 1, distances))
+            weights = np.where(exact.any(axis=1, keepdims=True), exact, 1 / distances.clip(1e-150, 1e150))
         total, count = np.zeros((len(X), self.votes.shape[1])), np.zeros((len(X), 1))
         for rank in range(self.k):
             total += weights[:, [rank]] * self.votes[found[:, rank]]

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mlc.core import Model, Problem
+from mlc.core import Model, Problem, param
 from mlc.core.learner import BothColumns
+from mlc.core.parameters import NON_NEGATIVE, POSITIVE
 from mlc.features.matrices import Matrix, is_sparse, to_dense
 from mlc.learners.linear import LinearModel
 from mlc.learners.products import dots
@@ -24,7 +25,7 @@ class Ridge(ScikitLearner):
 
     module, classifier, regressor = "sklearn.linear_model", "RidgeClassifier", "Ridge"
 
-    alpha: float = 1.0
+    alpha: float = param(1.0, NON_NEGATIVE, "weight of the penalty")
     fit_intercept: bool = True
     solver: str = "auto"
     max_iter: int | None = None
@@ -39,11 +40,7 @@ class Ridge(ScikitLearner):
 
     @property
     def _is_plain(self) -> bool:
-        return (
-            set(super().changed) <= {"alpha"}
-            and isinstance(self.alpha, int | float)
-            and 0 < self.alpha < np.inf
-        )
+        return set(super().changed) <= {"alpha", "random_state"} and POSITIVE.accepts(self.alpha)
 
     def build(self, task: str, seed: int = 0) -> Any:
         return super().build(task, seed).set_params(alpha=self.alpha)
@@ -82,8 +79,6 @@ class NormalEquations:
         self.X, self.weights, self.roots = X, weights, np.sqrt(weights)[:, None]
         self.means = X.T @ weights / weights.sum()
         self.by_rows = X.shape[0] < X.shape[1]
-        self._first_alpha: float | None = None
-        self._axes: Any = None
         if self.by_rows:
             pulls = X @ self.means
             self.system = (
@@ -107,10 +102,4 @@ class NormalEquations:
         return weights, averages - self.means @ weights
 
     def _inverse_times(self, values: np.ndarray, alpha: float) -> np.ndarray:
-        """A second penalty means a search, which repays the eigenvectors."""
-        self._first_alpha = self._first_alpha or alpha
-        if alpha == self._first_alpha:
-            return np.linalg.solve(self.system + alpha * np.eye(len(self.system)), values)
-        self._axes = self._axes or np.linalg.eigh(self.system)
-        strengths, axes = self._axes
-        return axes @ (axes.T @ values / (np.maximum(strengths, 0)[:, None] + alpha))
+        return np.linalg.solve(self.system + alpha * np.eye(len(self.system)), values)

@@ -1,6 +1,7 @@
 """scikit-learn's trees, forests, boosting and networks, under its parameter names.
 
-A parameter left at its default here is not passed on, so scikit-learn's own default applies.
+A parameter left at its default here is not passed on, so scikit-learn's own default applies. A
+`random_state` is passed on as it is; without one, each model gets its own from the run's seed.
 """
 
 import importlib

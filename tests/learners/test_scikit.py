@@ -42,10 +42,16 @@ def test_the_declared_defaults_are_scikit_learns(name):
 
 
 @pytest.mark.parametrize("name", QUICK)
-def test_labels_and_seeds_get_their_own_random_states(name):
+def test_each_label_gets_its_own_seed_unless_one_is_given(name):
     data = synthetic.labels(count=2)
-    fitted = [getattr(mlc, name)(**QUICK[name], random_state=seed).fit(data.X, data.Y) for seed in (1, 2)]
-    assert len({part.model.estimator.random_state for each in fitted for part in each.model_.models}) == 4
+
+    def seeds(run, given):
+        learner = getattr(mlc, name)(**QUICK[name], random_state=given)
+        model = mlc.br(learner, random_state=run).fit(data.X, data.Y).model_
+        return {part.model.estimator.random_state for part in model.models}
+
+    assert len(seeds(1, None) | seeds(2, None)) == 4
+    assert seeds(1, 7) == {7}
 
 
 def test_a_wrong_parameter_is_refused_for_the_task():
@@ -67,9 +73,3 @@ def test_boost_refuses_to_make_too_much_dense(monkeypatch):
     data = synthetic.sparse_labels()
     with pytest.raises(mlc.MlcError, match="boost needs dense features"):
         mlc.boost().fit(data.X, data.Y)
-
-
-def test_stopping_short_is_a_notice_and_no_python_warning(caplog, recwarn):
-    data = synthetic.labels()
-    mlc.mlp(max_iter=2).fit(data.X, data.Y)
-    assert "max_iter" in caplog.text

@@ -33,6 +33,8 @@ def solve_ranking(
         diagonal, pulls = squared_norms(rows), rows @ (rows.sum(axis=0) / count)
     spread = np.maximum(diagonal - 2 * pulls + pulls.mean(), 0)
     stiffness = _STIFFNESS * max(spread.mean(), 1 / costs.mean())
+    # Under a small C the outputs vary little, and the tolerance must shrink with them.
+    tolerance *= np.clip(costs.sum() * spread.mean() / labels, 1e-3, 1)
 
     # Per row: its relevant labels, then its irrelevant ones, then the missing.
     kinds = np.where(Y == 1, np.int8(0), np.where(Y == 0, np.int8(1), np.int8(2)))

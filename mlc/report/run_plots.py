@@ -1,0 +1,199 @@
+"""The plots of `mlc run`: how the test rows' scores trade one kind of error for the other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlc.errors import MlcError
+from mlc.evaluation.result import Result
+from mlc.measures import measure_all
+from mlc.measures.ranks import areas
+from mlc.measures.sets import mean
+from mlc.report.figures import new_figure, plain_text, save_figure
+from mlc.targets import MULTICLASS, MULTILABEL
+from mlc.thresholds import FLOOR
+
+_COLOUR = "#2a6f97"
+_LINE_COLOURS = (
+    *("#2a6f97", "#c1440e", "#2e8b57", "#e69f00", "#8e5ea2"),
+    *("#56b4e9", "#d6679f", "#8c6d31", "#9aa821", "#7f7f7f"),
+)
+# Past as many labels as there are colours, only the most frequent are drawn one by one.
+_NAMED_AMONG_MANY = 4
+# Denser near 0, where the curves of rare labels do all their moving.
+_GRID = np.linspace(0, 1, 601) ** 2
+_AGAINST_THRESHOLD = {
+    "accuracy": "Accuracy",
+    "f1_micro": "Micro F1",
+    "f1_macro": "Macro F1",
+    "exact_match": "Exact match",
+    "hamming_loss": "Hamming loss",
+    "precision_micro": "Micro precision",
+    "recall_micro": "Micro recall",
+}
+
+
+def save_run_plots(result: Result, folder: Path, format: str = "png") -> list[Path]:
+    """Write `precision-recall.png`, `roc.png` and, for yes-or-no labels, `thresholds.png`."""
+    if result.task not in (MULTILABEL, MULTICLASS):
+        raise MlcError(f"The curves are of labels or of one target's classes; the task is {result.task}.")
+    plots = {"precision-recall": precision_recall, "roc": roc}
+    plots |= {"thresholds": against_threshold} if result.task == MULTILABEL else {}
+    paths = [Path(folder) / f"{name}.{format}" for name in plots]
+    for path, plot in zip(paths, plots.values(), strict=True):
+        save_figure(plot(result), path)
+    return paths
+
+
+def precision_recall(result: Result) -> Any:
+    return _curves(result, _Kind("precision and recall", "Recall", "Precision", "AUPRC", precision_curve))
+
+
+def roc(result: Result) -> Any:
+    kind = _Kind("ROC curves", "False positive rate", "True positive rate", "AUROC", roc_curve)
+    figure = _curves(result, kind)
+    figure.axes[0].plot([0, 1], [0, 1], color="#999999", linestyle=":", linewidth=1, zorder=0)
+    return figure
+
+
+def against_threshold(result: Result) -> Any:
+    """Each measure's mean over the folds, had one threshold been given for all labels."""
+    folds = _folds(result)
+    top = min(1.02 * max(scores.max() for _, scores in folds), 1) or 1
+    thresholds = np.maximum(np.linspace(0, top, 51), FLOOR)
+
+    def measured(threshold: float) -> list[float]:
+        found = [
+            measure_all(result.targets, truth, scores >= threshold, only=_AGAINST_THRESHOLD).overall
+            for truth, scores in folds
+        ]
+        means = {key: mean(np.array([fold[key] for fold in found])) for key in _AGAINST_THRESHOLD}
+        # Predicting nothing has a precision of 0 by convention, which would draw a cliff.
+        if any(scores.max() < threshold for _, scores in folds):
+            means["precision_micro"] = np.nan
+        return list(means.values())
+
+    figure, axes = _new_plot(result, "measures against the threshold")
+    lines = zip(_AGAINST_THRESHOLD.items(), np.transpose([*map(measured, thresholds)]), strict=True)
+    for ((key, name), values), colour in zip(lines, _LINE_COLOURS, strict=False):
+        style = "--" if key.startswith(("precision", "recall")) else "-"
+        axes.plot(thresholds, values, style, color=colour, label=name)
+    used = [fold.threshold for fold in result.folds if isinstance(fold.threshold, float)]
+    if used:
+        label = f"This run's threshold, {np.mean(used):.3g}"
+        axes.axvline(np.mean(used), color="black", linestyle=":", label=label)
+    axes.set(xlabel="Threshold", ylabel="On the test rows", xlim=(0, max([top, *used])))
+    _legend(axes, f"Means of {len(folds)} folds" if len(folds) > 1 else None)
+    return figure
+
+
+def precision_curve(truth: np.ndarray, scores: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """The precision at the highest threshold that reaches each recall. Its mean is the average precision."""
+    true, false = _counts_down(truth, scores)
+    reached = np.searchsorted(true, np.maximum(grid * true[-1], 0.5))
+    return true[reached] / (true[reached] + false[reached])
+
+
+def roc_curve(truth: np.ndarray, scores: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """The true positive rate at each false positive rate. Tied scores give a straight line."""
+    true, false = _counts_down(truth, scores)
+    return np.interp(grid, false / false[-1], true / true[-1])
+
+
+@dataclass(frozen=True)
+class _Kind:
+    title: str
+    across: str
+    up: str
+    area: str
+    curve: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+def _curves(result: Result, kind: _Kind) -> Any:
+    """Curves of all the folds' rows together. The areas are means over the folds, as in the result table."""
+    folds = _folds(result)
+    truth, scores = (np.vstack(parts) for parts in zip(*folds, strict=True))
+    is_multiclass = result.task == MULTICLASS
+    names = result.targets.columns[0].values if is_multiclass else result.targets.names
+    things = "classes" if is_multiclass else "labels"
+    which = int(kind.area == "AUPRC")
+    by_label = np.array([areas(*fold)[which] for fold in folds])
+    micro = mean(np.array([areas(*(part.reshape(-1, 1) for part in fold))[which][0] for fold in folds]))
+
+    figure, axes = _new_plot(result, kind.title)
+    axes.set(xlabel=kind.across, ylabel=kind.up, xlim=(-0.01, 1.01))
+    counts = np.count_nonzero(truth == 1, axis=0)
+    drawn = np.flatnonzero((counts > 0) & (truth == 0).any(axis=0))
+    if not len(drawn):
+        axes.text(0.5, 0.5, f"None of the {things} is both present and absent in the test rows", ha="center")
+        return figure
+    curves = {label: kind.curve(truth[:, label], scores[:, label], _GRID) for label in drawn}
+    pooled = kind.curve(truth.ravel(), scores.ravel(), _GRID)
+    axes.plot(_GRID, pooled, color="black", linewidth=2.2, zorder=3, label=_entry("Micro average", micro))
+    named, colours = drawn, _LINE_COLOURS[:]
+    if len(drawn) > len(_LINE_COLOURS):
+        macro = mean(np.array([mean(fold) for fold in by_label]))
+        _draw_spread(axes, np.array(list(curves.values())), macro, things)
+        named = drawn[np.argsort(-counts[drawn], kind="stable")[:_NAMED_AMONG_MANY]]
+        colours = _LINE_COLOURS[1:]
+    for label, colour in zip(named, colours, strict=False):
+        entry = _entry(plain_text(names[label], 26), mean(by_label[:, label]))
+        axes.plot(_GRID, curves[label], color=colour, linewidth=1.2, label=entry)
+
+    notes = [kind.area + (f", mean of {len(folds)} folds" if len(folds) > 1 else "")]
+    notes += [f"The {len(named)} most frequent {things} are named"] if len(named) < len(drawn) else []
+    if constant := len(names) - len(drawn):
+        notes.append(f"Left out: {constant:,} constant in the test rows")
+    _legend(axes, "\n".join(notes))
+    return figure
+
+
+def _draw_spread(axes: Any, curves: np.ndarray, macro: float, things: str) -> None:
+    label = _entry(f"Mean of {len(curves):,} {things}", macro)
+    axes.plot(_GRID, curves.mean(axis=0), color=_COLOUR, linewidth=2.2, zorder=3, label=label)
+    for share, alpha in ((50, 0.3), (90, 0.12)):
+        low, high = np.percentile(curves, [50 - share / 2, 50 + share / 2], axis=0)
+        label = f"Middle {share}% of {things}"
+        axes.fill_between(_GRID, low, high, color=_COLOUR, alpha=alpha, linewidth=0, label=label)
+
+
+def _folds(result: Result) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each fold's truth and scores, with a yes-or-no column per label or class."""
+    kept = [fold.labelling for fold in result.folds if fold.labelling is not None]
+    if len(kept) < len(result.folds):
+        raise MlcError("Plots need the test rows' scores. Call evaluate with keep_predictions=True.")
+    if result.task != MULTICLASS:
+        return [(rows.truth, rows.scores) for rows in kept]
+    return [
+        (np.where(np.isnan(rows.truth), np.nan, result.targets.certain(rows.truth)), rows.scores)
+        for rows in kept
+    ]
+
+
+def _counts_down(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The true and the false cells that each threshold admits, from one above all the scores down."""
+    true, false = np.sort(scores[truth == 1]), np.sort(scores[truth == 0])
+    thresholds = np.append(np.union1d(true, false), np.inf)[::-1]
+    return len(true) - true.searchsorted(thresholds), len(false) - false.searchsorted(thresholds)
+
+
+def _new_plot(result: Result, what: str) -> Any:
+    figure, axes = new_figure(8.5, 5)
+    method = plain_text(result.method or "", 70)
+    axes.set_title(f"{plain_text(result.dataset['name'], 30)}: {what}\n", fontsize=12)
+    axes.text(0.5, 1.02, method, transform=axes.transAxes, ha="center", fontsize=9, color="#555555")
+    axes.set_ylim(-0.01, 1.01)
+    axes.grid(alpha=0.25)
+    return figure, axes
+
+
+def _entry(name: str, area: float) -> str:
+    return name if np.isnan(area) else f"{name}: {area:.3f}"
+
+
+def _legend(axes: Any, title: str | None) -> None:
+    place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "alignment": "left"}
+    axes.legend(title=title, frameon=False, fontsize=9, title_fontsize=9, **place)
