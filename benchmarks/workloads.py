@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Workload:
-    """One file is cross-validated in 5 folds or, with `folds=False`, split at 60 %. A second file is the test.
+    """One file is cross-validated in 5 folds or, with `folds=False`, split at 60 %. A second is the test.
 
     `labels` counts the first columns or, if negative, the last.
     """

@@ -13,6 +13,15 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With MLC_NO_SKIPS set, as in CI, a test that would skip fails."""
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("MLC_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
 @pytest.fixture(scope="session")
 def data_folder():
     """The public data sets. MEKA's recorded results are in `data_folder.parent / "reference"`."""

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+
+import mlc
+from mlc.core import Learner
+from tests import synthetic
+
+
+def converged(C, X, y, test, weights=None):
+    known = ~np.isnan(y)
+    model = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-10, max_iter=500)
+    return model.fit(X[known], y[known], None if weights is None else weights[known]).predict_proba(test)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 999), st.sampled_from([0.01, 1, 1000]), st.booleans(), st.booleans(), st.booleans())
+def test_labels_match_a_converged_scikit_learn(seed, C, sparse, gaps, weighted):
+    sample = (synthetic.sparse_labels if sparse else synthetic.labels)(seed=seed)
+    sample, weights = sample.with_gaps() if gaps else sample, sample.weights if weighted else None
+    found = mlc.br(mlc.logistic(C)).fit(sample.X, sample.Y, weights).predict_proba(sample.test)
+    expected = [converged(C, sample.X, y, sample.test, weights)[:, 1] for y in 1.0 * sample.Y.T]
+    assert found == pytest.approx(np.transpose(expected), abs=1e-3)
+
+
+@pytest.mark.parametrize("options", [{}, {"features": 30, "density": 0.12}])
+@pytest.mark.parametrize("C", [1, 100])
+def test_softmax(options, C):
+    sample = synthetic.classes(**options)
+    found = mlc.logistic(C).fit(sample.X, sample.Y, sample.weights).predict_proba(sample.test)
+    assert found == pytest.approx(
+        converged(C, sample.X, 1.0 * sample.Y, sample.test, sample.weights), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("make", [synthetic.labels, synthetic.sparse_labels])
+def test_a_chains_links_at_once_are_the_plain_loop(make, monkeypatch):
+    sample = make(count=6).with_gaps(0.05)
+    shared = mlc.cc(order="random").fit(sample.X, sample.Y).predict_proba(sample.test)
+    monkeypatch.setattr(mlc.logistic, "train_links", Learner.train_links)
+    assert shared == pytest.approx(
+        mlc.cc(order="random").fit(sample.X, sample.Y).predict_proba(sample.test), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"), [("Yeast.arff", 14), ("Enron.arff", 53), ("delicious-train.arff", 70)]
+)
+def test_on_real_data(data_folder, name, labels):
+    data = mlc.load(name)
+    model = mlc.br().fit(data.X[:-300], data.Y[:-300, :labels])
+    X, found = model.prepare(data.X).matrix, model.predict_proba(data.X[-300:])
+    for label in np.linspace(0, labels - 1, 4).astype(int):
+        expected = converged(1, X[:-300], data.Y[:-300, label], X[-300:])[:, 1]
+        assert found[:, label] == pytest.approx(expected, abs=1e-3)
