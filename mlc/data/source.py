@@ -140,7 +140,8 @@ class Source:
 
     def _read(self, content: Any) -> bytes:
         try:
-            return content.read(BLOCK_SIZE)
+            # Ending with a line keeps characters whole for `_encoding_of`.
+            return content.read(BLOCK_SIZE) + content.readline(BLOCK_SIZE)
         except (EOFError, OSError, zlib.error) as error:
             raise MlcError(f"{self.name} is damaged or cut short: {error}.") from error
 

@@ -72,7 +72,7 @@ def _submit(
             return client.submit(bytes, packed, key=f"mlc-data-{run}-{name}")
 
     code = share("code", pickle.dumps(sources))
-    pending = {}
+    pending: dict[Any, AnyTask] = {}
     for number, name in enumerate(dict.fromkeys(task.workload for task in tasks)):
         own = [task for task in tasks if task.workload == name]
         shared = {

@@ -94,7 +94,7 @@ def _label_names(data: Dataset) -> list[str]:
 
 
 def _per_label_signs(data: Dataset) -> dict[str, int]:
-    """Measuring one made-up row tells which figures a label has. Each points the way that its average does."""
+    """Measuring one made-up row tells which figures a label has. Each has its average's direction."""
     row = np.zeros((1, len(data.targets)), int)
     names = measure_all(data.targets, row, row, data.targets.certain(row), np.zeros(row.size)).per_label
     averages = {name: MEASURES.get(name) or MEASURES.get(f"{name}_macro") for name in names}

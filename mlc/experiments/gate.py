@@ -112,7 +112,8 @@ def _change(entry: Entry, old: Entry) -> str:
         return [key for key in a | b if a.get(key) != b.get(key)]
 
     if parts := differing(entry.data, old.data):
-        return f"The data changed since the baseline ({' and '.join(_DATA_PARTS.get(key, key) for key in parts)})"
+        named = " and ".join(_DATA_PARTS.get(key, key) for key in parts)
+        return f"The data changed since the baseline ({named})"
     if keys := differing(entry.protocol, old.protocol):
         moves = ", ".join(f"{key} from {old.protocol.get(key)} to {entry.protocol.get(key)}" for key in keys)
         return f"The protocol changed since the baseline ({moves})"

@@ -40,15 +40,15 @@ def rank_sentences(c: Comparison) -> list[str]:
     if not (c.friedman and c.iman_davenport and c.nemenyi_cd):
         return []
     f = (
-        "infinite, as all data sets agree"
+        "is infinite, as all data sets agree"
         if c.iman_davenport.statistic is None
-        else f"{c.iman_davenport.statistic:.2f}"
+        else f"= {c.iman_davenport.statistic:.2f}"
     )
     verdict = (
         f"The methods differ at {c.alpha:g}." if c.ranks_differ else f"No difference is shown at {c.alpha:g}."
     )
     return [
-        f"Friedman's test on {len(c.ranked)} data sets: chi-square {c.friedman.statistic:.2f}, "
+        f"Friedman's test on {len(c.ranked)} data sets: chi-square = {c.friedman.statistic:.2f}, "
         f"p = {p_text(c.friedman.p)}. "
         f"With the Iman-Davenport correction: F {f}, p = {p_text(c.iman_davenport.p)}."
         + f" {verdict}"

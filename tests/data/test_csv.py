@@ -113,8 +113,10 @@ def test_a_file_without_a_header_loses_no_row(read):
         ("note,y\n'tis the season,1\nthe dogs',0\nit's 5 o'clock,0\n", "it's 5 o'clock"),
         ('note,y\n"a, b",1\nC:\\temp\\,0\n', "C:\\temp\\"),
         ("note,y\n'a, b',1\n'it\\'s, so',0\n", "it's, so"),
+        ('note,y\n"a, b",1\n"say \\"hi\\", ok",0\n', 'say "hi", ok'),
+        ('note,y\n"a, b",1\n"k\\,q",0\n', "k\\,q"),
     ],
-    ids=["late quotes", "raw tsv", "apostrophes", "backslashes", "weka"],
+    ids=["late quotes", "raw tsv", "apostrophes", "backslashes", "weka", "spark", "no escape"],
 )
 def test_quotes_in_free_text(text, last, read):
     data = read(text, "data.csv", L=-1, text="note")

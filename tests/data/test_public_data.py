@@ -62,7 +62,7 @@ def test_other_sets(name, data_folder):
     data, entry = load(data_folder / f"{name}.arff"), catalog.entries()[f"{name}.arff"]
     assert (data.task, *data.Y.shape, data.X.shape[1]) == OTHERS[name]
     assert (entry.task, entry.labels) == (data.task, len(data.labels))
-    assert data.labels_last == name.startswith("regression/")
+    assert data.labels_last == name.startswith(("regression/", "Music-"))
 
 
 @pytest.mark.parametrize(

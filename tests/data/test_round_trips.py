@@ -94,7 +94,7 @@ def test_liac_arff_reads_ours_and_we_read_its(folder, cells, data, sparse):
 @given(datasets(LIAC_TEXT, ("numeric", "nominal"), labels=(0, 1)), st.sampled_from(",;\t"), st.booleans())
 def test_we_read_what_pandas_writes(folder, cells, data, delimiter, quote_all):
     pd.DataFrame(cells(data)).to_csv(
-        path := folder / "frame.csv", sep=delimiter, index=False, quoting=quote_all
+        path := folder / "frame.csv", sep=delimiter, index=False, quoting=int(quote_all)
     )
     assert cells(load(path, labels=data.labels)) == cells(data)
 

@@ -18,7 +18,8 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(u001E|[0-3][0-7]{2}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "u001E": "\x1e", **{mark: mark for mark in "\\'\"%"}}
-_ESCAPES = {ord(character): "\\" + code for code, character in _ESCAPED.items()} | {0: "\\000"}
+_ESCAPES = {ord(character): "\\" + code for code, character in _ESCAPED.items() if code != "%"}
+_ESCAPES[0] = "\\000"
 _NEEDS_QUOTES = re.compile(r"""[\s,{}%'"\\\x00]|^[?@\ufeff]|^$""")
 
 

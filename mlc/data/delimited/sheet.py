@@ -20,6 +20,14 @@ _SAMPLE_ROWS = 40
 _SAMPLE_CHARACTERS = 10_000
 _BATCH_BYTES = 2 * MB
 _SEPARATOR = "\0"
+# Delimiter, quote and escape. Of two that fit equally well, the first is taken.
+_DIALECTS = [
+    *((delimiter, '"', "") for delimiter in ",;\t|"),
+    ("\t", "", ""),  # TSV that quotes nothing
+    (",", '"', "\\"),  # Spark's
+    (",", "'", ""),
+    (",", "'", "\\"),  # Weka's
+]
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean):?\s*", re.IGNORECASE)
 
 NumberedRow = tuple[int, list[str]]
@@ -152,24 +160,18 @@ class Sheet:
 
 
 def _dialect(source: Source) -> dict[str, Any]:
-    """What clevercsv finds in the first lines, as the arguments of `csv.reader`."""
-    import clevercsv
+    """The dialect in which clevercsv finds the first lines most regular, as arguments of `csv.reader`."""
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
 
-    sample = "".join(io.StringIO(source.head().decode().lstrip("\n")).readlines(_SAMPLE_CHARACTERS))
-    sample = sample[: 4 * _SAMPLE_CHARACTERS]
+    lines = io.StringIO(source.head().decode().lstrip("\n")).readlines(_SAMPLE_CHARACTERS)
+    sample = "".join(lines)[: 4 * _SAMPLE_CHARACTERS]
     # `|` also parts label lists, so it is a candidate only where it parts the names too.
-    delimiters = ",;\t" + "|" * ("|" in sample.partition("\n")[0])
-    found = clevercsv.Detector().detect(sample, delimiters=delimiters)
-    if found is None:
-        raise MlcError(
-            f"Cannot tell what parts the columns of {source.name}. Use commas, semicolons or tabs."
-        )
-    return {
-        "delimiter": found.delimiter or ",",
-        # Quotes may well begin below the sample.
-        "quotechar": found.quotechar or (None if '"' in sample else '"'),
-        "escapechar": found.escapechar or None,
-    }
+    dialects = [SimpleDialect(*marks) for marks in _DIALECTS if marks[0] != "|" or "|" in "".join(lines[:1])]
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    # A backslash in free text must not vanish because the cell looks tidier without it.
+    best = max(dialects, key=lambda dialect: (scores[dialect].P, not dialect.escapechar, scores[dialect].T))
+    return {name: mark or None for name, mark in best.to_dict().items()}
 
 
 def _looks_like_data(rows: list[list[str]]) -> bool:

@@ -1,12 +1,8 @@
 """Writing a data set to a file, whole or a few rows at a time."""
 
-import codecs
-import io
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +14,7 @@ from mlc.data.output.delimited import CsvWriter
 from mlc.data.output.libsvm import LibsvmWriter
 from mlc.data.source import STDIN, uncompressed_name
 from mlc.errors import MlcError
-from mlc.files import PathLike, check_output, replacing
+from mlc.files import PathLike, check_output, text_output
 from mlc.parallel import blocks
 
 OUTPUT_FORMATS = ("arff", "mulan", "csv", "tsv", "libsvm", "xmc")
@@ -93,8 +89,8 @@ def _writing(path: PathLike, format: str, sparse: bool | None) -> Iterator[Calla
             file.write(writer.rows(dataset.take(np.arange(rows.start, rows.stop))))
 
     with ExitStack() as stack:
-        xml = stack.enter_context(_text_file(xml_path(path))) if format == "mulan" else None
-        file = stack.enter_context(_text_file(path))
+        xml = stack.enter_context(text_output(xml_path(path))) if format == "mulan" else None
+        file = stack.enter_context(text_output(path))
         yield write
         if writer is None:
             raise MlcError(f"There are no rows to write to {path}.")
@@ -106,23 +102,3 @@ def _writer(dataset: Dataset, format: str, sparse: bool) -> Writer:
     if format in ("csv", "tsv"):
         return CsvWriter(dataset, "," if format == "csv" else "\t")
     return LibsvmWriter(dataset, count_line=format == "xmc")
-
-
-@contextmanager
-def _text_file(path: PathLike) -> Iterator[Any]:
-    if str(path) == STDIN:
-        sys.stdout.flush()
-        yield codecs.getwriter("utf-8")(sys.stdout.buffer)
-        return
-    import bz2
-    import gzip
-
-    with replacing(path) as draft, open(draft, "wb") as raw:
-        suffix = Path(path).suffix.lower()
-        binary: Any = raw
-        if suffix == ".gz":
-            binary = gzip.GzipFile("", "wb", compresslevel=6, fileobj=raw, mtime=0)
-        elif suffix == ".bz2":
-            binary = bz2.BZ2File(raw, "wb")
-        with io.TextIOWrapper(binary, encoding="utf-8", newline="") as text:
-            yield text
