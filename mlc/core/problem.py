@@ -5,9 +5,11 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from mlc.core.warm_starts import WarmStarts
 from mlc.errors import MlcError, notify
 from mlc.features import Prepared
 from mlc.targets import REGRESSION, Targets
@@ -38,6 +40,8 @@ class Problem:
     weight: np.ndarray | None = None
     seed: int = 0
     in_ensemble: bool = False
+    threshold: Any = None  # the strategy that will cut the scores, if one is known
+    search: WarmStarts | None = None  # set while `tune` tries candidates on these rows
 
     def __len__(self) -> int:
         return len(self.Y)

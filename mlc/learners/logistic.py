@@ -31,7 +31,7 @@ class Logistic(Learner):
         if count == 2:
             return BothColumns(self._train_labels(problem))
         loss = ClassLoss(one_hot(problem.codes, count), self.C * problem.weights[:, None])
-        coefficients = minimise(_design(problem), loss)
+        coefficients = self._minimise(problem, loss, "classes")
         return LinearModel(coefficients[:-1], coefficients[-1], "softmax")
 
     def train_many(self, problem: Problem) -> Model:
@@ -67,10 +67,19 @@ class Logistic(Learner):
         coefficients = np.empty((design.width, problem.Y.shape[1]))
 
         def train(block: slice) -> None:
-            coefficients[:, block] = minimise(design, self._loss(problem, block))
+            coefficients[:, block] = self._minimise(problem, self._loss(problem, block), block.start)
 
         each(train, blocks(problem.Y.shape[1], LABELS_AT_ONCE))
         return LinearModel(coefficients[:-1], coefficients[-1])
+
+    def _minimise(self, problem: Problem, loss: LabelLoss, part: int | str) -> np.ndarray:
+        design = _design(problem)
+        if problem.search is None:
+            return minimise(design, loss)
+        key = (problem.seed, part, design.width, loss.truth.shape, hash(loss.truth.tobytes()))
+        coefficients = minimise(design, loss, start=problem.search.get(key))
+        problem.search.leave(key, coefficients, self.C)
+        return coefficients
 
     def _loss(self, problem: Problem, labels: slice | list[int]) -> LabelLoss:
         truth = np.ascontiguousarray(problem.Y[:, labels], np.float32)

@@ -16,11 +16,17 @@ MAX_STEPS = 200
 MAX_INNER_STEPS = 500
 
 
-def minimise(design: Design, loss: LabelLoss, allowed: np.ndarray | None = None) -> np.ndarray:
+def minimise(
+    design: Design, loss: LabelLoss, allowed: np.ndarray | None = None, start: np.ndarray | None = None
+) -> np.ndarray:
     """Coefficients, with the intercepts as the last row. Those not `allowed` stay 0."""
-    result = np.zeros((design.width, loss.truth.shape[1]))
-    result[-1] = loss.intercepts()
-    coefficients, margins = result.copy(), np.tile(result[-1], (len(loss.truth), 1))
+    if start is None:
+        result = np.zeros((design.width, loss.truth.shape[1]))
+        result[-1] = loss.intercepts()
+        margins = np.tile(result[-1], (len(loss.truth), 1))
+    else:
+        result, margins = start.copy(), design.times(start)
+    coefficients = result.copy()
     columns = np.arange(result.shape[1])
     for _ in range(MAX_STEPS):
         gradient = design.transposed_times(loss.slopes(margins))

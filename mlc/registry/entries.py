@@ -51,6 +51,7 @@ META_METHODS = {
     "ecc": "mlc.methods.meta.shorthands.ECC",
     "eps": "mlc.methods.meta.shorthands.EPS",
     "ebr": "mlc.methods.meta.shorthands.EBR",
+    "tune": "mlc.methods.meta.tune.Tune",
 }
 ALIASES = {"lc": "lp"}
 

@@ -1,5 +1,6 @@
 """A method together with its threshold."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -60,7 +61,7 @@ class Thresholded(Estimator):
         self.thresholds_ = self._fix(problem)
 
     def _fit_method(self, problem: Problem) -> Estimator:
-        return as_method(self.method, problem.task).learn(problem)
+        return as_method(self.method, problem.task).learn(replace(problem, threshold=self.strategy_))
 
     def _fix(self, problem: Problem) -> Cut:
         """The thresholds, if the training rows settle them."""

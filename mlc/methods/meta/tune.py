@@ -1,0 +1,177 @@
+"""Choosing among alternatives by inner cross-validation."""
+
+import math
+import random
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Problem, Shape, as_method, param, slot
+from mlc.core.alternatives import Path, alternative, count_alternatives
+from mlc.core.describing import describe
+from mlc.core.folds import inner_folds
+from mlc.core.nesting import resolved
+from mlc.core.parameters import whole
+from mlc.core.warm_starts import WarmStarts
+from mlc.errors import notify
+from mlc.features import Prepared
+from mlc.measures import Measure, frequencies, measure_one
+from mlc.methods.meta.goals import MEASURE_NAME, find_goal
+from mlc.parallel import each
+from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS
+from mlc.thresholds import Strategy, cuts
+
+# While more candidates than this are left, the worse half drops out after each inner fold.
+HALVED_ABOVE = 16
+_STANDS_FOR_F1 = {MULTICLASS: "accuracy", MULTITARGET: "hamming_score", REGRESSION: "arrmse"}
+
+
+class Tune(Estimator):
+    """Chooses a value from every list inside its method by cross-validation on the training rows.
+
+    As in `tune(br(svm(kernel='rbf', C=[1, 10, 100])))`. The winner, the earliest of equals, is then fitted on
+    all the training rows. Large grids are sampled, then halved (Jamieson and Talwalkar 2016).
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = TASKS
+    searches_lists: ClassVar[bool] = True
+
+    method: Any = slot("method", "holds the lists to search")
+    measure: str = param(
+        "f1_micro", MEASURE_NAME, "what to optimise; for other tasks accuracy, hamming_score or arrmse"
+    )
+    folds: int = param(3, whole(2), "inner folds")
+    candidates: int = param(64, whole(1), "the most that are tried; a larger grid is sampled")
+
+    def check(self) -> None:
+        super().check()
+        find_goal(self.name, self.measure)
+
+    def variants(self, task: str) -> list[Any]:
+        """Enough of the grid to check it before any work."""
+        return [resolved(method, task) for method, _ in self._grid(0)]
+
+    def walk(self, task: str) -> Any:
+        yield self
+        for variant in self.variants(task):
+            yield from variant.walk(task)
+
+    def count_models(self, shape: Shape) -> int:
+        self._goal(shape.targets.task)
+        counts = [variant.count_models(shape) for variant in self.variants(shape.targets.task)]
+        return (self.folds * sum(counts) if len(counts) > 1 else 0) + max(counts)
+
+    def _learn(self, problem: Problem) -> None:
+        grid, goal = self._grid(problem.child("grid").seed), self._goal(problem.task)
+        if (size := count_alternatives(self.method)) > len(grid):
+            notify(f"tune tries {len(grid)} of {size:,} alternatives. Its `candidates` sets how many.")
+        place, figure = self._search([method for method, _ in grid], goal, problem)
+        method, taken = grid[place]
+        self.method_ = as_method(method, problem.task).learn(problem)
+        values = {
+            name: describe(value) for name, value in zip(_names(list(taken)), taken.values(), strict=True)
+        }
+        best = resolved(method, problem.task).describe()
+        self.choice_ = {
+            "by": self.name,
+            "summary": ", ".join(f"{name}={value}" for name, value in values.items()) or best,
+            "method": best,
+            "values": {name: _plain(value) for name, value in zip(values, taken.values(), strict=True)},
+            "measure": goal.key,
+            "inner_mean": figure,
+        }
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.method_.scores(X)
+
+    def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        return self.method_.decide(X)
+
+    def chosen(self) -> list[dict[str, Any]]:
+        return [self.choice_, *super().chosen()]
+
+    def _goal(self, task: str) -> Measure:
+        name = _STANDS_FOR_F1.get(task, self.measure) if self.measure == "f1_micro" else self.measure
+        return find_goal(self.name, name, task)
+
+    def _grid(self, seed: int) -> list[tuple[Any, dict[Path, Any]]]:
+        size = count_alternatives(self.method)
+        numbers, draws = set(range(size) if size <= self.candidates else ()), random.Random(seed)
+        while len(numbers) < min(size, self.candidates):
+            numbers.add(draws.randrange(size))
+        return [alternative(self.method, number) for number in sorted(numbers)]
+
+    def _search(self, methods: list[Any], goal: Measure, problem: Problem) -> tuple[int, float | None]:
+        """The winner's place, and its mean over the inner folds."""
+        folds = inner_folds(problem, self.folds) if len(methods) > 1 else []
+        figures = np.full((len(methods), len(folds)), np.nan)
+        running = np.arange(len(methods))
+
+        def try_fold(number: int) -> None:
+            search = WarmStarts()
+            train, test = (
+                replace(problem.rows(folds[number][0]), search=search),
+                problem.rows(folds[number][1]),
+            )
+            for place in running:
+                search.next_candidate()
+                figures[place, number] = _judge(
+                    as_method(methods[place], train.task).learn(train), goal, train, test
+                )
+
+        def ranked() -> np.ndarray:
+            merits = np.nan_to_num(goal.sign * _means(figures[running]), nan=-np.inf)
+            return running[np.argsort(-merits, kind="stable")]
+
+        done = 0
+        while len(running) > HALVED_ABOVE and done < len(folds):
+            try_fold(done)
+            running, done = np.sort(ranked()[: math.ceil(len(running) / 2)]), done + 1
+        each(try_fold, range(done, len(folds)))
+        winner = int(ranked()[0])
+        mean = float(_means(figures[[winner]])[0])
+        if math.isnan(mean) and len(methods) > 1:
+            notify(f"tune cannot measure {goal.key} on these training rows, so it takes the first values.")
+        return winner, None if math.isnan(mean) else mean
+
+
+def _judge(model: Estimator, goal: Measure, train: Problem, test: Problem) -> float:
+    means = frequencies(train.Y)
+    if goal.basis != "predictions":
+        return measure_one(goal.key, test.targets, test.Y, None, model.scores(test.X))
+    strategy = train.threshold if train.task == MULTILABEL else None
+    if strategy is None or strategy.name == "own":
+        predictions = model.decide(test.X)[1]
+    else:
+        predictions = _cut(strategy, model.scores(test.X), means)
+    return measure_one(goal.key, test.targets, test.Y, predictions, None, means)
+
+
+def _cut(strategy: Strategy, scores: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """As the run will cut. A strategy that needs folds of its own is stood in for by the like pcut."""
+    if strategy.name == "top":
+        return cuts.top(scores, strategy.option, means)
+    if strategy.name == "fixed" and len(strategy.option) in (1, len(means)):
+        return scores >= np.array(strategy.option)
+    per_label = strategy.name in ("pcutl", "scut") or strategy.option == "pcutl"
+    return scores >= cuts.pcut("pcutl" if per_label else "pcut1", scores, means)
+
+
+def _means(figures: np.ndarray) -> np.ndarray:
+    counts = (~np.isnan(figures)).sum(axis=1)
+    return np.where(counts > 0, np.nansum(figures, axis=1) / np.maximum(counts, 1), np.nan)
+
+
+def _names(paths: list[Path]) -> list[str]:
+    """Each list's parameter, with the way to it where two share a name."""
+    last = [str(path[-1]) if path else "method" for path in paths]
+    return [
+        name if last.count(name) == 1 and not name.isdecimal() else ".".join(map(str, path))
+        for name, path in zip(last, paths, strict=True)
+    ]
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if value is None or isinstance(value, str | int | float) else describe(value)
