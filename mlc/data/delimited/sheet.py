@@ -171,7 +171,7 @@ def _dialect(source: Source) -> dict[str, Any]:
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
     # A backslash in free text must not vanish because the cell looks tidier without it.
     best = max(dialects, key=lambda dialect: (scores[dialect].P, not dialect.escapechar, scores[dialect].T))
-    return {name: mark or None for name, mark in best.to_dict().items()}
+    return {name: getattr(best, name) or None for name in ("delimiter", "quotechar", "escapechar")}
 
 
 def _looks_like_data(rows: list[list[str]]) -> bool:
