@@ -1,0 +1,75 @@
+"""Every class of ours that a model file may hold, under the name that it has there.
+
+A name is for ever: when a class moves or is renamed, change only its path. A method or learner goes by its
+registered name and needs no line. What is saved of an object is its dataclass fields and its attributes that
+end in `_`; a field added later needs a default that gives the old behaviour. If a class has `validate()`,
+loading calls it, and a ValueError marks the file as damaged.
+"""
+
+import importlib
+from functools import cache
+
+from mlc.registry.entries import ENTRIES
+
+CLASSES = ENTRIES | {
+    "Attribute": "mlc.features.attribute.Attribute",
+    "DataOptions": "mlc.data.dataset.DataOptions",
+    "Encoding": "mlc.features.encoding.Encoding",
+    "Outputs": "mlc.core.outputs.Outputs",
+    "Preparation": "mlc.features.preparation.Preparation",
+    "Schema": "mlc.data.dataset.Schema",
+    "Strategy": "mlc.thresholds.strategy.Strategy",
+    "Targets": "mlc.targets.Targets",
+    "Thresholded": "mlc.thresholds.thresholded.Thresholded",
+    "Vocabulary": "mlc.features.text.Vocabulary",
+    # Fitted parts of learners.
+    "BayesLayout": "mlc.learners.nb.Layout",
+    "BayesModel": "mlc.learners.nb.BayesModel",
+    "BothColumns": "mlc.core.learner.BothColumns",
+    "Constant": "mlc.core.learner.Constant",
+    "DecisionTree": "mlc.learners.trees.tree.DecisionTree",
+    "Kernel": "mlc.learners.kernels.Kernel",
+    "KernelModel": "mlc.learners.svm.models.KernelModel",
+    "LinearModel": "mlc.learners.linear.LinearModel",
+    "MeanOfTrees": "mlc.learners.trees.tree.MeanOfTrees",
+    "Neighbours": "mlc.learners.knn.Neighbours",
+    "Normalised": "mlc.learners.reductions.Normalised",
+    "Padded": "mlc.core.learner.Padded",
+    "PairsModel": "mlc.learners.svm.models.PairsModel",
+    "SideBySide": "mlc.core.learner.SideBySide",
+    "Support": "mlc.learners.kernels.Support",
+    "Tournament": "mlc.learners.reductions.Tournament",
+    "YesColumn": "mlc.core.learner.YesColumn",
+    # Fitted parts of methods.
+    "HomerBranch": "mlc.methods.transform.homer.Branch",
+    "Link": "mlc.core.learner.Link",
+    "Network": "mlc.methods.adapt.bpmll.Network",
+    "PairModels": "mlc.methods.transform.label_pairs.PairModels",
+    "RowCut": "mlc.methods.adapt.row_cut.RowCut",
+    # Around classes from outside mlc.
+    "ForeignLearner": "mlc.learners.foreign.ForeignLearner",
+    "ForeignMethod": "mlc.methods.foreign.ForeignMethod",
+    "Guarded": "mlc.learners.foreign.Guarded",
+    "Recipe": "mlc.core.recipe.Recipe",
+    "Wrapped": "mlc.learners.wrapped.Wrapped",
+    # Weka's and MEKA's classes.
+    "weka.DecisionStump": "mlc.learners.trees.stump.DecisionStump",
+    "weka.RandomForest": "mlc.learners.trees.randomised.RandomForest",
+    "weka.RandomTree": "mlc.learners.trees.randomised.RandomTree",
+}
+
+_NAMES = {path: name for name, path in CLASSES.items()}
+
+
+def dotted_name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def stable_name(kind: type) -> str | None:
+    return _NAMES.get(dotted_name(kind))
+
+
+@cache
+def listed_class(name: str) -> type:
+    module, _, attribute = CLASSES[name].rpartition(".")
+    return getattr(importlib.import_module(module), attribute)

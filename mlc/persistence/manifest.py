@@ -1,0 +1,41 @@
+"""What a model file says of itself, for people and scripts. Predictions depend on none of it."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from mlc.core import Estimator
+from mlc.core.nesting import resolved
+from mlc.data import DataOptions
+from mlc.evaluation.result import versions
+from mlc.features import Attribute
+from mlc.persistence.archive import FORMAT, FORMAT_NAME
+from mlc.thresholds import Thresholded
+
+
+def describe_model(model: Estimator, trust: list[str]) -> dict[str, Any]:
+    task, defaults = model.targets_.task, asdict(DataOptions())
+    method = resolved(model.method if isinstance(model, Thresholded) else model, task)
+    cuts = getattr(model, "thresholds_", None)
+    return {
+        "kind": FORMAT_NAME,
+        "format": FORMAT,
+        "versions": versions(),
+        "method": method.describe(),
+        "seed": int(model.random_state or 0),
+        "task": task,
+        "threshold": str(model.strategy_) if isinstance(model, Thresholded) else "own",
+        "thresholds": None if cuts is None else np.broadcast_to(cuts, len(model.targets_)).tolist(),
+        "trust": trust,
+        "data": getattr(model, "trained_on_", None),
+        "data_options": {k: v for k, v in asdict(model.schema_.options).items() if v != defaults[k]},
+        "labels": model.targets_.names,
+        "targets": list(map(_attribute, model.targets_.columns)),
+        "attributes": list(map(_attribute, model.schema_.features))
+        + [{"name": text.column, "kind": "text"} for text in model.preparation_.vocabularies],
+    }
+
+
+def _attribute(column: Attribute) -> dict[str, Any]:
+    return {"name": column.name, "kind": column.kind} | ({"values": column.values} if column.values else {})
