@@ -58,7 +58,7 @@ class Columns:
 
 def score_file(path: PathLike, threshold: Any = None, task: str | None = None) -> Result:
     """Each fold of the file is measured by itself. Without `threshold`, `pred:` columns stand, else 0.5."""
-    with opened(locate(path), rereadable=True) as source:
+    with opened(locate(path), measured=True) as source:
         if source.head().lstrip()[:1] in (b"{", b"@", b"%"):
             raise MlcError(f"{source.name} is not CSV. Write the predictions to a name that ends in .csv.")
         columns = Columns(Sheet(source))

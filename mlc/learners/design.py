@@ -1,10 +1,12 @@
 """The products with X that Newton's method needs, for many columns of coefficients at once."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from mlc.features.matrices import Matrix, is_sparse, side_by_side
+from mlc.learners import sparse_products
 
 # Up to this many dense features, the preconditioner knows their correlations.
 WHITENED_FEATURES = 1000
@@ -33,16 +35,27 @@ class Design:
         return self.matrix.shape[1]
 
     def times(self, columns: np.ndarray) -> np.ndarray:
-        return self._matrix_for(columns) @ columns
+        X = self._matrix_for(columns)
+        return sparse_products.times(X, columns) if self._has_panels(columns) else X @ columns
 
     def transposed_times(self, columns: np.ndarray) -> np.ndarray:
-        return self._matrix_for(columns).T @ columns
+        X = self._matrix_for(columns)
+        return sparse_products.transposed_times(X, columns) if self._has_panels(columns) else X.T @ columns
 
-    def curved(self, curvature: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Xᵀ diag(curvature) X v, for each column of both."""
-        inner = self.times(columns)
-        inner *= curvature
-        return self.transposed_times(inner)
+    def hessian(self, curvature: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """From v to Xᵀ diag(curvature) X v, for each column of both."""
+        if self._has_panels(curvature):
+            return partial(
+                sparse_products.curved, self.single, sparse_products.widened(curvature, np.float32)
+            )
+        transposed = self.single.T
+
+        def product(columns: np.ndarray) -> np.ndarray:
+            inner = self.single @ columns
+            inner *= curvature
+            return transposed @ inner
+
+        return product
 
     def preconditioner(self, curvature: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """The inverse of the Hessian as it would be if each column's curvature were even over the rows."""
@@ -62,3 +75,6 @@ class Design:
 
     def _matrix_for(self, columns: np.ndarray) -> Matrix:
         return self.single if columns.dtype == np.float32 else self.matrix
+
+    def _has_panels(self, columns: np.ndarray) -> bool:
+        return is_sparse(self.matrix) and columns.shape[1] >= sparse_products.LEAST_COLUMNS

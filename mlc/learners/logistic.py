@@ -12,10 +12,11 @@ from mlc.learners.design import Design
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
 from mlc.learners.newton import minimise
+from mlc.native.lanes import LANES
 from mlc.parallel import blocks, each
 from mlc.targets import MULTILABEL
 
-LABELS_AT_ONCE = 64
+LABELS_AT_ONCE = LANES
 
 
 class Logistic(Learner):

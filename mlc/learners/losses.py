@@ -1,5 +1,7 @@
 """Logistic losses as functions of the margins: independent labels, or the classes of one target."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mlc.core.numerics import sigmoid, softmax
@@ -35,8 +37,9 @@ class LabelLoss:
         self.curvature = (self.cost * shares * (1 - shares)).astype(np.float32)
         return self.cost * (shares - self.truth)
 
-    def curved(self, design: Design, direction: np.ndarray) -> np.ndarray:
-        return design.curved(self.curvature, direction)
+    def hessian(self, design: Design) -> Callable[[np.ndarray], np.ndarray]:
+        """The product with a direction, at the margins of the latest `slopes`."""
+        return design.hessian(self.curvature)
 
 
 class ClassLoss(LabelLoss):
@@ -63,8 +66,11 @@ class ClassLoss(LabelLoss):
         self.curvature = self.weighted * (1 - self.shares)
         return self.cost * (shares - self.truth)
 
-    def curved(self, design: Design, direction: np.ndarray) -> np.ndarray:
-        change = design.times(direction)
-        change -= np.einsum("ij,ij->i", change, self.shares)[:, None]
-        change *= self.weighted
-        return design.transposed_times(change)
+    def hessian(self, design: Design) -> Callable[[np.ndarray], np.ndarray]:
+        def product(direction: np.ndarray) -> np.ndarray:
+            change = design.times(direction)
+            change -= np.einsum("ij,ij->i", change, self.shares)[:, None]
+            change *= self.weighted
+            return design.transposed_times(change)
+
+        return product

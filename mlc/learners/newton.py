@@ -61,7 +61,7 @@ def _newton_step(
     def masked(values: np.ndarray) -> np.ndarray:
         return values if allowed is None else values * allowed
 
-    precondition = design.preconditioner(loss.curvature)
+    hessian, precondition = loss.hessian(design), design.preconditioner(loss.curvature)
     residual = masked(-gradient.astype(np.float32))
     step = np.zeros_like(residual)
     direction = masked(precondition(residual))
@@ -69,7 +69,7 @@ def _newton_step(
     goal = STEP_ACCURACY**2 * size
     going = size > 0
     for _ in range(MAX_INNER_STEPS):
-        curved = masked(loss.curved(design, direction))
+        curved = masked(hessian(direction))
         curved[:-1] += direction[:-1]
         bend = inner(direction, curved)
         going &= bend > 0

@@ -7,6 +7,7 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 
+from mlc.native.intrinsics import INTRINSICS
 from mlc.native.kernel import ENTRY, Kernel, Signature, host_machine
 
 _C_LIBRARY = {"exp", "log", "log2", "log1p", "pow", "sqrt", "tanh", "memcpy", "memmove", "memset"}
@@ -61,4 +62,6 @@ def _jitted(kernel: Kernel) -> Any:
         return numba.njit(fastmath=fastmath, **_OPTIONS)(copy)
 
     scope.update({name: rebuilt(part) for name, part in scope.items() if isinstance(part, Kernel)})
+    functions = {name: part for name, part in scope.items() if isinstance(part, FunctionType)}
+    scope.update({name: INTRINSICS[part] for name, part in functions.items() if part in INTRINSICS})
     return rebuilt(kernel)

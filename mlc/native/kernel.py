@@ -78,7 +78,8 @@ class Kernel:
     def _cache_path(self, signature: Signature) -> Path:
         import llvmlite.binding as llvm
 
-        sources = [self.function.__code__.co_filename, Path(__file__).with_name("compiler.py")]
+        tools = [Path(__file__).with_name(f"{name}.py") for name in ("compiler", "intrinsics", "lanes")]
+        sources = [self.function.__code__.co_filename, *tools]
         digest = hashlib.sha256(b"".join(Path(source).read_bytes() for source in sources))
         host = (llvm.llvm_version_info, llvm.get_process_triple(), llvm.get_host_cpu_features().flatten())
         digest.update(repr((signature, host)).encode())
