@@ -8,10 +8,10 @@ import click
 from mlc.cli.study_flags import study_flags
 from mlc.errors import MlcError, notify
 from mlc.experiments.comparison import Comparison, compare
-from mlc.experiments.results import Results, read_results
+from mlc.experiments.results import read_results
 from mlc.files import check_output
-from mlc.report.comparison import comparison_text, fold_records
-from mlc.report.tables import render
+from mlc.report.comparison import comparison_text, rank_sentences
+from mlc.report.study_exports import fold_records, folds_csv, means_csv, pairs_csv
 
 
 @click.command("compare")
@@ -23,9 +23,7 @@ from mlc.report.tables import render
     default="table",
 )
 @click.option("--folds", is_flag=True, help="Export every fold with every measure instead, as csv or json.")
-@click.option(
-    "--digits", type=click.IntRange(0, 17), default=3, show_default=True, help="Decimals in the table."
-)
+@click.option("--pairs", is_flag=True, help="Export the tests of pairs instead, as csv.")
 @click.option("--transpose", is_flag=True, help="A row per method, for studies with many of them.")
 @click.option("--diagram", metavar="FILE", help="Draw the critical-difference diagram: .svg, .pdf or .png.")
 def command(
@@ -34,6 +32,7 @@ def command(
     datasets: tuple[str, ...],
     style: str,
     folds: bool,
+    pairs: bool,
     digits: int,
     transpose: bool,
     diagram: str | None,
@@ -42,27 +41,27 @@ def command(
     """Tabulate, rank and test the results in STORE, which `mlc experiment` wrote."""
     if folds and style not in ("csv", "json"):
         raise MlcError("--folds exports every fold: give --format csv or --format json with it.")
+    if pairs and (folds or style != "csv"):
+        raise MlcError(
+            "--pairs goes with --format csv, and not with --folds. The other formats hold the pairs."
+        )
     results = read_results(store).only(datasets, methods)
     comparison = compare(results, **choices)
     if diagram is not None:
         check_output(diagram, [store])
         _draw(comparison, diagram)
     if folds:
-        click.echo(_folds_text(results, style))
+        click.echo(json.dumps(fold_records(results)) if style == "json" else folds_csv(results))
     elif style == "json":
         click.echo(json.dumps(comparison.to_json()))
+    elif style == "csv":
+        click.echo(pairs_csv(comparison) if pairs else means_csv(comparison, transpose))
+        for sentence in rank_sentences(comparison) + comparison.notes:
+            notify(sentence)
     else:
         click.echo(comparison_text(comparison, style, digits, transpose))
     for failure in results.failures():
         notify(str(failure))
-
-
-def _folds_text(results: Results, style: str) -> str:
-    records = fold_records(results)
-    if style == "json":
-        return json.dumps(records)
-    rows = [["|".join(map(str, v)) if isinstance(v, list) else v for v in row.values()] for row in records]
-    return render(list(records[0]) if records else [], rows, "csv")
 
 
 def _draw(comparison: Comparison, path: str) -> None:

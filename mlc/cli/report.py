@@ -28,6 +28,7 @@ def command(
     methods: tuple[str, ...],
     datasets: tuple[str, ...],
     measure: str | None,
+    digits: int,
     output: str | None,
     plot: str | None,
     plot_format: str,
@@ -39,7 +40,7 @@ def command(
     output = output or str(Path(store).with_suffix(".html"))
     check_output(output, [store])
     folder = None if plot is None else make_folder(plot)
-    write_text(output, page_text(results, measure, **choices))
+    write_text(output, page_text(results, measure, digits=digits, **choices))
     notify(f"Wrote {output}.")
     if folder is not None:
         for name in [measure] if measure else [each.key for each in rankable_measures(results)]:

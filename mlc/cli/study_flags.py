@@ -20,6 +20,9 @@ _FLAGS = [
     ),
     click.option("--alpha", type=float, default=0.05, show_default=True, help="The significance level."),
     click.option(
+        "--digits", type=click.IntRange(0, 17), default=3, show_default=True, help="Decimals in tables."
+    ),
+    click.option(
         "--method", "methods", multiple=True, metavar="METHOD", help="Only this method; repeatable."
     ),
     click.option(

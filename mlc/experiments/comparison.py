@@ -76,6 +76,13 @@ class Comparison:
         return np.where(np.isnan(self.means), -np.inf, self.measure.sign * self.means)
 
     @property
+    def ranks(self) -> np.ndarray:
+        """NaN in the rows that are left out."""
+        ranks = significance.rank_rows(self.scores)
+        ranks[[name in self.left_out for name in self.datasets]] = np.nan
+        return ranks
+
+    @property
     def best(self) -> np.ndarray:
         ranks = significance.rank_rows(self.scores)
         return (ranks == ranks.min(axis=1, keepdims=True)) & ~np.isnan(self.means)
@@ -104,6 +111,7 @@ class Comparison:
             "states": self.states,
             "missing": self.missing,
             "left_out": self.left_out,
+            "ranks": cells(self.ranks),
             "average_ranks": None if self.average_ranks is None else self.average_ranks.tolist(),
             "alpha": self.alpha,
             "friedman": self.friedman and asdict(self.friedman),
@@ -169,7 +177,7 @@ def _rank(c: Comparison) -> None:
             c.left_out[dataset] = ", ".join(gaps[:3]) + f" and {len(gaps) - 3} more" * (len(gaps) > 3)
     if not c.ranked:
         return
-    ranks = significance.rank_rows(c.scores[[name not in c.left_out for name in c.datasets]])
+    ranks = c.ranks[[name not in c.left_out for name in c.datasets]]
     c.average_ranks = ranks.mean(axis=0)
     if min(ranks.shape) > 1:
         c.friedman, c.iman_davenport = significance.friedman(ranks)

@@ -22,6 +22,7 @@ from mlc.experiments.records import Cell, Study
 from mlc.experiments.settings import Problems
 from mlc.experiments.sources import Sources, modules_behind
 from mlc.experiments.tasks import FoldTask, Workload
+from mlc.limits import STUDY_SIZE
 from mlc.parallel import cores
 from mlc.registry import parse_method
 from mlc.targets import MULTILABEL
@@ -67,6 +68,10 @@ def make_plan(config: Config, jobs: int | None = None) -> Plan:
     for entry in config.methods:
         with problems.at(_METHODS):
             spread += _spread(entry)
+    splits = sum((entry.protocol.folds or 1) * entry.protocol.repeats for entry in config.datasets)
+    with problems.at(""):
+        folds = splits * max(len(spread), 1)
+        STUDY_SIZE.check(folds, f"The study has {folds:,} folds", "Give fewer methods or repeats.")
     entries = located(config, problems)
     problems.raise_any()
     with cores(jobs):
@@ -172,11 +177,10 @@ def _add_model(plan: Plan, data: Input) -> None:
         )
     plan.study.methods.setdefault(name, [])
     recipe = {
-        "method": (model.method if isinstance(model, Thresholded) and model.method else model),
+        "method": describe(model.method if isinstance(model, Thresholded) else model, full=True),
         "threshold": str(model.strategy(data.task)) if isinstance(model, Thresholded) else "own",
         "model": hashlib.sha256(data.workload.model).hexdigest(),
     }
-    recipe["method"] = describe(recipe["method"], full=True)
     (task,) = _add_cell(plan, data, name, recipe, model, FoldTask("", 0, ""))
     plan.tasks[task.key, task.fold] = task
 

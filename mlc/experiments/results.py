@@ -79,6 +79,12 @@ class Results:
             self._means[measure] = means, stds
         return self._means[measure]
 
+    @cached_property
+    def usual_seconds(self) -> np.ndarray:
+        """Laid out as the means. The median fold's, since a worker's first fold also loads libraries."""
+        times = [[self.values(d, m, "total_time") for m in self.study.methods] for d in self.study.datasets]
+        return np.array([[np.median(np.array(folds or [None], float)) for folds in row] for row in times])
+
     def measures(self) -> list[Measure]:
         """Those that apply to any of the data sets."""
         tasks = {details["task"] for details in self.study.datasets.values()}

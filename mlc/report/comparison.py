@@ -1,17 +1,22 @@
-"""A comparison as text, Markdown, LaTeX or CSV, and a study's folds as records."""
+"""A comparison as text, Markdown or LaTeX."""
 
 import math
 import textwrap
 from collections.abc import Callable
-from typing import Any
 
 from mlc.data.values import counted
 from mlc.experiments.comparison import FEWEST_FOR_RANK_TESTS, WILCOXON, Comparison
 from mlc.experiments.records import DONE
-from mlc.experiments.results import UNFINISHED, Results
-from mlc.report.tables import Cell, csv_text, escape_latex, escape_markdown
+from mlc.parallel import blocks
+from mlc.report.tables import escape_latex, escape_markdown
 
 PAIR_HEADER = ["A", "B", "Wins/ties/losses", "p", "p (Holm)", "Better"]
+
+# About what a page holds: LaTeX breaks no tabular by itself.
+_LATEX_ROWS, _LATEX_COLUMNS = 36, 8
+_LATEX_START = r"""% With \usepackage{graphicx}, a table that is wider than the line shrinks to fit.
+\providecommand{\mlcfit}[1]{\noindent\sbox0{#1}\ifdim\wd0>\linewidth\ifdefined\resizebox
+  \sbox0{\resizebox{\linewidth}{!}{#1}}\fi\fi\usebox0\par\medskip}"""
 
 # Per style: how text is escaped, what stands before a spread, and how the best cell is marked.
 _STYLES: dict[str, tuple[Callable[[str], str], str, str]] = {
@@ -81,8 +86,6 @@ def pair_rows(c: Comparison) -> list[list[str]]:
 
 
 def comparison_text(c: Comparison, style: str, digits: int = 3, transpose: bool = False) -> str:
-    if style == "csv":
-        return _csv(c)
     escape = _STYLES[style][0]
 
     def paragraph(text: str) -> str:
@@ -99,24 +102,7 @@ def comparison_text(c: Comparison, style: str, digits: int = 3, transpose: bool 
     if c.pairs:
         parts.append(paragraph(pairs_heading(c)))
         parts.append(_table([list(map(escape, row)) for row in [PAIR_HEADER, *pair_rows(c)]], style))
-    return "\n\n".join([*parts, *map(paragraph, c.notes)])
-
-
-def fold_records(results: Results) -> list[dict[str, Any]]:
-    """A record for every fold that the study asks for, with every measure."""
-    keys = [measure.key for measure in results.measures()]
-    records = []
-    for cell in results.study.cells:
-        for number, fold in enumerate(results.folds(cell)):
-            details, measures = (fold.details, fold.measures) if fold else ({}, {})
-            records.append(
-                {"dataset": cell.dataset, "method": cell.method, "fold": number}
-                | {"status": fold.status if fold else UNFINISHED}
-                | {key: details.get(key) for key in ("n_train", "n_test", "threshold")}
-                | {key: measures.get(key) for key in keys}
-                | {"cause": fold.cause if fold else ""}
-            )
-    return records
+    return "\n\n".join([*[_LATEX_START] * (style == "latex"), *parts, *map(paragraph, c.notes)])
 
 
 def _means(c: Comparison, style: str, digits: int, transpose: bool) -> list[list[str]]:
@@ -137,8 +123,16 @@ def _table(rows: list[list[str]], style: str) -> str:
     """Of cells that are already escaped and marked."""
     from tabulate import tabulate
 
-    layout = {"table": "simple", "markdown": "github", "latex": "latex_raw"}[style]
-    return tabulate(rows[1:], rows[0], layout, disable_numparse=True)
+    if style != "latex":
+        return tabulate(
+            rows[1:], rows[0], "github" if style == "markdown" else "simple", disable_numparse=True
+        )
+    tables = []
+    for across in blocks(len(rows[0]) - 1, _LATEX_COLUMNS):
+        header, *body = ([row[0], *row[1:][across]] for row in rows)
+        for down in blocks(len(body), _LATEX_ROWS):
+            tables.append(tabulate(body[down], header, "latex_raw", disable_numparse=True))
+    return "\n\n".join(f"\\mlcfit{{%\n{table}}}" for table in tables)
 
 
 def _prose(text: str, style: str) -> str:
@@ -146,13 +140,3 @@ def _prose(text: str, style: str) -> str:
         return text.replace("--", "-{}-").replace("`", "")
     # A data set's name may open the line, where these would start a heading or a list.
     return "\\" + text if text.startswith(("#", "-", "+")) else text
-
-
-def _csv(c: Comparison) -> str:
-    """The means, unrounded, as a matrix. A cell without one says why."""
-    rows: list[list[Cell]] = [["dataset", *c.methods]]
-    for dataset, means, states in zip(c.datasets, c.means.tolist(), c.states, strict=True):
-        rows.append(
-            [dataset, *(mean if state == DONE else state for mean, state in zip(means, states, strict=True))]
-        )
-    return csv_text(rows).rstrip("\n")

@@ -41,7 +41,7 @@ def figures_of(c: Comparison, results: Results) -> dict[str, Any]:
     """The figures that this comparison allows, by kind."""
     figures = {"critical-difference": critical_difference_figure(c)}
     if c.measure.basis != "clock":
-        figures["quality-time"] = time_figure(c, results.means("total_time")[0])
+        figures["quality-time"] = time_figure(c, results.usual_seconds)
     return {kind: figure for kind, figure in figures.items() if figure is not None}
 
 
@@ -51,6 +51,7 @@ def page_text(
     control: str | None = None,
     missing: str = "drop",
     alpha: float = 0.05,
+    digits: int = 3,
 ) -> str:
     """`measure` is the one shown at first."""
     require_page()
@@ -70,7 +71,7 @@ def page_text(
     return environment.get_template("report.html").render(
         study=results.study,
         first=first.key,
-        sections=[_section(c, results) for c in comparisons],
+        sections=[_section(c, results, digits) for c in comparisons],
         folds=len(folds),
         done=sum(fold is not None and fold.status == DONE for fold in folds),
         failures=results.failures(),
@@ -83,11 +84,11 @@ def page_text(
     )
 
 
-def _section(c: Comparison, results: Results) -> dict[str, Any]:
+def _section(c: Comparison, results: Results, digits: int) -> dict[str, Any]:
     best, means = (c.best & (len(c.methods) > 1)).tolist(), c.means.tolist()
     rows = [
         [
-            (text.cell_text(c, row, column, " ± "), means[row][column], state, best[row][column])
+            (text.cell_text(c, row, column, " ± ", digits), means[row][column], state, best[row][column])
             for column, state in enumerate(states)
         ]
         for row, states in enumerate(c.states)

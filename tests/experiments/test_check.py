@@ -85,7 +85,7 @@ def test_limits_hold_whatever_the_baseline_and_per_label(cli, check, config):
     config(["br"], rest=HIKES + f"[check]\nrequire = {{ {limits} }}")
     assert check("--update").status == 1
     outcome = check()
-    assert outcome.status == 1 and outcome.out.endswith("2 of 6 failed.\n")
+    assert outcome.status == 1 and outcome.out.endswith("2 of 6 checks failed.\n")
     assert "but must be at least" in outcome.out and "but must be at most" in outcome.out
 
 

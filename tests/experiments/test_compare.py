@@ -1,6 +1,6 @@
 import csv
 import io
-import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -104,21 +104,64 @@ def test_the_best_is_marked_and_names_stay_text(cli, made_up_store):
     ]
     markdown = cli("compare", store, "--format", "markdown", "--digits", 1).out
     assert all(part in markdown for part in [r"\*x\*", r"a\|b", "**0.9**"]) and markdown.count("**0.4**") == 2
-    assert cli("compare", store, "--format", "csv").out == "dataset,*x*,y\n'=1+1,0.2,0.9\na|b,0.4,0.4\n"
+    assert cli("compare", store, "--format", "csv").out.splitlines() == [
+        "dataset,*x*,y,std:*x*,std:y,rank:*x*,rank:y",
+        "'=1+1,0.2,0.9,,,2.0,1.0",
+        "a|b,0.4,0.4,,,1.5,1.5",
+    ]
 
 
-def test_latex_compiles(cli, made_up_store, tmp_path):
-    if not shutil.which("pdflatex") and not os.environ.get("CI"):
+def test_csv_holds_what_json_does(cli, made_up_store):
+    folds = values(4, 3)
+    folds[0, 1, 0] = np.nan
+    store = made_up_store(folds)
+    found = cli("compare", store, "--format", "json").json
+
+    def rows(*flags):
+        outcome = cli("compare", store, "--format", "csv", *flags)
+        assert all(words in outcome.err for words in ["Friedman's test on 3", "--missing drop", "too few"])
+        return list(csv.DictReader(io.StringIO(outcome.out)))
+
+    plain, turned = rows(), rows("--transpose")
+    assert plain[0]["m1"] == turned[1]["d0"] == "failed" and plain[0]["rank:m0"] == ""
+    for d, m in np.ndindex(3, 3):
+        for prefix, key in {"": "means", "std:": "stds", "rank:": "ranks"}.items():
+            assert float(plain[d + 1][f"{prefix}m{m}"]) == found[key][d + 1][m]
+            assert float(turned[m][f"{prefix}d{d + 1}"]) == found[key][d + 1][m]
+    assert np.mean(found["ranks"][1:], axis=0).tolist() == found["average_ranks"]
+    expected = [(pair["a"], pair["b"], pair["p_holm"]) for pair in found["pairs"]]
+    assert [(row["a"], row["b"], float(row["p_holm"])) for row in rows("--pairs")] == expected
+
+
+@pytest.fixture
+def pdflatex(tmp_path):
+    if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex")
+
+    def log(body, preamble=""):
+        text = rf"\documentclass{{article}}{preamble}\begin{{document}}{body}\end{{document}}"
+        (tmp_path / "t.tex").write_text(text, encoding="utf-8")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "t.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stdout
+        return done.stdout
+
+    return log
+
+
+def test_latex_compiles_without_any_package(cli, made_up_store, pdflatex):
     folds = values(6, 3)
     folds[0, 0, 0] = np.nan
     names = [r"\input{x}", "[a]_%&#$", "~^<>|", "*é", "{", "d"]
     body = cli("compare", made_up_store(folds, names, ["a_b", "[x]", "50%"]), "--format", "latex").out
-    (tmp_path / "t.tex").write_text("\\documentclass{article}\\begin{document}\n" + body + "\\end{document}")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "t.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout
-    assert r"\textbf{" in body
+    assert "Output written" in pdflatex(body + body) and r"\textbf{" in body
+
+
+def test_large_latex_tables_stay_on_the_page_and_lose_no_cell(cli, made_up_store, pdflatex):
+    folds = np.arange(40 * 13).reshape(40, 13, 1) + 0.25
+    body = cli("compare", made_up_store(folds), "--format", "latex").out
+    assert "Overfull" not in pdflatex(body, r"\usepackage{graphicx}")
+    assert sorted(map(float, re.findall(r"\d+\.250", body))) == folds.ravel().tolist()
 
 
 def test_bars_join_exactly_the_methods_within_the_critical_difference(made_up_store):
@@ -147,6 +190,7 @@ def test_the_diagram_as_a_file(cli, made_up_store, tmp_path, name, start):
         ("--control m9", "It has: m0; m1"),
         ("--alpha 5", "--alpha"),
         ("--folds", "--format csv"),
+        ("--pairs", "--format csv"),
         ("--dataset d0 --diagram x.svg", "two ranked data sets"),
     ],
 )

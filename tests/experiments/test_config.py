@@ -21,6 +21,7 @@ CONFIGS = Path(__file__).parents[2] / "configs"
         (["br"], "timeout = 0", HIKES, ["seconds above 0"]),
         (["br"], 'threshold = "pcut"', HIKES, ["Did you mean 'pcut"]),
         (["br"], "threshold = [0.1, 0.2]", HIKES, ["one per label: 4"]),
+        (["br"], "repeats = 1_000_000_000", HIKES, ["5,000,000,000 folds", "MLC_MAX_STUDY_FOLDS"]),
         (["br"], 'name = "a/b"', HIKES, ["--store"]),
         (["br"], "folds = ", HIKES, ["not valid TOML", "line 3"]),
         (["br"], "", '[[dataset]]\ntrain = "hikes.arff"', ["Did you mean 'datasets'"]),

@@ -1,0 +1,102 @@
+"""An experiment on two cores against one core and against single runs; resuming it; reading a large one.
+
+python -m benchmarks.experiments [--rounds N] [--small]
+"""
+
+import json
+import sqlite3
+import statistics
+import tempfile
+from contextlib import closing
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import click
+import numpy as np
+
+from benchmarks.harness import measure, mlc
+from mlc.experiments import store
+from mlc.experiments.results import Results, read_results
+from mlc.report.tables import render
+
+DATASETS = ["Music.arff", "Scene.arff", "Yeast.arff", "Enron.arff"]
+METHODS = ["br(logistic)", "br(svm)", "cc(logistic)", "ps(svm)", "rakel(svm)", "mlknn"]
+FOLDS = 5
+
+
+@click.command()
+@click.option("--rounds", default=3, help="Turns that each way takes; the median counts.")
+@click.option("--small", is_flag=True, help="A few cells only, to see that the benchmark works.")
+def main(rounds: int, small: bool) -> None:
+    datasets, methods, side = (DATASETS[:1], METHODS[:2], 5) if small else (DATASETS, METHODS, 50)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        entries = "".join(f'[[datasets]]\ntrain = "{file}"\n' for file in datasets)
+        settings = f"[experiment]\nfolds = {FOLDS}\nmethods = {json.dumps(methods)}\n"
+        (folder / "study.toml").write_text(settings + entries)
+        experiment(folder, 2)  # fetches the data and compiles the inner loops, if that is still to do
+        turns = [one_turn(folder, datasets, methods) for _ in range(rounds)]
+        seconds = {way: statistics.median(turn[way] for turn in turns) for way in turns[0]}
+        two_cores = seconds["experiment -j 2"]
+        rows = [[way, f"{own:.1f}", f"{own / two_cores:.2f}"] for way, own in seconds.items()]
+        heading = f"{len(datasets)} data sets x {len(methods)} methods x {FOLDS} folds"
+        click.echo(render([heading, "Seconds", "Ratio to -j 2"], rows, "markdown"))
+
+        large = folder / "large.sqlite"
+        make_up_store(large, read_results(folder / "study.sqlite"), side)
+        lines = [["compare"], ["compare", "--format", "json"], ["report"]]
+        rows = [[" ".join(line), f"{measure(mlc(*line, large)).seconds:.1f}"] for line in lines]
+        click.echo(
+            "\n" + render([f"{side} data sets x {side} methods x 10 folds", "Seconds"], rows, "markdown")
+        )
+
+
+def experiment(folder: Path, jobs: int) -> float:
+    (folder / "study.sqlite").unlink(missing_ok=True)
+    return measure(mlc("experiment", "study.toml", "-j", str(jobs)), folder).seconds
+
+
+def one_turn(folder: Path, datasets: list[str], methods: list[str]) -> dict[str, float]:
+    """Each way's seconds. They count only if the figures agree and resuming does nothing."""
+    seconds = {f"experiment -j {jobs}": experiment(folder, jobs) for jobs in (1, 2)}
+    flags = ["-x", str(FOLDS), "-R", "-j", "2", "--format", "json"]
+    runs = [
+        measure(mlc("run", "-t", file, "-W", method, *flags)) for file, method in product(datasets, methods)
+    ]
+    path = folder / "study.sqlite"
+    accuracies = read_results(path).means("accuracy")[0].ravel().tolist()
+    if accuracies != [run.json["measures"]["accuracy"]["mean"] for run in runs]:
+        raise SystemExit("The experiment's figures differ from those of mlc run.")
+    before = read_results(path).outcomes
+    resumed = measure(mlc("experiment", "study.toml", "-j", "2"), folder)
+    if not resumed.output.startswith("Ran 0 folds") or read_results(path).outcomes != before:
+        raise SystemExit("Resuming a finished experiment fitted something.")
+    return seconds | {
+        "run -j 2, one command after another": sum(run.seconds for run in runs),
+        "experiment, resumed when finished": resumed.seconds,
+    }
+
+
+def make_up_store(path: Path, example: Results, side: int) -> None:
+    """Random figures, in folds as large as the example's real ones."""
+    study, random = example.study, np.random.default_rng(0)
+    cell, details = study.cells[0], next(iter(study.datasets.values()))
+    outcome = example.outcomes[cell.key, 0]
+    datasets = {f"data{number}": details | {"sha256": str(number)} for number in range(side)}
+    methods: dict[str, list[str]] = {f"method{number}": [] for number in range(side)}
+    cells = [
+        replace(cell, dataset=d, method=m, folds=10, key=f"{d} {m}") for d, m in product(datasets, methods)
+    ]
+    with store.writing(path) as opened:
+        opened.begin(replace(study, datasets=datasets, methods=methods, cells=cells))
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+        for number, fold in product(range(len(cells)), range(10)):
+            values = (random.random(len(outcome.measures)) + number % side / side) / 2
+            measures = dict(zip(outcome.measures, values.tolist(), strict=True))
+            store.Store(connection).commit(cells[number].key, fold, replace(outcome, measures=measures))
+
+
+if __name__ == "__main__":
+    main()
