@@ -22,6 +22,8 @@ _HOMES = {
     "load": "mlc.data",
     "load_model": "mlc.persistence",
     "parse_method": "mlc.registry",
+    "predict_file": "mlc.persistence",
+    "read_manifest": "mlc.persistence",
     "save_model": "mlc.persistence",
     "train": "mlc.persistence",
 }

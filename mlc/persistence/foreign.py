@@ -1,23 +1,29 @@
 """scikit-learn's objects and users' own, through skops."""
 
-import io
 import warnings
-import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import Enum
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from mlc.errors import MlcError
-from mlc.persistence.archive import check_size
-from mlc.persistence.classes import CLASSES, dotted_name
+from mlc.persistence.classes import dotted_name
+from mlc.persistence.validation import BOOSTED_TREE, SCIKIT_TREE, validate_foreign
+from mlc.persistence.walking import everything_in
 
 # What scikit-learn's estimators hold beyond the types that skops allows by itself.
 SCIKIT_PARTS = frozenset(
     {
-        "sklearn.tree._tree.Tree",
+        SCIKIT_TREE,
+        BOOSTED_TREE,
+        "sklearn.calibration._CalibratedClassifier",
+        "sklearn.calibration._SigmoidCalibration",
+        "sklearn.calibration._TemperatureScaling",
         "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
         "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
-        "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     }
 )
 
@@ -25,29 +31,30 @@ SCIKIT_PARTS = frozenset(
 def dump_foreign(objects: list[Any]) -> bytes:
     import skops.io
 
-    try:
+    with _saving(objects):
         return skops.io.dumps(objects)
-    except MemoryError:
-        raise
-    except Exception as error:
-        names = ", ".join(sorted({dotted_name(type(each)) for each in objects}))
-        raise MlcError(
-            f"Cannot save {names} without pickle: {type(error).__name__}: {error}. Keep its state in arrays, "
-            "numbers, text, lists, and dicts keyed by text or whole numbers."
-        ) from error
 
 
-def types_in(content: bytes, file_name: str) -> set[str]:
+def check_survives(objects: list[Any], content: bytes, types: set[str]) -> None:
+    """skops writes some things that it cannot read back, or reads back changed. Refuse them while saving."""
+    with _saving(objects):
+        for part in everything_in(objects):
+            if isinstance(part, Enum):
+                raise TypeError(f"{part!r} is an Enum")
+            if isinstance(part, dict) and any(isinstance(key, bool | np.bool_) for key in part):
+                raise TypeError("a dict is keyed by True or False")
+        load_foreign(content, types)
+
+
+def types_in(content: bytes) -> set[str]:
     """The types in a skops file that skops does not allow by itself. Imports none of them."""
     import skops.io
 
-    with zipfile.ZipFile(io.BytesIO(content)) as inner:
-        check_size(inner, file_name)
     return set(skops.io.get_untrusted_types(data=content))
 
 
 def beyond_fixed_list(names: Iterable[str]) -> set[str]:
-    names = set(names) - SCIKIT_PARTS - set(CLASSES.values())
+    names = set(names) - SCIKIT_PARTS
     return names - _scikit_estimators() if any(name.startswith("sklearn.") for name in names) else names
 
 
@@ -58,7 +65,9 @@ def load_foreign(content: bytes, allowed: Iterable[str]) -> list[Any]:
     with warnings.catch_warnings():
         # It would come once per tree; `load_model` says it once.
         warnings.simplefilter("ignore", InconsistentVersionWarning)
-        return skops.io.loads(content, trusted=sorted(allowed))
+        objects = skops.io.loads(content, trusted=sorted(allowed))
+    validate_foreign(objects)
+    return objects
 
 
 @cache
@@ -66,3 +75,18 @@ def _scikit_estimators() -> frozenset[str]:
     from sklearn.utils import all_estimators
 
     return frozenset(dotted_name(kind) for _, kind in all_estimators())
+
+
+@contextmanager
+def _saving(objects: list[Any]) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        names = ", ".join(sorted({dotted_name(type(each)) for each in objects}))
+        raise MlcError(
+            f"Cannot save {names} without pickle: {type(error).__name__}: {error}. Define classes and "
+            "functions at the top level of a module, and keep their state in arrays, numbers, text, lists, "
+            "and dicts keyed by text or whole numbers."
+        ) from error

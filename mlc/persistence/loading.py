@@ -1,5 +1,6 @@
 """Reading a model file."""
 
+import io
 import json
 import zipfile
 from collections.abc import Iterator
@@ -11,9 +12,8 @@ from mlc.errors import MlcError, notify
 from mlc.files import PathLike
 from mlc.persistence import archive, foreign
 from mlc.persistence.arrays import ArrayReader
-from mlc.persistence.faults import Unknown
 from mlc.persistence.trust import Trust, trusted_types
-from mlc.persistence.unpacking import Unpacker
+from mlc.persistence.unpacking import Unknown, Unpacker
 from mlc.version import __version__
 
 _OTHER_FILES = {
@@ -29,8 +29,8 @@ def load_model(path: PathLike, trust: Trust = ()) -> Estimator:
     """
     with _opened(path) as (file, manifest):
         state = json.loads(file.read(archive.STATE))
-        content = file.read(archive.FOREIGN) if archive.FOREIGN in file.namelist() else b""
-        inner = foreign.types_in(content, str(path)) if content else set()
+        content = _foreign_content(file, path)
+        inner = foreign.types_in(content) if content else set()
         named = set(state["outside_types"])
         outside = trusted_types(foreign.beyond_fixed_list(named | inner), trust, str(path))
         outside |= trusted_types(named - set(outside), named, str(path))
@@ -96,6 +96,15 @@ def _manifest(file: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
     if manifest["format"] > archive.FORMAT:
         raise _too_new(path, manifest, f"is a model of format {manifest['format']}")
     return manifest
+
+
+def _foreign_content(file: zipfile.ZipFile, path: PathLike) -> bytes:
+    if archive.FOREIGN not in file.namelist():
+        return b""
+    content = file.read(archive.FOREIGN)
+    with zipfile.ZipFile(io.BytesIO(content)) as inner:
+        archive.check_size(inner, str(path))
+    return content
 
 
 def _foreign_objects(

@@ -27,9 +27,14 @@ def describe_model(model: Estimator, trust: list[str]) -> dict[str, Any]:
         "task": task,
         "threshold": str(model.strategy_) if isinstance(model, Thresholded) else "own",
         "thresholds": None if cuts is None else np.broadcast_to(cuts, len(model.targets_)).tolist(),
+        "chosen": model.chosen(),
         "trust": trust,
         "data": getattr(model, "trained_on_", None),
-        "data_options": {k: v for k, v in asdict(model.schema_.options).items() if v != defaults[k]},
+        "data_options": {
+            key: list(value) if isinstance(value, tuple) else value
+            for key, value in asdict(model.schema_.options).items()
+            if value != defaults[key]
+        },
         "labels": model.targets_.names,
         "targets": list(map(_attribute, model.targets_.columns)),
         "attributes": list(map(_attribute, model.schema_.features))
@@ -38,4 +43,6 @@ def describe_model(model: Estimator, trust: list[str]) -> dict[str, Any]:
 
 
 def _attribute(column: Attribute) -> dict[str, Any]:
-    return {"name": column.name, "kind": column.kind} | ({"values": column.values} if column.values else {})
+    return {"name": column.name, "kind": column.kind} | (
+        {"values": list(column.values)} if column.values else {}
+    )

@@ -13,6 +13,7 @@ from mlc.features import Attribute
 from mlc.persistence.arrays import KINDS, ArrayWriter
 from mlc.persistence.classes import dotted_name, stable_name
 from mlc.persistence.trust import importable_name
+from mlc.registry import parse_method
 
 
 class Packer:
@@ -95,7 +96,15 @@ def state_of(value: Any) -> dict[str, Any]:
     """Of our own objects, only fields and fitted attributes: whatever else they hold is a cache."""
     state = {each.name: getattr(value, each.name) for each in fields(value)}
     ours = is_ours(type(value))
-    return state | {name: item for name, item in vars(value).items() if is_fitted_name(name) or not ours}
+    state |= {name: item for name, item in vars(value).items() if is_fitted_name(name) or not ours}
+    return state | {each.name: _parsed(state[each.name]) for each in fields(value) if "slot" in each.metadata}
+
+
+def _parsed(nested: Any) -> Any:
+    """A method that is given as text is saved as objects: reading the text could import anything."""
+    if isinstance(nested, list | tuple):
+        return type(nested)(map(_parsed, nested))
+    return parse_method(nested) if isinstance(nested, str) else nested
 
 
 def _is_built_on_ours(value: Any) -> bool:

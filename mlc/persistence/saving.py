@@ -6,42 +6,35 @@ from pathlib import Path
 from typing import Any
 
 from mlc.core import Estimator
-from mlc.errors import MlcError, notify
+from mlc.errors import notify
 from mlc.files import PathLike, replacing
 from mlc.limits import MODEL_SIZE
 from mlc.persistence import archive, foreign
+from mlc.persistence.labelling import check_fixed
 from mlc.persistence.manifest import describe_model
 from mlc.persistence.packing import Packer
-from mlc.thresholds import Thresholded
+from mlc.persistence.slimming import stand_ins
+from mlc.persistence.walking import everything_in
 
 
-def save_model(model: Estimator, path: PathLike) -> None:
-    """Write a fitted model, whole or not at all."""
-    _check_model(model)
-    packer = Packer({})
+def save_model(model: Estimator, path: PathLike) -> dict[str, Any]:
+    """Write a fitted model, whole or not at all. Returns its manifest."""
+    check_fixed(model)
+    packer = Packer(stand_ins(list(everything_in(model))))
     packer.pack(model)
     content = foreign.dump_foreign(packer.foreign) if packer.foreign else b""
-    outside = packer.outside_types | (foreign.types_in(content, str(path)) if content else set())
-    manifest = describe_model(model, sorted(foreign.beyond_fixed_list(outside)))
+    inner = foreign.types_in(content) if content else set()
+    if foreign.beyond_fixed_list(inner):
+        foreign.check_survives(packer.foreign, content, inner)
+    trust = sorted(foreign.beyond_fixed_list(packer.outside_types | inner))
+    manifest = describe_model(model, trust)
     with replacing(path) as draft:
         size = _write(draft, manifest, packer, content)
+    if in_script := [name for name in trust if name.startswith("__main__.")]:
+        notify(f"{path} holds {in_script[0]}, so it loads only in a script that defines that class too.")
     if size > MODEL_SIZE.value:
         notify(f"{path} unpacks to {size:,.0f} MB. To load it, set {MODEL_SIZE.variable} above that.")
-
-
-def _check_model(model: Any) -> None:
-    if not isinstance(model, Estimator):
-        raise MlcError(
-            f"save_model takes a fitted mlc model and then a path, not a {type(model).__name__} first. "
-            "mlc.train(method, data) makes one, of a scikit-learn estimator too."
-        )
-    if not model.__sklearn_is_fitted__():
-        raise MlcError(f"{model.describe()} is not fitted yet. Call fit or mlc.train first.")
-    if isinstance(model, Thresholded) and model.strategy_.looks_at_batch:
-        raise MlcError(
-            f"Under the threshold {model.strategy_}, a row's labels depend on the rows around it, so this "
-            f"model cannot be saved. Fit it with mlc.train, or with threshold='oof:{model.strategy_}'."
-        )
+    return manifest
 
 
 def _write(path: Path, manifest: dict[str, Any], packer: Packer, foreign_content: bytes) -> float:

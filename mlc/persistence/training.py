@@ -19,8 +19,8 @@ def train(
 ) -> Thresholded:
     """What `mlc train` does: fit on every row, and fix the thresholds.
 
-    `method` is an estimator, which is left as it is, or text as for `-W`. `threshold` is as for `--threshold`;
-    pcut1, the usual default, and pcutl are chosen on out-of-fold scores of the training rows.
+    `method` is an estimator, which is left as it is, or text as for `-W`. `threshold` is as for
+    `--threshold`; pcut1, the usual default, and pcutl are chosen on out-of-fold scores of the training rows.
     """
     if isinstance(method, Dataset):
         raise MlcError("train takes the method first, then the data.")

@@ -8,11 +8,15 @@ from typing import Any
 import numpy as np
 import scipy
 
+from mlc.core.nesting import flattened
 from mlc.persistence.arrays import ArrayReader
 from mlc.persistence.classes import CLASSES, listed_class
-from mlc.persistence.faults import Unknown
 from mlc.persistence.packing import is_fitted_name, is_ours
 from mlc.persistence.validation import validate
+
+
+class Unknown(Exception):
+    """The file holds something that this release does not know. The message names it."""
 
 
 class Unpacker:
@@ -77,6 +81,9 @@ class Unpacker:
             # To pass over a later release's parameter would give other predictions without a word.
             if not is_fitted_name(name):
                 raise Unknown(f"the parameter {name!r} of {kind.__name__}")
+        for name in state.keys() & declared:
+            if "slot" in declared[name].metadata and any(isinstance(n, str) for n in flattened(held[name])):
+                raise ValueError("a nested method is given as text")
         for name in declared.keys() - state:
             default, factory = declared[name].default, declared[name].default_factory
             if default is MISSING and factory is MISSING:

@@ -1,0 +1,66 @@
+"""mlc predict"""
+
+import click
+
+from mlc.cli.data_flags import data_flags
+from mlc.data import DataOptions
+from mlc.files import check_output
+from mlc.persistence import load_model, predict_file
+from mlc.persistence.labelling import PREDICTION_FORMATS
+
+
+@click.command("predict")
+@click.option("-l", "--load", "path", required=True, metavar="MODEL", help="A model from mlc train.")
+@click.option(
+    "-T",
+    "--test",
+    "source",
+    required=True,
+    metavar="FILE",
+    help="The rows to label, with or without their labels; - is standard input.",
+)
+@click.option(
+    "-o",
+    "--output",
+    "--predictions",
+    "-predictions",
+    default="-",
+    metavar="OUT",
+    help="A name ending in .csv, .tsv, .jsonl or .arff.  [default: CSV on standard output]",
+)
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(PREDICTION_FORMATS, case_sensitive=False),
+    help="Of the output, whatever its name.",
+)
+@click.option(
+    "--threshold",
+    "-threshold",
+    metavar="T",
+    help="A number, one per label, top:K or own, in place of the model's threshold.",
+)
+@click.option("--trust", multiple=True, metavar="TYPE", help="A type from outside mlc that MODEL may load.")
+@click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
+@data_flags
+def command(
+    path: str,
+    source: str,
+    output: str,
+    style: str | None,
+    threshold: str | None,
+    trust: tuple[str, ...],
+    jobs: int | None,
+    options: DataOptions,
+) -> None:
+    """Label new rows with a saved model.
+
+    Columns are matched to the training file's by name, and its data flags still hold.
+
+    \b
+        mlc predict -l music.mlc -T new.arff -o labelled.csv
+    """
+    if output != "-":
+        check_output(output, [path])
+    model = load_model(path, trust)
+    predict_file(model, source, output, format=style, threshold=threshold, jobs=jobs, options=options)

@@ -1,0 +1,97 @@
+"""mlc train"""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlc.cli.data_flags import data_flags
+from mlc.cli.method_flags import MethodCommand, method_flag, named_method
+from mlc.data import DataOptions, load
+from mlc.data.formats import suffix_of
+from mlc.data.values import counted
+from mlc.errors import MlcError
+from mlc.files import check_output
+from mlc.parallel import cores
+from mlc.persistence import save_model, train
+from mlc.targets import MULTILABEL
+from mlc.thresholds import parse_threshold
+
+_DATA_SUFFIXES = (".arff", ".csv", ".tsv", ".libsvm", ".svm", ".xml")
+
+
+@click.command("train", cls=MethodCommand)
+@click.option(
+    "-t",
+    "--train",
+    "source",
+    required=True,
+    metavar="FILE",
+    help="The data: ARFF, CSV or libsvm; - is standard input.",
+)
+@method_flag
+@click.option("-d", "--dump", "-o", "path", required=True, metavar="MODEL", help="Where to save the model.")
+@click.option(
+    "--threshold",
+    "-threshold",
+    metavar="T",
+    help="As for mlc run; pcut1 and pcutl are fixed on out-of-fold scores. A number, top:K or own saves "
+    "the five fits that those take.  [default: oof]",
+)
+@click.option("-s", "--seed", type=int, default=0, metavar="N", help="Seeds every method.")
+@click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
+@data_flags
+def command(
+    source: str,
+    method: str | None,
+    path: str,
+    threshold: str | None,
+    seed: int,
+    jobs: int | None,
+    options: DataOptions,
+) -> None:
+    """Fit a method on every row and save the model.
+
+    \b
+        mlc train -t Music.arff -W 'ecc(svm)' -d music.mlc
+        mlc predict -l music.mlc -T new.arff -o labelled.csv
+    """
+    estimator = named_method(method)
+    strategy = None if threshold is None else parse_threshold(threshold)
+    _check_model_path(path, source)
+    with cores(jobs):
+        data = load(source, options)
+        check_output(path, data.files)
+        model = train(estimator, data, threshold=strategy, seed=seed)
+    manifest = save_model(model, path)
+    click.echo(_summary(manifest, path))
+
+
+def _check_model_path(path: str, source: str) -> None:
+    if path in ("-", "/dev/stdout"):
+        raise MlcError("A model cannot go to standard output. Give -d a file name, such as model.mlc.")
+    check_output(path, [source])
+    if suffix_of(Path(path)) in _DATA_SUFFIXES:
+        raise MlcError(f"-d names the model to write, but {path} is named like data. Try model.mlc.")
+
+
+def _summary(manifest: dict[str, Any], path: str) -> str:
+    data, task, cuts = manifest["data"], manifest["task"], manifest["thresholds"]
+    targets = counted(len(manifest["labels"]), "label" if task == MULTILABEL else "target")
+    sizes = f"{counted(data['N'], 'row')}, {targets}, {counted(len(manifest['attributes']), 'feature')}"
+    lines = [("Data", f"{data['name']} ({task}; {sizes})"), ("Method", manifest["method"])]
+    lines += [
+        ("Chosen", summary) for summary in dict.fromkeys(each["summary"] for each in manifest["chosen"])
+    ]
+    if cuts:
+        span = " to ".join(dict.fromkeys(f"{cut:.3g}" for cut in (min(cuts), max(cuts))))
+        how = f" ({manifest['threshold']})" if manifest["threshold"][0].isalpha() else ""
+        lines.append(("Threshold", span + how))
+    elif task == MULTILABEL:
+        lines.append(("Threshold", manifest["threshold"]))
+    lines.append(("Saved", f"{path} ({os.path.getsize(path) / 1024:,.1f} KB)"))
+    if manifest["trust"]:
+        lines.append(("Load with", " ".join(f"--trust {shlex.quote(name)}" for name in manifest["trust"])))
+    return "\n".join(f"{name:<10}: {text}" for name, text in lines)

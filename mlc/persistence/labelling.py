@@ -1,0 +1,95 @@
+"""Labelling a file of any length with a fitted model."""
+
+import copy
+import io
+import sys
+from contextlib import closing
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from mlc.core import Estimator
+from mlc.data import DataOptions, locate, stream
+from mlc.data.loading import STREAM_ROWS
+from mlc.errors import MlcError
+from mlc.files import PathLike, check_output
+from mlc.parallel import cores
+from mlc.report.predictions import Labelled, predictions_format, predictions_writer
+from mlc.thresholds import Thresholded, parse_threshold
+
+PREDICTION_FORMATS = ("csv", "tsv", "jsonl", "arff")
+SCORES_AT_ONCE = 2**21
+
+
+def predict_file(
+    model: Estimator,
+    path: PathLike,
+    output: PathLike = "-",
+    *,
+    format: str | None = None,
+    threshold: Any = None,
+    jobs: int | None = None,
+    options: DataOptions | None = None,
+    **flags: Any,
+) -> int:
+    """What `mlc predict` does. Returns the number of rows. `flags` are data options, as for `mlc.load`.
+
+    `threshold` (numbers or top:K) takes the place of the model's own.
+    """
+    check_fixed(model)
+    if format is not None and format.lower() not in PREDICTION_FORMATS:
+        raise MlcError(f"The format must be one of {', '.join(PREDICTION_FORMATS)}, not {format!r}.")
+    format = format.lower() if format else predictions_format(output)
+    model = model if threshold is None else _with_threshold(model, threshold)
+    source, done = locate(path), 0
+    if str(output) != "-":
+        check_output(output, [source])
+    elif isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # as in a file, whatever the locale
+    at_once = min(STREAM_ROWS, SCORES_AT_ONCE // model.targets_.width + 1)
+    batches: Any = stream(source, model.schema_, at_once, options, **flags)
+    with cores(jobs), closing(batches):
+        first = next(batches)
+        has_labels = not set(first.labels).isdisjoint(first.column_order)
+        with predictions_writer(output, format, truth=has_labels) as write:
+            for batch in chain([first], batches):
+                scores, predictions = model.decide(model.prepare(batch))
+                write(Labelled(batch, np.arange(done, done + len(batch)), predictions, scores))
+                done += len(batch)
+    return done
+
+
+def check_fixed(model: Any) -> None:
+    """Refuse all but a fitted model under which a row gets the same labels alone as in a batch."""
+    if not isinstance(model, Estimator):
+        raise MlcError(
+            f"The first argument must be a fitted mlc model, not a {type(model).__name__}. "
+            "mlc.train(method, data) makes one, of a scikit-learn estimator too; mlc.load_model reads one."
+        )
+    if not model.__sklearn_is_fitted__():
+        raise MlcError(f"{model.name} is not fitted yet. Call fit or mlc.train first.")
+    if isinstance(model, Thresholded) and model.strategy_.looks_at_batch:
+        raise MlcError(
+            f"Under the threshold {model.strategy_}, a row's labels depend on the rows around it. Fix the "
+            f"threshold: fit the model with mlc.train, or with threshold='oof:{model.strategy_}'."
+        )
+
+
+def _with_threshold(model: Estimator, threshold: Any) -> Estimator:
+    strategy = parse_threshold(threshold)
+    strategy.check(model.targets_)
+    if strategy.name not in ("fixed", "top", "own"):
+        raise MlcError(
+            f"--threshold {strategy} needs the training rows, so it belongs to mlc train. "
+            "Here, give numbers, top:K or own."
+        )
+    if isinstance(model, Thresholded):
+        changed = copy.copy(model)
+    else:
+        changed = Thresholded(model)
+        vars(changed).update({name: held for name, held in vars(model).items() if name.endswith("_")})
+        changed.method_, changed.frequencies_ = model, np.zeros(len(model.targets_))
+    changed.strategy_ = strategy
+    changed.thresholds_ = np.array(strategy.option) if strategy.name == "fixed" else None
+    return changed
