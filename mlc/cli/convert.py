@@ -1,9 +1,12 @@
 """mlc convert"""
 
+from pathlib import Path
+
 import click
 
 from mlc.cli.data_flags import data_flags
 from mlc.data import DataOptions, Dataset, load, locate
+from mlc.data.mulan import has_hierarchy
 from mlc.data.output.layout import Layout
 from mlc.data.output.saving import OUTPUT_FORMATS, output_format, save
 from mlc.data.source import STDIN
@@ -41,8 +44,26 @@ def command(source: str, target: str, to: str | None, sparse: bool | None, optio
     with cores():
         dataset = load(path, options, relation_notice=False)
     save(dataset, target, chosen, sparse=sparse)
+    _report_losses(dataset, chosen)
+
+
+def _report_losses(dataset: Dataset, chosen: str) -> None:
+    """Of what describes the data. Each writer reports what it loses of the data itself."""
+    losses = []
+    if chosen not in ("arff", "mulan"):
+        losses += ["the @relation line"] * bool(dataset.relation)
+        losses += ["the header's comments"] * bool(dataset.comments)
+        if dataset.relation and chosen in ("csv", "tsv"):
+            losses.append("the declared types, with the order of nominal values and those that no row has")
+    losses += [f"the hierarchy of labels in {xml.name}" for xml in dataset.files if _is_nested(xml)]
+    if losses:
+        notify(f"Dropped: {'; '.join(losses)}.")
     if chosen in ("csv", "tsv"):
         notify(f"CSV cannot say which columns are labels. Read it with {_label_flag(dataset)}.")
+
+
+def _is_nested(path: Path) -> bool:
+    return path.suffix.lower() == ".xml" and has_hierarchy(path)
 
 
 def _label_flag(dataset: Dataset) -> str:

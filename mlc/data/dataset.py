@@ -50,8 +50,9 @@ class Dataset:
     """Features and labels. Y is float32 (float64 for regression), with NaN for a missing label.
 
     `sha256` is the checksum of the data file's content, after decompression; `files` are all the files that
-    were read, such as its XML. The last three fields serve writing: the `@relation` text as it stood, the
-    names of the file's columns in order, and the columns that are neither features nor labels.
+    were read, such as its XML. The last four fields serve writing: the `@relation` text as it stood, the
+    names of the file's columns in order, the columns that are neither features nor labels, and the comment
+    lines of an ARFF header, where credit and licence usually stand.
     """
 
     name: str
@@ -66,6 +67,7 @@ class Dataset:
     relation: str = ""
     column_order: tuple[str, ...] = ()
     others: tuple[Column, ...] = ()
+    comments: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.Y)

@@ -64,6 +64,7 @@ class Matcher:
             ids=ids,
             options=self.roles.options,
             relation=table.relation,
+            comments=table.comments,
             column_order=self.column_order,
             others=tuple(table.column(position) for position in self.other_positions),
         )
@@ -123,8 +124,7 @@ class Matcher:
             return label_matrix(cells, self.roles.options.list_separator, targets.names, self.unseen_labels)
         present = [index for index, position in enumerate(self.label_positions) if position is not None]
         positions = [position for position in self.label_positions if position is not None]
-        Y = self._matrix(table, positions, targets.select(present).columns, are_labels=True).astype(dtype)
-        Y = Y.toarray() if is_sparse(Y) else Y
+        Y = _dense(self._matrix(table, positions, targets.select(present).columns, are_labels=True), dtype)
         if len(present) == len(targets):
             return Y
         padded = np.full((len(table), len(targets)), np.nan, dtype)
@@ -178,6 +178,15 @@ class Matcher:
             for value, count in unmatched.items():
                 counts[value if len(counts) < 100 else next(iter(counts))] += count
         return cells
+
+
+def _dense(matrix: Matrix, dtype: np.dtype) -> np.ndarray:
+    if not is_sparse(matrix):
+        return matrix.astype(dtype)
+    # `toarray` reads each fresh page before it writes there, which doubles the page faults.
+    dense = np.zeros(matrix.shape, dtype)
+    dense[np.repeat(np.arange(len(dense)), np.diff(matrix.indptr)), matrix.indices] = matrix.data
+    return dense
 
 
 def _holds_only_bits(matrix: Matrix) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from mlc.data.source import check_size, uncompressed_name
 from mlc.data.values import quoted
@@ -25,7 +26,16 @@ def xml_beside(path: Path) -> Path | None:
 
 
 def read_label_names(path: Path) -> list[str]:
-    """Every label at any depth. No entity is expanded and nothing outside the file is read."""
+    """Every label at any depth."""
+    return list(dict.fromkeys(label.attrib["name"] for label in _label_elements(path)))
+
+
+def has_hierarchy(path: Path) -> bool:
+    return any(map(len, _label_elements(path)))
+
+
+def _label_elements(path: Path) -> list[Any]:
+    """No entity is expanded and nothing outside the file is read."""
     from defusedxml import DefusedXmlException, ElementTree
 
     check_size(path.stat().st_size, str(path))
@@ -40,7 +50,7 @@ def read_label_names(path: Path) -> list[str]:
         raise NotALabelList(f'{path} is not a list of labels such as <labels><label name="beach"/></labels>.')
     if any("name" not in label.attrib for label in labels):
         raise MlcError(f'{path} has a <label> without a name="...".')
-    return list(dict.fromkeys(label.attrib["name"] for label in labels))
+    return labels
 
 
 def label_list_text(names: Iterable[str]) -> str:

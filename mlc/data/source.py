@@ -66,7 +66,7 @@ class Source:
             length = sum(map(len, pending)) + (piece.find(b"\n") if cut else len(piece))
             LINE_LENGTH.check(length / MB, f"{self.name} has a line that is too long")
             if b"\0" in piece:
-                raise MlcError(f"{self.name} holds a zero byte, so it is not an ARFF, CSV or libsvm text.")
+                raise MlcError(f"{self.name} holds a zero byte, so it is not plain text. {_ENCODING_CURE}")
             if cut:
                 yield b"".join([*pending, memoryview(piece)[:cut]])
                 pending = []
@@ -81,6 +81,9 @@ class Source:
             if decoder is None and (self.encoding or not piece.isascii()):
                 self.encoding = self.encoding or self._encoding_of(piece)
                 decoder = codecs.getincrementaldecoder(self.encoding)()
+            if decoder is None and line_ends.getstate()[1] == 0 and b"\r" not in piece:
+                yield piece
+                continue
             try:
                 text = decoder.decode(piece, final=not piece).lstrip("\ufeff") if decoder else piece.decode()
                 yield line_ends.decode(text, final=not piece).encode()
@@ -115,10 +118,9 @@ class Source:
 
     def _measure(self) -> None:
         position = self._file.tell()
-        content, size = self._content(), 0
-        while piece := self._read(content):
-            size += len(piece)
-            check_size(size, self.name)
+        content = self._content()
+        for _ in _within_limits(iter(lambda: self._read(content), b""), self.name):
+            pass
         self._file.seek(position)
 
     def _content(self) -> Any:
@@ -174,11 +176,18 @@ def _copied(pipe: io.BufferedReader, name: str, stack: ExitStack) -> IO[bytes]:
     import tempfile
 
     copy = stack.enter_context(tempfile.SpooledTemporaryFile(32 * MB))  # noqa: SIM115
-    line_length = 0
-    while piece := pipe.read(BLOCK_SIZE):
+    for piece in _within_limits(iter(lambda: pipe.read(BLOCK_SIZE), b""), name):
         copy.write(piece)
-        check_size(copy.tell(), name)
-        line_length = 0 if b"\n" in piece or b"\r" in piece else line_length + len(piece)
-        LINE_LENGTH.check(line_length / MB, f"{name} has a line that is too long")
     copy.seek(0)
     return copy
+
+
+def _within_limits(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Counts a line's length in whole pieces, and so may let one pass that `Source.blocks` refuses."""
+    size = line_length = 0
+    for piece in pieces:
+        size += len(piece)
+        check_size(size, name)
+        line_length = 0 if b"\n" in piece or b"\r" in piece else line_length + len(piece)
+        LINE_LENGTH.check(line_length / MB, f"{name} has a line that is too long")
+        yield piece

@@ -71,7 +71,7 @@ def run_protocol(
     splits = make_splits(data, protocol)
     notify_missing_labels(data)
     if test is not None:
-        _check_test(test, data.targets)
+        _check_test(test, data.targets, keep)
     elif not protocol.shuffles:
         notify_if_sorted(data)
 
@@ -90,7 +90,7 @@ def run_protocol(
 
 def evaluate_model(model: Estimator, test: Dataset, keep: bool = False) -> Result:
     """Measure a fitted model as it is."""
-    _check_test(test, model.targets_)
+    _check_test(test, model.targets_, keep)
     fold = measure_model(model, test, keep=keep)
     method = resolved(model.method if isinstance(model, Thresholded) else model, test.task)
     described = {"kind": "saved-model", "seed": model.random_state or 0} | _threshold_and_test(
@@ -105,13 +105,16 @@ def _threshold_and_test(model: Estimator, data: Dataset, test: Dataset | None) -
     return {"group": data.options.group, "threshold": threshold, "test": tested}
 
 
-def _check_test(test: Dataset, targets: Any) -> None:
+def _check_test(test: Dataset, targets: Any, keep: bool) -> None:
     if test.targets != targets:
         raise MlcError(
             "The test data's labels are not the training data's. Read it with load(path, like=data)."
         )
-    if np.isnan(test.Y).all():
-        raise MlcError(f"{test.name} has no known label to measure against. `mlc predict` labels such rows.")
+    if np.isnan(test.Y).all() and not keep:
+        raise MlcError(
+            f"Every label of {test.name} is missing, so there is nothing to measure. "
+            "To label its rows, add --predictions FILE or use mlc predict."
+        )
     notify_missing_labels(test)
 
 

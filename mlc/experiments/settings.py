@@ -1,5 +1,6 @@
 """Reading a TOML file's tables, with every wrong key or value named."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,10 +11,11 @@ from mlc.core.parameters import Rule
 from mlc.errors import MlcError, suggest
 from mlc.limits import CONFIG_SIZE, MB
 
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 ANY = Rule("anything", lambda value: True)
 TEXT = Rule(
     "some text in quotes, on one line",
-    lambda value: isinstance(value, str) and bool(value.strip()) and value.replace("\xa0", " ").isprintable(),
+    lambda value: isinstance(value, str) and bool(value.strip()) and not _CONTROL.search(value),
 )
 BOOLEAN = Rule("true or false, without quotes", lambda value: isinstance(value, bool))
 TABLE = Rule("a table", lambda value: isinstance(value, dict))
@@ -81,4 +83,21 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise MlcError(f"{path} is not valid TOML: {error}.") from error
+        found = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(found[1]) - 1] if found else ""
+        raise MlcError(f"{path} is not valid TOML: {error}.{_about_line(line)}") from error
+
+
+def _about_line(line: str) -> str:
+    """The line, and what a word processor or a web page may have put into it."""
+    if not line.strip(" "):
+        return ""
+    cures = {
+        "\xa0": "Replace the no-break space with a plain one.",
+        "\u201c": "Replace the curly quotes with straight ones.",
+        "\u2018": "Replace the curly quotes with straight ones.",
+        "```": "Remove the code fence.",
+        ":\\": "Write a path with / or in single quotes.",
+    }
+    cure = next((f" {cure}" for sign, cure in cures.items() if sign in line), "")
+    return f" It reads: {line[:120]!r}.{cure}"

@@ -10,11 +10,13 @@ import scipy
 from mlc.features.matrices import (
     Matrix,
     is_sparse,
+    one_hot,
     side_by_side,
     stored_values,
     take_columns,
     to_dense,
     to_sparse,
+    with_values,
 )
 
 # Below this share of non-zero cells, sparse storage is the faster one.
@@ -89,12 +91,14 @@ class Encoding:
             return np.ascontiguousarray((values - offset) / span)
         if offset.any():
             values = to_sparse(values - to_sparse(np.ones((raw.shape[0], 1))) @ to_sparse(offset[None, :]))
-        scaled = values.data / span[values.indices]
-        return scipy.sparse.csr_array((scaled, values.indices, values.indptr), shape=values.shape)
+        return with_values(values, values.data / span[values.indices])
 
     def _one_hot(self, raw: Matrix) -> Matrix:
         columns = np.flatnonzero(self.levels)
         codes = take_columns(raw, columns)
+        if not self.sparse:
+            blocks = (one_hot(codes[:, place], count) for place, count in enumerate(self.levels[columns]))
+            return np.hstack([block[:, int(self.first_implicit) :] for block in blocks])
         cells = scipy.sparse.coo_array(codes if self.first_implicit else to_dense(codes) + 1, copy=True)
         cells.eliminate_zeros()
         starts = np.concatenate([[0], np.cumsum(self.levels[columns] - self.first_implicit)])

@@ -58,6 +58,9 @@ def one_hot(codes: np.ndarray, count: int) -> np.ndarray:
 def map_values(matrix: Matrix, function: Callable[[np.ndarray], np.ndarray]) -> Matrix:
     """Apply a function that keeps 0 at 0 to every cell, giving floats."""
     values = np.asarray(function(stored_values(matrix)), float)
-    if not is_sparse(matrix):
-        return values
+    return with_values(matrix, values) if is_sparse(matrix) else values
+
+
+def with_values(matrix: Matrix, values: np.ndarray) -> Matrix:
+    """A sparse matrix with other values in the same cells."""
     return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)

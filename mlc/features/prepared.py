@@ -41,6 +41,16 @@ class Store:
     groups: np.ndarray | None = None
     memo: Memo = field(default_factory=Memo)
 
+    @classmethod
+    def of_matrix(cls, matrix: Matrix) -> Store:
+        """Numbers that need no preparing, for learners that ask nothing of the columns' kinds."""
+        zeros = np.zeros(matrix.shape[1])
+        store = cls(
+            matrix, (), Encoding(zeros, zeros, zeros + 1, zeros.astype(int), False, is_sparse(matrix))
+        )
+        store.memo.get("matrix", lambda: matrix)
+        return store
+
     def __len__(self) -> int:
         return self.raw.shape[0]
 

@@ -5,11 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from mlc.features.matrices import Matrix, is_sparse, side_by_side
+from mlc.features.matrices import Matrix, is_sparse, map_values, side_by_side
 from mlc.learners import sparse_products
 
 # Up to this many dense features, the preconditioner knows their correlations.
 WHITENED_FEATURES = 1000
+
+Penalty = float | np.ndarray
 
 
 class Design:
@@ -19,12 +21,15 @@ class Design:
         rows, features = X.shape
         self.matrix = side_by_side([X, np.ones((rows, 1))], is_sparse(X))
         self.single = self.matrix.astype(np.float32)
-        self.means = np.asarray(X.sum(axis=0) / rows, np.float32)
         self.axes: np.ndarray | None = None
         if is_sparse(X):
-            spread = np.bincount(X.indices, X.data**2, features) / rows - self.means**2
-        elif features <= min(WHITENED_FEATURES, 2 * rows):
-            centred = self.single[:, :-1] - self.means
+            self.squares = (
+                None if (X.data == 1).all() else map_values(self.single, np.square).astype(np.float32)
+            )
+            return
+        self.means = X.mean(axis=0).astype(np.float32)[:, None]
+        if features <= min(WHITENED_FEATURES, 2 * rows):
+            centred = self.single[:, :-1] - self.means.T
             spread, self.axes = np.linalg.eigh(centred.T @ centred / rows)
         else:
             spread = X.var(axis=0)
@@ -39,8 +44,7 @@ class Design:
         return sparse_products.times(X, columns) if self._has_panels(columns) else X @ columns
 
     def transposed_times(self, columns: np.ndarray) -> np.ndarray:
-        X = self._matrix_for(columns)
-        return sparse_products.transposed_times(X, columns) if self._has_panels(columns) else X.T @ columns
+        return self._transposed(self._matrix_for(columns), columns)
 
     def hessian(self, curvature: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """From v to Xᵀ diag(curvature) X v, for each column of both."""
@@ -57,21 +61,35 @@ class Design:
 
         return product
 
-    def preconditioner(self, curvature: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """The inverse of the Hessian as it would be if each column's curvature were even over the rows."""
+    def preconditioner(self, curvature: np.ndarray, penalty: Penalty) -> Callable[[np.ndarray], np.ndarray]:
+        """Roughly the Hessian's inverse, on centred features.
+
+        For sparse features it has the true diagonal; for dense ones it takes curvature as even over the rows.
+        """
         total = np.maximum(curvature.sum(axis=0), np.float32(1e-12))
-        scale = 1 / (1 + self.spread * total)
+        if is_sparse(self.matrix):
+            sums = self.transposed_times(curvature)[:-1]
+            squares = sums if self.squares is None else self._transposed(self.squares, curvature)[:-1]
+            means = sums / total
+            scale = 1 / (penalty + np.maximum(squares - sums * means, 0))
+        else:
+            if self.axes is not None and isinstance(penalty, np.ndarray):
+                penalty = self.axes.T**2 @ penalty
+            means, scale = self.means, 1 / (penalty + self.spread * total)
 
         def solve(residual: np.ndarray) -> np.ndarray:
-            centred = residual[:-1] - self.means[:, None] * residual[-1]
+            centred = residual[:-1] - means * residual[-1]
             solution = np.empty_like(residual)
             solution[:-1] = (
                 centred * scale if self.axes is None else self.axes @ (self.axes.T @ centred * scale)
             )
-            solution[-1] = residual[-1] / total - self.means @ solution[:-1]
+            solution[-1] = residual[-1] / total - np.einsum("ij,ij->j", means, solution[:-1])
             return solution
 
         return solve
+
+    def _transposed(self, X: Matrix, columns: np.ndarray) -> np.ndarray:
+        return sparse_products.transposed_times(X, columns) if self._has_panels(columns) else X.T @ columns
 
     def _matrix_for(self, columns: np.ndarray) -> Matrix:
         return self.single if columns.dtype == np.float32 else self.matrix

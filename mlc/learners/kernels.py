@@ -15,7 +15,7 @@ from mlc.parallel import blocks, each
 
 @dataclass(frozen=True)
 class Kernel:
-    """'linear', 'rbf' or 'poly', with scikit-learn's meaning of the parameters."""
+    """'linear', 'rbf' or 'poly', as in scikit-learn, or 'exponential': rbf with the distance unsquared."""
 
     kind: str = "linear"
     gamma: float = 1.0
@@ -28,10 +28,12 @@ class Kernel:
 
     def of(self, products: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Turn dot products into kernel values, in place. `left` and `right` are the rows' squared norms."""
-        if self.kind == "rbf":
+        if self.kind in ("rbf", "exponential"):
             products *= 2
             products -= left[:, None]
             products -= right
+            if self.kind == "exponential":
+                np.negative(np.sqrt(np.abs(products, out=products), out=products), out=products)
             products *= self.gamma
             # The floor keeps single precision clear of its slow, tiny numbers.
             return np.exp(np.clip(products, -60, 0, out=products), out=products)

@@ -28,8 +28,11 @@ class LabelLoss:
         return LabelLoss(self.truth.compress(kept, axis=1), cost)
 
     def value(self, margins: np.ndarray) -> np.ndarray:
-        loss = np.log1p(np.exp(-np.abs(margins))) + np.maximum(margins, 0) - self.truth * margins
-        return (self.cost * loss).sum(axis=0)
+        against = margins * (1 - 2 * self.truth)
+        loss = np.log1p(np.exp(against.clip(-30, 30)))
+        if against.max() > 30:
+            loss = np.maximum(loss, against)
+        return self.cost[:, 0] @ loss if self.cost.shape[1] == 1 else np.einsum("ij,ij->j", self.cost, loss)
 
     def slopes(self, margins: np.ndarray) -> np.ndarray:
         """The first derivatives. Sets `curvature`, the second."""

@@ -41,7 +41,7 @@ def measure_all(
     if predictions is not None and "predictions" in bases:
         figures = _of_predictions(targets, truth, predictions, training_means)
     if "counts" in bases:
-        figures.overall["lcard_real"] = cardinality(truth)
+        figures.overall["lcard_real"] = np.nan if np.isnan(truth).all() else cardinality(truth)
         figures.overall["lcard_pred"] = np.nan if predictions is None else cardinality(predictions)
         figures.overall["lcard_train"] = np.nan if training_means is None else float(training_means.sum())
     if scores is not None:

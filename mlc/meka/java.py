@@ -1,13 +1,14 @@
 """What Java and Weka do with numbers, strings and hash tables, where that shows in a result."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 import numpy as np
 
 _HALF_UP = Context(prec=1000, rounding=ROUND_HALF_UP)
 _WORD = 2**32
+_MULTIPLIER, _INCREMENT, _MASK = 0x5DEECE66D, 11, 2**48 - 1
 
 
 def rounded(value: float) -> int:
@@ -58,5 +59,21 @@ def hash_map_order(hashes: Sequence[int]) -> np.ndarray:
     return np.argsort((codes ^ (codes >> 16)) % capacity, kind="stable")
 
 
-def string_map_order(keys: Iterable[str]) -> np.ndarray:
-    return hash_map_order([hash_code(key.encode(), 0) for key in keys])
+def doubles_by_row(state: int, rows: slice, per_row: int) -> Iterator[np.ndarray]:
+    """What `nextDouble` gives each of `rows`, all at once, if every row from 0 draws `per_row` numbers in turn."""
+    multiplier, increment = _leap(2 * per_row)
+    start = _leap(2 * per_row * rows.start)
+    firsts = [(start[0] * state + start[1]) & _MASK]
+    for _ in range(rows.stop - rows.start - 1):
+        firsts.append((multiplier * firsts[-1] + increment) & _MASK)
+    states = np.array(firsts, np.uint64)
+    for _ in range(per_row):
+        high = (states * _MULTIPLIER + _INCREMENT) & _MASK
+        states = (high * _MULTIPLIER + _INCREMENT) & _MASK
+        yield ((high >> 22 << 27) + (states >> 21)) / 2**53
+
+
+def _leap(steps: int) -> tuple[int, int]:
+    """The multiplier and increment of so many steps of `java.util.Random`. The increment is a geometric sum."""
+    power = pow(_MULTIPLIER, steps, (_MULTIPLIER - 1) << 48)
+    return power & _MASK, (power - 1) // (_MULTIPLIER - 1) * _INCREMENT & _MASK

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import Field, fields
 from typing import Any, ClassVar, Self
 
-from mlc.core import Estimator, Problem
+from mlc.core import Estimator, Problem, param
 from mlc.core.parameters import Rule, whole
 from mlc.errors import MlcError
 from mlc.meka.java import double_text
@@ -20,11 +20,13 @@ class JavaClass(Estimator):
 
     `flags` maps each option to a parameter, in the order that MEKA prints them. An option whose parameter is
     True or False takes no value, and turns the default around. `idle` options cannot change a result: each has
-    the number of values that it takes. `refused` options come with what to do instead.
+    the number of values that it takes. `refused` options come with what to do instead. `meanings` says what an
+    option does, where its parameter's own description would mislead.
     """
 
     java_name: ClassVar[str]
     flags: ClassVar[dict[str, str]] = {}
+    meanings: ClassVar[dict[str, str]] = {}
     idle: ClassVar[dict[str, int]] = {}
     refused: ClassVar[dict[str, str]] = {}
     default_base: ClassVar[str | None] = None
@@ -72,14 +74,22 @@ class JavaClass(Estimator):
         slot = self.base_slot()
         return getattr(self, slot.name) if slot and self.default_base else None
 
+    def shown_flags(self) -> list[str]:
+        """Those that go together with the values that this one has."""
+        return list(self.flags)
+
+    def option_text(self, flag: str) -> str:
+        value = getattr(self, self.flags[flag])
+        return double_text(value) if isinstance(value, float) else str(value)
+
     def own_options(self, full: bool) -> list[str]:
         words = []
-        for flag, name in self.flags.items():
-            value, default = getattr(self, name), self.declared(flag).default
+        for flag in self.shown_flags():
+            value, default = getattr(self, self.flags[flag]), self.declared(flag).default
             if isinstance(default, bool):
                 words += [flag] * (value != default)
             elif full or value != default:
-                words += [flag, option_text(value)]
+                words += [flag, self.option_text(flag)]
         return words
 
     def options(self, full: bool = True) -> list[str]:
@@ -95,13 +105,13 @@ class JavaClass(Estimator):
         return f"{self.java_name}({shlex.join(words)!r})" if words else self.java_name
 
 
+def seed_param(default: int = 0, doc: str = "the seed") -> Any:
+    return param(default, SEED, doc)
+
+
 def java_seed(seed: int, problem: Problem) -> int:
     """A Java class is seeded by its own option alone, but the members of mlc's ensembles must differ."""
     return seed + problem.seed if problem.in_ensemble else seed
-
-
-def option_text(value: Any) -> str:
-    return double_text(value) if isinstance(value, float) else str(value)
 
 
 def checked_value(what: str, text: str, kind: type, rule: Rule) -> Any:

@@ -52,6 +52,7 @@ META_METHODS = {
     "eps": "mlc.methods.meta.shorthands.EPS",
     "ebr": "mlc.methods.meta.shorthands.EBR",
     "tune": "mlc.methods.meta.tune.Tune",
+    "auto": "mlc.methods.auto.auto.Auto",
 }
 ALIASES = {"lc": "lp"}
 

@@ -1,7 +1,10 @@
 import csv
 import json
+import os
+import pty
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import numpy as np
@@ -166,10 +169,21 @@ def test_sorted_rows_get_a_notice(cli, data_folder):
 
 
 @pytest.mark.parametrize("method", ["br", "cc", "lp", "ecc(svm)"])
-def test_missing_labels_get_a_notice(cli, data_folder, method):
-    outcome = cli("run", "-t", "Music_missing_classes.arff", "-x", 3, "-W", method, "--format", "json")
-    assert "missing label" in outcome.err
+def test_missing_labels_get_a_notice(cli, data_folder, tmp_path, method):
+    header, rows = (data_folder / "Music.arff").read_text().split("@data")
+    rows = ["?" + row[1:] if place % 5 == 0 else row for place, row in enumerate(rows.split())]
+    (tmp_path / "gaps.arff").write_text("\n".join([header, "@data", *rows]))
+    outcome = cli("run", "-t", tmp_path / "gaps.arff", "-x", 3, "-W", method, "--format", "json")
+    assert "119 missing labels" in outcome.err
     assert outcome.json["measures"]["accuracy"]["mean"] > 0.45
+
+
+def test_rows_with_no_known_label_are_labelled_but_not_measured(cli, data_folder, tmp_path):
+    command = ("run", "-t", "Music.arff", "-T", "Music_missing_classes.arff", "--format", "json")
+    assert "nothing to measure" in cli(*command).err
+    measures = cli(*command, "--predictions", tmp_path / "out.csv").json["measures"]
+    assert {measures[key]["mean"] for key in ("accuracy", "ranking_loss", "log_loss", "lcard_real")} == {None}
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 593
 
 
 @pytest.mark.parametrize(
@@ -217,14 +231,11 @@ def imported_by(*words):
 
 def test_start_up_imports_only_what_it_needs():
     assert "numpy" not in imported_by("--help")
+    imported_by(*RUN)  # compiles whatever is not yet compiled
     assert not {"sklearn", "scipy.sparse", "numba", "matplotlib", "tabulate"} & imported_by(*RUN)
 
 
 def test_a_terminal_shows_progress():
-    import os
-    import pty
-    import termios
-
     reader, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     subprocess.run(

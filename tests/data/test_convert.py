@@ -69,6 +69,19 @@ def test_a_label_list_becomes_a_mulan_pair(cli, file):
     assert (data.column_order, data.Y.tolist()) == (("a", "r&b", "x", "b"), [[1, 1], [0, 0]])
 
 
+def test_comments_are_kept_or_named(cli, file):
+    file("% Credit: A. Nother\n" + RICH)
+    cli("convert", "data.arff", "out.arff")
+    assert load("out.arff").comments == ("% Credit: A. Nother",)
+    assert "the header's comments" in cli("convert", "data.arff", "out.csv").err
+
+
+def test_a_lost_hierarchy_is_named(cli, file):
+    file("a,animal,cat\n0.5,1,0\n", "in.csv")
+    file('<labels><label name="animal"><label name="cat"/></label></labels>', "in.xml")
+    assert "hierarchy of labels in in.xml" in cli("convert", "in.csv", "out.arff", "--to", "mulan").err
+
+
 def test_an_xml_beside_the_output_does_not_go_unnoticed(cli, file):
     file(RICH)
     file('<labels><label name="hue"/></labels>', "out.xml")

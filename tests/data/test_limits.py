@@ -47,6 +47,13 @@ def test_default_limits_hold_under_a_memory_cap(name, file, process):
     assert f"To raise the limit, set {variable}." in errors.decode()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+@pytest.mark.parametrize("row", [b"1,", b"1 ", b"{0 1},"])
+def test_a_huge_row_within_the_limits_is_refused(row, file, process):
+    started = process("info", file(HEADER + row * (60 * MB // len(row))), first=CAPPED)
+    assert b"line 5: the row has far more values" in started.communicate()[1]
+
+
 @pytest.mark.parametrize(
     ("variable", "name", "content"),
     [

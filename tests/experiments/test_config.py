@@ -24,6 +24,9 @@ CONFIGS = Path(__file__).parents[2] / "configs"
         (["br"], "repeats = 1_000_000_000", HIKES, ["5,000,000,000 folds", "MLC_MAX_STUDY_FOLDS"]),
         (["br"], 'name = "a/b"', HIKES, ["--store"]),
         (["br"], "folds = ", HIKES, ["not valid TOML", "line 3"]),
+        (["br"], "folds =\xa03", HIKES, ["line 3", "no-break space"]),
+        (["br"], "name = \u201cx\u201d", HIKES, ["curly quotes"]),
+        (["br"], 'name = "a\\nb"', HIKES, ["on one line"]),
         (["br"], "", '[[dataset]]\ntrain = "hikes.arff"', ["Did you mean 'datasets'"]),
         (["br"], "", "", ["no data set"]),
         ([], "", HIKES, ["no method"]),
@@ -73,6 +76,15 @@ def test_lists_spread_and_are_named_and_skipped_in_any_spelling(config):
     study = make_plan(read_config(config(methods, rest=rest))).study
     assert list(study.methods) == ["mlknn(k=5)", "mlknn", "br(logistic)", "CC (C=1)", "CC (C=2)"]
     assert [cell.method for cell in study.cells] == ["mlknn(k=5)", "CC (C=1)", *list(study.methods)[:3]]
+
+
+def test_a_list_under_tune_is_searched_not_spread(cli, config):
+    assert cli("experiment", config(["tune(mlknn(k=[1, 9]))", "mlknn(k=[1, 9])"]), "-j", 1).status == 0
+    folds = cli("compare", "s.sqlite", "--folds", "--format", "json").json
+    assert [fold["method"] for fold in folds[::2]] == ["tune(mlknn(k=[1, 9]))", "mlknn(k=1)", "mlknn(k=9)"]
+    run = cli("run", "-t", "hikes.arff", "-x", 2, "-R", "-W", folds[0]["method"], "--format", "json").json
+    assert [fold["accuracy"] for fold in folds[:2]] == run["measures"]["accuracy"]["folds"]
+    assert [fold["chosen"] for fold in folds[:2]] == [fold["chosen"] for fold in run["folds"]]
 
 
 def test_paths_and_users_modules_are_found_beside_the_config(config, monkeypatch, tmp_path_factory):

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+
 from mlc.data.arff.tokens import BLANKS, Word, fields, is_mark, phrase, tokens
 from mlc.data.dates import ISO_PATTERN, directives
 from mlc.data.source import Source
+from mlc.data.table import Table
 from mlc.data.values import quoted
 from mlc.errors import MlcError
 from mlc.features.attribute import Attribute, Kind
+from mlc.features.matrices import Matrix
 from mlc.limits import ATTRIBUTES
 
 _DATA = re.compile(rb"@data(?![^\s%,])[ \t\r,]*", re.IGNORECASE)
@@ -25,6 +29,10 @@ class Header:
     relation: str
     attributes: tuple[Attribute, ...]
     next_line: int
+    comments: tuple[str, ...] = ()
+
+    def table(self, values: Matrix, strings: dict[int, np.ndarray], weights: np.ndarray | None) -> Table:
+        return Table(self.attributes, values, strings, weights, self.relation, self.comments)
 
 
 def read_header(source: Source, blocks: Iterator[bytes]) -> tuple[Header, bytes]:
@@ -69,7 +77,8 @@ def _parse(source: Source, blocks: list[bytes], complete: bool = True, first_lin
             raise source.error(number, str(error)) from None
     if complete and not attributes:
         raise MlcError(f"{source.name} has no @attribute line before @data.")
-    return Header(relation, tuple(attributes.values()), first_line + len(lines) - 1)
+    comments = tuple(line.strip(BLANKS) for line in lines if line.lstrip(BLANKS).startswith("%"))
+    return Header(relation, tuple(attributes.values()), first_line + len(lines) - 1, comments)
 
 
 def _statements(lines: list[str], first_line: int) -> Iterator[tuple[int, str]]:

@@ -14,6 +14,8 @@ from mlc.parallel import each
 
 # Below this many bytes, loading the compiled scanner takes longer than it saves.
 SCAN_FROM = 400_000
+# The same for dense rows of plain values, which numpy reads.
+_SCAN_PLAIN_FROM = 2_000_000
 _BLOCKS_AT_ONCE = 4
 
 
@@ -24,8 +26,8 @@ def arff_tables(source: Source) -> Iterator[Table]:
     scan: Callable[[bytes], tuple[Table, int] | None] | None = None
     line = header.next_line
     batch = [first_block, *islice(blocks, _BLOCKS_AT_ONCE)]
-    # numpy reads a few megabytes of plain rows in the time that the scanner takes to load.
-    if len(batch) <= _BLOCKS_AT_ONCE and (plain := parser.parse_plain(b"".join(batch))):
+    is_small = len(batch) <= _BLOCKS_AT_ONCE and sum(map(len, batch)) < _SCAN_PLAIN_FROM
+    if is_small and (plain := parser.parse_plain(b"".join(batch))):
         yield plain
         return
     while batch:

@@ -36,6 +36,8 @@ class RowParser:
         self.converters: list[Callable[[str], float]] = [
             finder.exact.__getitem__ if finder else float for finder in self.finders
         ]
+        # Far more than a row needs, and few enough that a huge line is refused at once.
+        self.most_tokens = 4 * len(self.attributes) + 100_000
         self.has_shortcut = all(a.kind in ("numeric", "nominal") for a in self.attributes)
 
     def parse(self, block: bytes, first_line: int) -> Table:
@@ -48,7 +50,7 @@ class RowParser:
             row = self._plain_row(line) if self.has_shortcut else None
             if row is None:
                 try:
-                    row, weight = self._row(tokens(line))
+                    row, weight = self._row(tokens(line, self.most_tokens))
                 except MlcError as error:
                     raise self.source.error(line_number, str(error)) from None
                 if weight != 1:
@@ -70,7 +72,7 @@ class RowParser:
             return None
         if values.shape[1] != len(self.attributes) or not np.isfinite(values).all():
             return None
-        return Table(self.attributes, values, relation=self.header.relation)
+        return self.header.table(values, {}, None)
 
     def _plain_row(self, line: str) -> Row | None:
         """A shortcut for rows of nothing but known, unquoted values. None leaves the line to `_row`."""
@@ -78,7 +80,7 @@ class RowParser:
         body = line[1:-1] if is_sparse else line
         if _NEEDS_CARE.search(body):
             return None
-        cells, convert = body.split(","), self.converters
+        cells, convert = body.split(",", len(self.attributes)), self.converters
         try:
             if not is_sparse:
                 dense = [read(cell.strip()) for read, cell in zip(convert, cells, strict=True)]
@@ -91,6 +93,11 @@ class RowParser:
         return row if len(row) == len(cells) and min(row) >= 0 and math.isfinite(sum(row.values())) else None
 
     def _row(self, found: list[str]) -> tuple[Row | None, float]:
+        if len(found) == self.most_tokens:
+            raise MlcError(
+                f"the row has far more values than the header's {counted(len(self.attributes), 'attribute')}. "
+                "Are its line ends lost?"
+            )
         while found and is_mark(found[-1], ","):
             found.pop()
         if not found:
@@ -180,7 +187,7 @@ class RowParser:
         else:
             values = np.array(rows, dtype=np.float64).reshape(len(rows), width)
         row_weights = np.array([weights.get(at, 1.0) for at in range(len(rows))]) if weights else None
-        return Table(self.attributes, values, strings, row_weights, self.header.relation)
+        return self.header.table(values, strings, row_weights)
 
 
 def _weight(text: str) -> float:

@@ -45,14 +45,15 @@ class Scanner:
     def scan(self, block: bytes) -> tuple[Table, int] | None:
         """The block's rows and its number of lines, or None."""
         most = len(block) // 2 + 1  # a cell or row takes at least two bytes; untouched memory costs nothing
-        lines = block.count(b"\n")
+        text = np.frombuffer(block, np.uint8)
+        lines = int(np.count_nonzero(text == LINE_FEED))
         cells, positions, hard_cells = np.empty(most), np.empty(most, np.int32), np.empty(most, np.int32)
         weights, row_ends = np.empty(lines), np.empty(lines, np.int32)
         spans = np.empty((min(most, lines * np.count_nonzero(self.ranges[:, 1] == WORDS)), 5), np.int32)
         hard_text, totals = np.empty(len(block), np.uint8), np.zeros(6, np.int64)
         nominal = (self.ranges, self.spellings, self.starts, self.codes)
         output = (cells, positions, row_ends, weights, spans, hard_text, hard_cells, totals)
-        rows = scan_rows(np.frombuffer(block, np.uint8), *nominal, _POWERS, *output)
+        rows = scan_rows(text, *nominal, _POWERS, *output)
         if rows == UNUSUAL:
             return None
         cells.resize(totals[CELLS], refcheck=False)
@@ -75,7 +76,7 @@ class Scanner:
         else:
             values = cells.reshape(rows, len(attributes))
         row_weights = weights[:rows].copy() if totals[IS_WEIGHTED] else None
-        return Table(attributes, values, strings, row_weights, self.parser.header.relation), lines
+        return self.parser.header.table(values, strings, row_weights), lines
 
     def _read_words(
         self, block: bytes, spans: np.ndarray, cells: np.ndarray, rows: int

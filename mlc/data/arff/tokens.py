@@ -33,13 +33,13 @@ class QuotedWord(Word):
     is_quoted = True
 
 
-def tokens(line: str) -> list[str]:
-    """The words and marks before any comment."""
+def tokens(line: str, most: int | None = None) -> list[str]:
+    """The words and marks before any comment, but no more than `most`."""
     found: list[str] = []
     position = 0
     while match := _TOKEN.match(line, position):
         kind = match.lastgroup or "end"
-        if kind == "end":
+        if kind == "end" or len(found) == most:
             return found
         text, position = match[kind], match.end()
         found.append(text if kind == "mark" else Word(text) if kind == "bare" else _unescaped(text))

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import median_low
@@ -139,7 +140,7 @@ class Sheet:
 
     def _rows(self) -> Iterator[NumberedRow]:
         csv.field_size_limit(min(LINE_LENGTH.value * MB, 2**31 - 1))
-        reader = csv.reader(self._lines(), strict=True, skipinitialspace=True, **self.dialect)
+        reader = csv.reader(self._lines(), **self.dialect)
         line, most_columns = 1, ATTRIBUTES.value
         try:
             for row in reader:
@@ -169,9 +170,25 @@ def _dialect(source: Source) -> dict[str, Any]:
     # `|` also parts label lists, so it is a candidate only where it parts the names too.
     dialects = [SimpleDialect(*marks) for marks in _DIALECTS if marks[0] != "|" or "|" in "".join(lines[:1])]
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
-    # A backslash in free text must not vanish because the cell looks tidier without it.
-    best = max(dialects, key=lambda dialect: (scores[dialect].P, not dialect.escapechar, scores[dialect].T))
-    return {name: getattr(best, name) or None for name in ("delimiter", "quotechar", "escapechar")}
+
+    def merit(dialect: Any) -> tuple[float, ...]:
+        # A backslash in free text must not vanish because the cell looks tidier without it.
+        return scores[dialect].P, _readable_rows(sample, dialect), not dialect.escapechar, scores[dialect].T
+
+    return _arguments(max(dialects, key=merit))
+
+
+def _arguments(dialect: Any) -> dict[str, Any]:
+    marks = {name: getattr(dialect, name) or None for name in ("delimiter", "quotechar", "escapechar")}
+    return marks | {"strict": True, "skipinitialspace": True}
+
+
+def _readable_rows(sample: str, dialect: Any) -> int:
+    count = 0
+    with suppress(csv.Error):
+        for _ in csv.reader(io.StringIO(sample), **_arguments(dialect)):
+            count += 1
+    return count
 
 
 def _looks_like_data(rows: list[list[str]]) -> bool:

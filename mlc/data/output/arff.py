@@ -20,6 +20,7 @@ class ArffWriter:
     def __init__(self, dataset: Dataset, sparse: bool, for_mulan: bool) -> None:
         self.layout = Layout(dataset, labels_together=not for_mulan)
         self.sparse = sparse
+        self.comments = dataset.comments
         self.spelling = Spelling("?", written, _date)
         count = None if for_mulan else self.layout.label_count
         self.relation = relation.with_label_count(dataset.relation or dataset.name, count)
@@ -33,7 +34,7 @@ class ArffWriter:
 
     def header(self) -> str:
         lines = [f"@attribute {written(a.name)} {_type(a)}" for a in self.layout.attributes]
-        return "\n".join([f"@relation {written(self.relation)}", "", *lines, "", "@data", ""])
+        return "\n".join([*self.comments, f"@relation {written(self.relation)}", "", *lines, "", "@data", ""])
 
     def rows(self, dataset: Dataset) -> str:
         table = self.layout.table(dataset)

@@ -1,19 +1,21 @@
 """Writing a data set to a file, whole or a few rows at a time."""
 
+import io
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 
 from mlc.data.dataset import Dataset
 from mlc.data.formats import suffix_of
-from mlc.data.mulan import label_list_text
+from mlc.data.mulan import label_list_text, read_label_names, xml_beside
 from mlc.data.output.arff import ArffWriter
 from mlc.data.output.delimited import CsvWriter
 from mlc.data.output.libsvm import LibsvmWriter
 from mlc.data.source import STDIN, uncompressed_name
-from mlc.errors import MlcError
+from mlc.errors import MlcError, notify
 from mlc.files import PathLike, check_output, text_output
 from mlc.parallel import blocks
 
@@ -70,6 +72,8 @@ def writing(
 def _writing(path: PathLike, format: str, sparse: bool | None) -> Iterator[Callable[[Dataset], None]]:
     if format == "mulan" and str(path) == STDIN:
         raise MlcError("Mulan's format is two files, so it cannot go to standard output.")
+    if str(path) == STDIN and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
     writer: Writer | None = None
 
     def write(dataset: Dataset) -> None:
@@ -80,6 +84,8 @@ def _writing(path: PathLike, format: str, sparse: bool | None) -> Iterator[Calla
             writer = _writer(dataset, format, dataset.X.is_sparse if sparse is None else sparse)
             if xml and isinstance(writer, ArffWriter):
                 xml.write(label_list_text(writer.layout.label_names))
+            elif str(path) != STDIN and not isinstance(writer, LibsvmWriter):
+                _mention_other_labels(Path(path), writer.layout.label_names)
             file.write(writer.header())
         stays_sparse = dataset.X.is_sparse and (
             isinstance(writer, LibsvmWriter) or getattr(writer, "sparse", False)
@@ -94,6 +100,12 @@ def _writing(path: PathLike, format: str, sparse: bool | None) -> Iterator[Calla
         yield write
         if writer is None:
             raise MlcError(f"There are no rows to write to {path}.")
+
+
+def _mention_other_labels(path: Path, labels: list[str]) -> None:
+    with suppress(MlcError):
+        if (xml := xml_beside(path)) and set(read_label_names(xml)) != set(labels):
+            notify(f"{xml} names other labels, and will be followed when {path} is read. Move it away.")
 
 
 def _writer(dataset: Dataset, format: str, sparse: bool) -> Writer:

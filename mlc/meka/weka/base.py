@@ -1,6 +1,7 @@
 """What Weka's learners have in common."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -17,9 +18,11 @@ class WekaLearner(JavaClass, Learner):
     # Whether a fraction in a two-valued nominal attribute counts as such. Otherwise it is cut to 0.
     reads_fractions: ClassVar[bool] = False
 
-    def model_text(self, model: Model, columns: tuple[Attribute, ...], target: Attribute) -> str:
-        """What stands under `== Model info`."""
-        return f"{' '.join([self.java_name, *self.options()])}\nfor {target.name}\n"
+    def model_texts(
+        self, model: Model, columns: tuple[Attribute, ...], targets: tuple[Attribute, ...]
+    ) -> list[str]:
+        """What stands under `== Model info` for each of the model's targets."""
+        return [f"{self.java_name.rpartition('.')[2]} for {target.name}\n" for target in targets]
 
 
 def own_raw(X: Prepared) -> Matrix:
@@ -74,3 +77,15 @@ def class_shares(amounts: np.ndarray, labels: bool) -> np.ndarray:
 def log_class_shares(logs: np.ndarray, labels: bool) -> np.ndarray:
     groups = logs.reshape(len(logs), -1, 2 if labels else logs.shape[1])
     return class_shares(np.exp(groups - groups.max(axis=2, keepdims=True)).reshape(logs.shape), labels)
+
+
+@dataclass(eq=False)
+class Verdicts:
+    """The side of each machine that a row falls on or, with `curves`, the probability of that side."""
+
+    machines: Any
+    curves: Any
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        margins = self.machines.margins(X)
+        return (margins > 0).astype(float) if self.curves is None else self.curves.of(margins)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,7 +17,7 @@ from mlc.learners.linear import LinearModel
 from mlc.learners.svm.learner import SVM
 from mlc.learners.svm.smo import TOLERANCE
 from mlc.meka.options import SEED, split_words
-from mlc.meka.weka.base import WekaLearner
+from mlc.meka.weka.base import Verdicts, WekaLearner
 from mlc.meka.weka.calibration import calibrated_labels, calibrated_pairs
 from mlc.meka.weka.kernels import PolyKernel, kernel_from
 from mlc.meka.weka.logistic import Logistic
@@ -130,15 +129,3 @@ class Solver(SVM):
 
     def kernel_for(self, X: Prepared) -> Kernel:
         return self.function
-
-
-@dataclass(eq=False)
-class Verdicts:
-    """The side of each machine that a row falls on or, with `curves`, the probability of that side."""
-
-    machines: Any
-    curves: Any
-
-    def scores(self, X: Prepared) -> np.ndarray:
-        margins = self.machines.margins(X)
-        return (margins > 0).astype(float) if self.curves is None else self.curves.of(margins)

@@ -1,0 +1,11 @@
+"""MEKA's and Weka's names, options, quirks and printed layout, mapped onto mlc's engine."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+def method_from_words(words: Sequence[str]) -> Any:
+    """The estimator for a Java class's name and the options after it."""
+    from mlc.meka.grammar import build
+
+    return build(words[0], words[1:])

@@ -1,0 +1,1 @@
+"""MEKA's classifiers: mlc's methods with MEKA's options, orders and random draws."""

@@ -1,0 +1,58 @@
+"""What MEKA's classifiers have in common."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from mlc.core import Estimator, Problem
+from mlc.evaluation.java_random import JavaRandom
+from mlc.features import Attribute, Prepared
+from mlc.meka.options import JavaClass, java_seed
+
+MULTI_LABEL = "meka.classifiers.multilabel."
+MULTI_TARGET = "meka.classifiers.multitarget."
+
+Columns = tuple[Attribute, ...]
+
+
+class MekaClass(JavaClass):
+    """`scores` stay in [0, 1], as everywhere in mlc. `meka_scores` are MEKA's, which may be counts or sums."""
+
+    default_base: ClassVar[str | None] = "weka.classifiers.trees.J48"
+
+    @classmethod
+    def is_multi_target(cls) -> bool:
+        return cls.java_name.startswith(MULTI_TARGET)
+
+    def meka_scores(self, X: Prepared) -> np.ndarray:
+        return self.scores(X)
+
+    def verdicts(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        """Each target's value, and the weight of that vote in a multi-target ensemble."""
+        decisions = self.decide(X)[1]
+        return decisions, np.ones(decisions.shape)
+
+    def additional_info(self) -> str:
+        return ""
+
+    def model_text(self, columns: Columns, labels: Columns) -> str:
+        """What stands under `== Model info`; nothing if MEKA prints no such section."""
+        return ""
+
+    def _node(self, number: int, text: str) -> str:
+        return f"{self.java_name}: Node #{number}\n\n{text}"
+
+
+def meka_scores(method: Estimator, X: Prepared) -> np.ndarray:
+    return method.meka_scores(X) if isinstance(method, MekaClass) else method.scores(X)
+
+
+def generator(seed: int, problem: Problem) -> JavaRandom:
+    return JavaRandom(java_seed(seed, problem))
+
+
+def winning_shares(method: Estimator, scores: np.ndarray) -> np.ndarray:
+    """The probability of each target's likeliest value."""
+    if not method.targets_.has_classes:
+        return np.maximum(scores, 1 - scores)
+    return np.maximum.reduceat(scores, method.targets_.starts[:-1], axis=1)

@@ -1,0 +1,111 @@
+"""functions.SGD."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from mlc.core import Model, Problem, param
+from mlc.core.learner import BothColumns
+from mlc.core.parameters import FLAG, NON_NEGATIVE, POSITIVE, Rule, whole
+from mlc.errors import MlcError
+from mlc.evaluation.java_random import JavaRandom
+from mlc.features.matrices import to_sparse
+from mlc.learners.linear import LinearModel
+from mlc.meka.options import SEED, java_seed
+from mlc.meka.weka.base import Verdicts, WekaLearner
+from mlc.meka.weka.scaling import BY_RANGE, UNSCALED, Filters, RawLinear
+from mlc.native import kernel
+from mlc.parallel import each
+
+HINGE, LOGISTIC = range(2)
+_LOSS = Rule("0 or 1 (the other losses are for numeric classes)", lambda value: value in (HINGE, LOGISTIC))
+
+
+class SGD(WekaLearner):
+    """A linear model of two classes, by stochastic gradient descent. As in Weka, row weights do not count."""
+
+    java_name: ClassVar[str] = "weka.classifiers.functions.SGD"
+    flags: ClassVar[dict[str, str]] = {
+        "-F": "loss",
+        "-L": "rate",
+        "-R": "ridge",
+        "-E": "epochs",
+        "-C": "epsilon",
+        "-N": "scale",
+        "-S": "seed",
+    }
+    refused: ClassVar[dict[str, str]] = {"-M": "Leave it out: missing values are filled by mean or mode."}
+    reads_fractions: ClassVar[bool] = True
+
+    loss: int = param(HINGE, _LOSS, "0 is the hinge loss, with scores of 0 or 1; 1 is the log loss")
+    rate: float = param(0.01, POSITIVE, "the learning rate")
+    ridge: float = param(1e-4, NON_NEGATIVE, "the penalty on the squared weights")
+    epochs: int = param(500, whole(1), "passes over the rows")
+    epsilon: float = param(1e-3, NON_NEGATIVE, "for numeric classes only; changes nothing")
+    scale: bool = param(True, FLAG, "do not scale the features to [0, 1]")
+    seed: int = param(1, SEED, "the seed of the rows' order")
+
+    def train_one(self, problem: Problem) -> Model:
+        if problem.targets.width > 2:
+            raise MlcError(
+                f"{self.name} learns two classes, and is given {problem.targets.width}. Use it under BR or CC, "
+                "or use SMO or Logistic here."
+            )
+        return BothColumns(self._fit(problem))
+
+    def train_many(self, problem: Problem) -> Model:
+        if problem.targets.has_classes or np.isnan(problem.Y).any():
+            return self.train_each(problem)
+        return self._fit(problem)
+
+    def _fit(self, problem: Problem) -> Model:
+        own, added, scaled = Filters(BY_RANGE if self.scale else UNSCALED, shifts=True).prepare(problem)
+        order = JavaRandom(java_seed(self.seed, problem)).permutation(len(problem))
+        rows = to_sparse(scaled.X.matrix[order])
+        cells = rows.data, rows.indices.astype(np.uint32), rows.indptr.astype(np.int64)
+        signs = np.ascontiguousarray(2 * problem.Y[order].T - 1, float)
+        fitted = np.zeros((len(signs), rows.shape[1] + 1))
+        decay = 1 - self.rate * self.ridge / len(problem)
+        settings = self.loss, float(self.rate), float(decay), self.epochs
+        each(lambda label: _descend(*cells, signs[label], *settings, fitted[label]), range(len(signs)))
+        if not np.isfinite(fitted).all():
+            raise MlcError(f"{self.name} diverged. Lower its -L or its -R.")
+        model = RawLinear.of(own, added, LinearModel(fitted[:, :-1].T, fitted[:, -1]))
+        return model if self.loss == LOGISTIC else Verdicts(model, None)
+
+
+@kernel(reorder=True)
+def _descend(
+    values: np.ndarray,
+    columns: np.ndarray,
+    starts: np.ndarray,
+    signs: np.ndarray,
+    loss: int,
+    rate: float,
+    decay: float,
+    epochs: int,
+    fitted: np.ndarray,
+) -> None:
+    """`fitted` gets the weights, then the intercept. Their decay is held in one factor until it is small."""
+    last, factor = len(fitted) - 1, 1.0
+    for _ in range(epochs):
+        for row in range(len(signs)):
+            held, places = values[starts[row] : starts[row + 1]], columns[starts[row] : starts[row + 1]]
+            product = 0.0
+            for cell in range(len(held)):
+                product += held[cell] * fitted[places[cell]]
+            margin = signs[row] * (factor * product + fitted[last])
+            factor *= decay
+            if abs(factor) < 1e-6:
+                for column in range(last):
+                    fitted[column] *= factor
+                factor = 1.0
+            if loss == LOGISTIC or margin < 1:
+                step = rate * signs[row] * (1 / (1 + math.exp(min(margin, 700.0))) if loss == LOGISTIC else 1.0)
+                fitted[last] += step
+                step /= factor
+                for cell in range(len(held)):
+                    fitted[places[cell]] += step * held[cell]
+    for column in range(last):
+        fitted[column] *= factor

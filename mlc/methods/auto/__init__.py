@@ -1,0 +1,1 @@
+"""`auto`: candidates, their search, their blend and the rule that decides."""

@@ -1,0 +1,171 @@
+"""From the members' scores to one calibrated probability per label, learnt on held-out rows.
+
+Three small logistic regressions over all cells: each member's calibration, the members' weights, and what the
+rest of the row adds. Labels share them, so that a rare label has as much to learn from as any.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlc.core.numerics import sigmoid
+
+# Past this many cells, those that are false and surely so are sampled.
+CELLS = 200_000
+# Penalties for leaving the plain choice: equal weights, and no effect of the rest of the row.
+EVENNESS = 10.0
+CAUTION = 5.0
+DEPENDENCE_FOLDS = 4
+LIMIT = 12.0
+
+
+@dataclass(eq=False)
+class Blend:
+    """`dependence` turns a row's probabilities into a correction for each label; None if that did not help."""
+
+    margins: list[bool]
+    calibrations: list[np.ndarray]
+    weights: np.ndarray
+    context: np.ndarray
+    priors: np.ndarray
+    dependence: np.ndarray | None
+
+    @classmethod
+    def fit(
+        cls,
+        scores: list[np.ndarray],
+        margins: list[bool],
+        truth: np.ndarray,
+        row_weights: np.ndarray,
+        frequencies: np.ndarray,
+        rng: np.random.Generator,
+    ) -> tuple[Blend, np.ndarray]:
+        """The blend, and its probabilities for these rows. A member whose weight is 0 is not needed."""
+        rough = np.mean(
+            [sigmoid(s) if kind else s.clip(0, 1) for s, kind in zip(scores, margins, strict=True)], 0
+        )
+        cells = Cells(truth, row_weights / row_weights.mean(), rough, rng)
+        terms = [_calibration_terms(own, kind) for own, kind in zip(scores, margins, strict=True)]
+        calibrations = [cells.regress(own, np.eye(len(own))[0], 0.1, rising=len(own)) for own in terms]
+        logits = [_combined(own, fitted) for own, fitted in zip(terms, calibrations, strict=True)]
+        weights = cells.regress(logits, np.full(len(logits), 1 / len(logits)), EVENNESS, rising=len(logits))
+        mixed = _combined(logits, weights)
+
+        priors = np.log((frequencies + 1e-4) / (1 - frequencies + 1e-4))
+        around = _context_terms(mixed, priors)
+        plain = np.eye(len(around) + 1)[0]
+        context = cells.regress(around, plain[:-1], CAUTION, rising=1)
+        shares = sigmoid(_combined(around, context))
+        corrections = _held_out_corrections(shares, truth)
+        fuller = cells.regress([corrections, *around], np.roll(plain, 1), CAUTION, rising=2)
+        dependence = fuller[0] * _dependence(shares, truth) if fuller[0] > 0.1 else None
+        blend = cls(margins, calibrations, weights, context, priors, dependence)
+        return blend, shares if dependence is None else _corrected(shares, fuller[0] * corrections)
+
+    @property
+    def needed(self) -> np.ndarray:
+        return np.flatnonzero(self.weights[:-1] > 0)
+
+    def probabilities(self, scores: list[np.ndarray], rows: int) -> np.ndarray:
+        """`scores` are those of the `needed` members."""
+        mixed = np.full((rows, len(self.priors)), self.weights[-1])
+        for own, place in zip(scores, self.needed, strict=True):
+            terms = _calibration_terms(own, self.margins[place])
+            mixed += self.weights[place] * _combined(terms, self.calibrations[place])
+        shares = sigmoid(
+            _combined(_context_terms(mixed.clip(-LIMIT * 3, LIMIT * 3), self.priors), self.context)
+        )
+        return shares if self.dependence is None else _corrected(shares, _with_ones(shares) @ self.dependence)
+
+
+class Cells:
+    """The cells that the regressions learn from, weighted so that a sample stands for them all."""
+
+    def __init__(
+        self, truth: np.ndarray, row_weights: np.ndarray, rough: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        doubt = rough + rough.mean() + 1e-6
+        chance = np.where(
+            (truth == 1) | (truth.size <= CELLS), 1.0, np.minimum(doubt * CELLS / doubt.sum(), 1)
+        )
+        self.kept = rng.random(truth.shape) < chance
+        self.truth, self.weights = truth[self.kept], (row_weights[:, None] / chance)[self.kept]
+
+    def regress(self, terms: list[np.ndarray], plain: np.ndarray, penalty: float, rising: int) -> np.ndarray:
+        """A coefficient per term, drawn towards `plain`, then an intercept. The first `rising` are from 0."""
+        design = _with_ones(np.column_stack([term[self.kept] for term in terms]))
+        plain, penalties = np.append(plain, 0), np.append(np.full(len(terms), penalty), 0.01)
+        fitted, free = np.zeros(len(plain)), np.ones(len(plain), bool)
+        while True:
+            fitted[free] = self._newton(design[:, free], plain[free], penalties[free])
+            worst = int(fitted[:rising].argmin())
+            if fitted[worst] >= 0:
+                return fitted
+            fitted[worst], free[worst] = 0, False
+
+    def _newton(self, design: np.ndarray, plain: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        def objective(at: np.ndarray) -> float:
+            losses = np.logaddexp(0, (design @ at) * (1 - 2 * self.truth))
+            return float(self.weights @ losses + penalties @ (at - plain) ** 2 / 2)
+
+        fitted, value = plain, objective(plain)
+        for _ in range(50):
+            shares = sigmoid(design @ fitted)
+            gradient = design.T @ (self.weights * (shares - self.truth)) + penalties * (fitted - plain)
+            hessian = (design.T * (self.weights * shares * (1 - shares))) @ design + np.diag(penalties)
+            step = np.linalg.solve(hessian, gradient)
+            while (lower := objective(fitted - step)) > value and np.abs(step).max() > 1e-9:
+                step /= 2
+            fitted, value = fitted - step, lower
+            if np.abs(step).max() < 1e-5:
+                break
+        return fitted
+
+
+def _calibration_terms(scores: np.ndarray, are_margins: bool) -> list[np.ndarray]:
+    """Each rises with the score."""
+    if are_margins:
+        return [scores.clip(-3 * LIMIT, 3 * LIMIT) / 4, np.arcsinh(scores)]
+    return [np.arcsinh(scores / 0.02), np.arcsinh((scores - 1) / 0.1), scores, np.arcsinh(scores / 0.002)]
+
+
+def _context_terms(logits: np.ndarray, priors: np.ndarray) -> list[np.ndarray]:
+    """A cell's own logit, its strongest rival, how many other labels to expect, and its label's frequency."""
+    shares = sigmoid(logits)
+    padded = np.column_stack([np.zeros(len(shares)), shares])
+    second, first = np.partition(padded, -2, axis=1)[:, -2:].T[:, :, None]
+    rival = np.where(shares == first, second, first)
+    others = np.maximum(shares.sum(axis=1, keepdims=True) - shares, 0)
+    return [logits, rival, np.log(others + 0.1), np.broadcast_to(priors, logits.shape)]
+
+
+def _combined(terms: list[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
+    return sum((weight * term for weight, term in zip(coefficients, terms, strict=False)), coefficients[-1])
+
+
+def _with_ones(columns: np.ndarray) -> np.ndarray:
+    return np.column_stack([columns, np.ones(len(columns))])
+
+
+def _dependence(shares: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """One Newton step of each label's logistic regression on the row's probabilities, with a ridge."""
+    design = _with_ones(shares)
+    strengths, axes = np.linalg.eigh(design.T @ design)
+    curvature = (shares * (1 - shares)).mean(axis=0)
+    return axes @ (
+        axes.T @ (design.T @ (truth - shares)) / (CAUTION + np.outer(strengths.clip(0), curvature))
+    )
+
+
+def _held_out_corrections(shares: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    corrections, fold = np.empty_like(shares), np.arange(len(shares)) % DEPENDENCE_FOLDS
+    for held in (fold == number for number in range(min(DEPENDENCE_FOLDS, len(shares)))):
+        corrections[held] = _with_ones(shares[held]) @ _dependence(shares[~held], truth[~held])
+    return corrections
+
+
+def _corrected(shares: np.ndarray, corrections: np.ndarray) -> np.ndarray:
+    raised = shares * np.exp(corrections.clip(-LIMIT, LIMIT))
+    return raised / (raised + 1 - shares)

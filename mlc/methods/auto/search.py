@@ -1,0 +1,84 @@
+"""Finding a candidate's setting by climbing, on folds of the training rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mlc.core import Problem
+from mlc.core.folds import inner_folds
+from mlc.methods.auto.candidates import Candidate, Setting
+from mlc.parallel import each
+
+FOLDS = 5
+
+Fold = tuple[Problem, Problem]
+
+
+class Validation:
+    """As many inner folds as it takes to hold out `wanted` rows; of a larger fold, only twice that many."""
+
+    def __init__(self, problem: Problem, wanted: float) -> None:
+        self.folds: list[Fold] = []
+        held = 0
+        for train, test in inner_folds(problem, FOLDS):
+            if held < wanted:
+                test = np.sort(problem.rng().permutation(test)[: int(2 * wanted)])
+                self.folds.append((problem.rows(train), problem.rows(test)))
+                held += len(test)
+
+    @property
+    def truth(self) -> np.ndarray:
+        return np.vstack([test.Y for _, test in self.folds])
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.concatenate([test.weights for _, test in self.folds])
+
+    def scores(self, candidate: Candidate, setting: Setting, final: bool = False) -> np.ndarray:
+        return np.vstack(
+            each(lambda fold: candidate.train(setting, fold[0], final).scores(fold[1].X), self.folds)
+        )
+
+
+def sample_of(problem: Problem, rows: int, labels: int) -> Problem:
+    """At most so many rows, and so many labels, the frequent ones the likelier."""
+    rng, counts = problem.child("sample").rng(), problem.Y.sum(axis=0, dtype=float) + 1e-9
+    kept = rng.choice(len(counts), min(labels, len(counts)), replace=False, p=counts / counts.sum())
+    return problem.labels(np.sort(kept)).rows(np.sort(rng.permutation(len(problem))[:rows]))
+
+
+def climb(
+    candidate: Candidate, merit: Callable[[Setting], float], trials: int, is_late: Callable[[], bool]
+) -> Setting:
+    """Change one parameter at a time for as long as that helps, trying at most `trials` settings."""
+    ladders = candidate.ladders()
+    best = {name: start for name, (_, start) in ladders.items()}
+    merits: dict[tuple[int, ...], float] = {}
+
+    def setting(places: dict[str, int]) -> Setting:
+        return {name: ladders[name][0][place] for name, place in places.items()}
+
+    def judged(places: dict[str, int]) -> float:
+        key = tuple(places.values())
+        if key not in merits and len(merits) < trials and not is_late():
+            merits[key] = merit(setting(places))
+        return merits.get(key, -np.inf)
+
+    def moves(name: str, place: int) -> bool:
+        if 0 <= place < len(ladders[name][0]) and judged(best) < judged(best | {name: place}):
+            best[name] = place
+            return True
+        return False
+
+    before = None
+    while before != best:
+        before = dict(best)
+        for name, (values, _) in ladders.items():
+            if isinstance(values[0], str):
+                for place in range(len(values)):
+                    moves(name, place)
+                continue
+            for step in (1, -1):
+                while moves(name, best[name] + step):
+                    pass
+    return setting(best)

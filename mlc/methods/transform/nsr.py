@@ -1,0 +1,51 @@
+"""Nearest set replacement."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from mlc.core import Problem, param
+from mlc.core.parameters import FLAG, whole
+from mlc.features import Prepared
+from mlc.methods.labelsets import labelsets
+from mlc.methods.transform.lp import SOFT, Powerset
+from mlc.targets import MULTILABEL, MULTITARGET
+
+
+class NearestSetReplacement(Powerset):
+    """`lp` once each rare combination is replaced by frequent ones that differ from it in one target.
+
+    It is ps for targets with several values. The more frequent come first, and share the row's weight; a row
+    with none is dropped. If fewer than two combinations would be left, p falls. Read, Bielza and Larrañaga
+    2014, "Multi-dimensional classification with super-classes".
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET)
+
+    p: int = param(1, whole(0), "a combination seen at most this often is rare")
+    n: int = param(2, whole(0), "a rare row comes back once for each of up to this many combinations")
+    soft: bool = param(False, FLAG, SOFT)
+
+    def _combinations(self, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return labelsets(Y)
+
+    def _classes(self, problem: Problem) -> tuple[np.ndarray, Problem]:
+        sets, codes = self._combinations(problem.Y)
+        counts = np.bincount(codes)
+        kept = np.flatnonzero(counts > min(self.p, np.sort(counts)[-2:][0] - 1))
+        best_first = np.argsort(-counts[kept], kind="stable")
+        candidates = sets[kept[best_first]]
+        heirs = [[place] for place in np.searchsorted(kept, np.arange(len(sets))).tolist()]
+        for rare in np.setdiff1d(np.arange(len(sets)), kept, assume_unique=True):
+            heirs[rare] = best_first[(candidates != sets[rare]).sum(axis=1) == 1][: self.n].tolist()
+        copies = np.array([len(own) for own in heirs])[codes]
+        rows = np.repeat(np.arange(len(problem)), copies)
+        copied = problem.rows(rows)
+        if copies.max() > 1:
+            copied = replace(copied, weight=copied.weights / copies[rows])
+        classes = np.array([heir for code in codes for heir in heirs[code]])
+        return sets[kept], copied.with_classes(classes, len(kept))
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self._scores(X, self.soft)

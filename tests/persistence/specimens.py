@@ -1,0 +1,96 @@
+"""Tiny data sets of every kind, and a small form of every estimator that a model file may hold."""
+
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+
+import mlc
+from mlc.core import Estimator, Learner
+from mlc.core.checks import check_method
+from mlc.errors import MlcError
+from mlc.persistence.classes import CLASSES, listed_class
+
+FORMATS = Path(__file__).parent / "formats"
+
+_NUMBERS, _CLASSES, _LABELS = ("height", "depth"), ("size", "shape"), ("a", "b", "c", "rare", "never")
+# Each reads rows.csv or words.csv: its file, its labels and its task.
+KINDS = {
+    "multilabel": ("rows.csv", _LABELS, "multilabel"),
+    "multiclass": ("rows.csv", _CLASSES[:1], "multiclass"),
+    "multitarget": ("rows.csv", _CLASSES, "multitarget"),
+    "regression": ("rows.csv", _NUMBERS, "regression"),
+    "text": ("words.csv", ("a", "b", "c"), "multilabel"),
+}
+
+# Parameters that only say how much work to do.
+_SMALL = {"n_estimators": 2, "trees": 2, "n": 2, "epochs": 3, "hidden_layer_sizes": (3,), "iterations": 3}
+_WRITTEN = {
+    "boost": "boost(max_iter=2, min_samples_leaf=3)",
+    "mlp": "mlp(hidden_layer_sizes=(3,), max_iter=5)",
+    "tune": "tune(br(logistic(C=[0.1, 10])))",
+    "vote": "vote(br, cc)",
+}
+# Parameters that lead to other fitted state.
+VARIANTS = {
+    "br-rbf": "br(svm(kernel='rbf'))",
+    "cc-poly": "cc(svm(kernel='poly', degree=2), order='random')",
+    "cc-nb": "cc(nb)",
+    "cc-j48": "cc(j48)",
+    "lp-svm": "lp(svm)",
+    "lp-ovo": "lp(ovo(logistic))",
+    "lp-ovr": "lp(ovr(svm))",
+    "ranksvm-rbf": "ranksvm(kernel='rbf')",
+    "subspace-knn": "subspace(br(knn(weights='distance')), n=2)",
+    "scikit-learner": "cc(sklearn.linear_model.SGDClassifier(max_iter=5))",
+    "scikit-method": "sklearn.multioutput.MultiOutputClassifier(sklearn.naive_bayes.BernoulliNB())",
+}
+
+
+@cache
+def training_rows(kind):
+    name, labels, task = KINDS[kind]
+    if kind == "text":
+        return mlc.load(FORMATS / name, labels=labels, id="id", text="words")
+    others = [column for column in _LABELS + _CLASSES + _NUMBERS if column not in labels]
+    return mlc.load(FORMATS / name, labels=labels, ignore=others, task=task)
+
+
+def new_rows(model):
+    """Rows that no model has seen, without their labels."""
+    name = "new-words.csv" if model.preparation_.vocabularies else "new-rows.csv"
+    return mlc.load(FORMATS / name, like=model.schema_, labels_optional=True)
+
+
+def _learns(kind):
+    if not issubclass(kind, Estimator) or "estimator" in {each.name for each in fields(kind)}:
+        return False
+    return issubclass(kind, Learner) or kind._learn is not Estimator._learn
+
+
+ESTIMATORS = [name for name in CLASSES if name != "Thresholded" and _learns(listed_class(name))]
+NAMES = [*ESTIMATORS, *VARIANTS]
+
+
+def specimen(name):
+    if written := (_WRITTEN | VARIANTS).get(name):
+        return mlc.parse_method(written)
+    kind = listed_class(name)
+    return kind(**{each.name: _SMALL[each.name] for each in fields(kind) if each.name in _SMALL})
+
+
+def kinds_for(name):
+    """The kinds of data that it can learn."""
+
+    def can(task):
+        try:
+            check_method(specimen(name), task)
+        except MlcError:
+            return False
+        return name not in VARIANTS or not name.startswith("scikit") or task in ("multilabel", "multitarget")
+
+    return [kind for kind, (_, _, task) in KINDS.items() if can(task)]
+
+
+def fitted(name, kind):
+    """With a threshold that takes no inner folds."""
+    return mlc.train(specimen(name), training_rows(kind), threshold="own", jobs=1)
