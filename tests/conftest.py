@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 os.environ["MLC_OFFLINE"] = "1"
 if os.environ.get("MLC_DATA"):
@@ -20,6 +21,13 @@ def pytest_runtest_makereport():
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("MLC_NO_SKIPS"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread_a_library():
+    """Tests run side by side, where the threads of the libraries they compare with only fight for cores."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ def solve_in_place(system: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _factor_columns(system: np.ndarray, part: slice) -> np.ndarray:
-    """Turn the cells under this diagonal block into the Cholesky factor's. Gives the block's inverse factor."""
+    """Turn the cells under this diagonal block into the factor's. Gives the inverse of the block's own."""
     done, below = system[part, : part.start], system[part.stop :]
     inverse = np.linalg.inv(np.linalg.cholesky(system[part, part] - done @ done.T))
     inverse[np.abs(inverse) < 1e-12] = 0  # single precision is slow on numbers near its least

@@ -66,9 +66,8 @@ class Ridge(ScikitLearner):
 
     def _solve(self, problem: Problem, Y: np.ndarray, link: str) -> LinearModel:
         variant = None if problem.weight is None else problem.weight.tobytes()
-        system = problem.X.memo.get(
-            "ridge", lambda: NormalEquations(problem.X.matrix, problem.weights), variant
-        )
+        kind = NormalEquations if problem.search is None else DiagonalisedEquations
+        system = problem.X.memo.get(kind.__name__, lambda: kind(problem.X.matrix, problem.weights), variant)
         return LinearModel(*system.solve(Y.astype(float), self.alpha), link)
 
 
@@ -103,3 +102,15 @@ class NormalEquations:
 
     def _inverse_times(self, values: np.ndarray, alpha: float) -> np.ndarray:
         return np.linalg.solve(self.system + alpha * np.eye(len(self.system)), values)
+
+
+class DiagonalisedEquations(NormalEquations):
+    """For a search: one factorisation serves every penalty."""
+
+    def __init__(self, X: Matrix, weights: np.ndarray) -> None:
+        super().__init__(X, weights)
+        self.strengths, self.axes = np.linalg.eigh(self.system)
+        del self.system
+
+    def _inverse_times(self, values: np.ndarray, alpha: float) -> np.ndarray:
+        return self.axes @ (self.axes.T @ values / (self.strengths.clip(0)[:, None] + alpha))

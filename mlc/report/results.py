@@ -107,9 +107,10 @@ def _spread(figure: dict[str, Any]) -> str:
 def _extra_tables(result: Result, verbosity: int) -> list[tuple[list[str], list[list[Cell]]]]:
     tables: list[tuple[list[str], list[list[Cell]]]] = []
     choices: list[list[Cell]] = [
-        [place, choice["by"], choice["summary"]]
+        [place, choice["by"], part]
         for place, fold in enumerate(result.folds)
         for choice in fold.chosen
+        for part in choice.get("parts", [choice["summary"]])
     ]
     if choices:
         tables.append((["Fold", "By", "Chosen"], choices))

@@ -46,7 +46,7 @@ def test_a_chains_links_at_once_are_the_plain_loop(make, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "labels"), [("Yeast.arff", 14), ("Enron.arff", 53), ("delicious-train.arff", 70)]
+    ("name", "labels"), [("Yeast.arff", 14), ("Enron.arff", 53), ("delicious-test.arff", 70)]
 )
 def test_on_real_data(data_folder, name, labels):
     data = mlc.load(name)

@@ -136,6 +136,7 @@ class Auto(Estimator):
             {
                 "by": self.name,
                 "summary": "; ".join(lines),
+                "parts": lines,
                 "measure": find_goal(self.name, self.measure).key,
                 **details,
             }
