@@ -1,0 +1,127 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import synthetic
+from sklearn.kernel_ridge import KernelRidge as PlainKernelRidge
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+
+import mlc
+from mlc.core.estimator import _prepare
+from mlc.features.features import as_features
+from mlc.methods.auto.candidates import KernelRidge, Logistic
+from mlc.methods.auto.forest import Forest
+from mlc.parallel import cores
+from mlc.targets import Targets
+
+QUICK = "auto(effort=0.25)"
+
+
+def posed(sample):
+    targets = Targets.binary(map(str, range(sample.Y.shape[1])))
+    preparation, problem = _prepare(as_features(sample.X), sample.Y.astype(np.float32), targets, None)
+    return problem, preparation.apply(as_features(sample.test))
+
+
+@pytest.mark.parametrize("make", [synthetic.labels, synthetic.sparse_labels])
+def test_the_kernel_candidate_is_kernel_ridge_regression(make):
+    sample = make()
+    problem, test = posed(sample)
+    member = KernelRidge("", False, 1).train({"view": "range", "gamma": 2, "alpha": 0.3}, problem, True)
+    plain = PlainKernelRidge(alpha=0.3, kernel="rbf", gamma=1 / sample.X.var(axis=0).sum())
+    means = sample.Y.mean(axis=0)
+    expected = plain.fit(sample.X, sample.Y - means).predict(sample.test) + means
+    np.testing.assert_allclose(member.scores(test), expected, atol=1e-4)
+
+
+def test_the_focused_candidate_is_logistic_regression_on_rescaled_features():
+    sample = synthetic.labels()
+    problem, test = posed(sample)
+    setting = {"view": "range", "C": 4, "focus": 2}
+    margins = Logistic("", False, 1, focused=True).train(setting, problem, True).scores(test)
+    for y, own in zip(sample.Y.T, margins.T, strict=True):
+        strengths = np.abs(np.corrcoef(sample.X.T, y)[-1, :-1])
+        scale = np.maximum(strengths / strengths.max(), 0.01)
+        plain = LogisticRegression(C=2 / sample.X.var(axis=0).sum(), tol=1e-10).fit(sample.X * scale, y)
+        np.testing.assert_allclose(own, plain.decision_function(sample.test * scale), atol=4e-3)
+
+
+@pytest.mark.parametrize("make", [synthetic.labels, synthetic.sparse_labels])
+def test_the_forest_is_as_good_as_scikit_learns(make):
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    sample = make(rows=300, tests=300)
+    problem, test = posed(sample)
+    forest = Forest.grown(problem, 100, 0.5, 1)
+    plain = ExtraTreesRegressor(max_features=0.5, random_state=0).fit(sample.X, sample.Y).predict(sample.test)
+    assert ((forest.scores(test) - sample.truth) ** 2).mean() < 1.05 * ((plain - sample.truth) ** 2).mean()
+
+
+def rings(rows, seed):
+    X = np.random.default_rng(seed).normal(size=(rows, 3))
+    return X, np.column_stack([(X**2).sum(axis=1) < 2, X[:, 0] * X[:, 1] > 0, X[:, 2] > 0]).astype(int)
+
+
+def test_it_learns_what_a_linear_model_cannot():
+    (X, Y), (test, truth) = rings(300, 0), rings(300, 1)
+    own, linear = (mlc.parse_method(name).fit(X, Y).predict(test) for name in ("auto", "br"))
+    assert f1_score(truth, own, average="micro") > 0.93 > 0.75 > f1_score(truth, linear, average="micro")
+
+
+@pytest.mark.parametrize("make", [synthetic.labels, synthetic.sparse_labels])
+def test_it_repeats_on_any_number_of_cores(make):
+    sample, scores = make(), []
+    for jobs in (1, 3):
+        with cores(jobs):
+            scores.append(mlc.parse_method(QUICK).fit(sample.X, sample.Y).predict_proba(sample.test))
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize("measure", ["f1_micro", "f1_macro", "accuracy", "exact_match", "precision_at_1"])
+def test_a_rows_prediction_does_not_depend_on_the_other_rows(measure):
+    sample = synthetic.labels()
+    model = mlc.parse_method(f"auto(measure='{measure}', effort=0.1)").fit(sample.X, sample.Y)
+    alone = np.vstack([model.predict(row[None]) for row in sample.test])
+    np.testing.assert_array_equal(model.predict(sample.test), alone)
+
+
+def test_changing_the_test_labels_changes_no_prediction():
+    data = mlc.load("datasets/hikes.arff")
+    train, test = data.take(np.arange(100)), data.take(np.arange(100, 150))
+    runs = [
+        mlc.evaluate(QUICK, train, rows, keep_predictions=True)
+        for rows in (test, replace(test, Y=1 - test.Y))
+    ]
+    assert runs[0]["hamming_loss"] + runs[1]["hamming_loss"] == pytest.approx(1)
+    assert runs[0].folds[0].chosen == runs[1].folds[0].chosen
+
+
+def test_its_rule_applies_unless_a_threshold_is_given(cli):
+    words = "run", "-t", "datasets/hikes.arff", "-W", QUICK
+    assert "rule: threshold" in cli(*words).out
+    assert cli(*words, "--threshold", "top:2", "--format", "json").json["measures"]["lcard_pred"]["mean"] == 2
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 6])
+@pytest.mark.parametrize("make", [synthetic.labels, synthetic.sparse_labels])
+def test_a_few_rows_are_enough(rows, make):
+    sample = make()
+    scores = mlc.parse_method(QUICK).fit(sample.X[:rows], sample.Y[:rows]).predict_proba(sample.test)
+    assert scores.shape == sample.truth.shape
+    assert ((scores >= 0) & (scores <= 1)).all()
+
+
+def test_constant_labels_keep_their_value_and_constant_features_do_no_harm():
+    sample = synthetic.labels()
+    Y = np.column_stack([sample.Y[:, 0], np.zeros(60), np.ones(60)])
+    for X in (sample.X, np.ones_like(sample.X)):
+        scores = mlc.parse_method(QUICK).fit(X, Y).predict_proba(sample.test)
+        assert np.isfinite(scores).all()
+        assert (scores[:, 1:] == [0, 1]).all()
+
+
+def test_a_time_limit_cuts_it_short_and_says_so(cli):
+    outcome = cli("run", "-t", "datasets/hikes.arff", "-W", "auto(time_limit=0.000001)", "--format", "json")
+    assert "time limit" in outcome.err
+    assert len(outcome.json["folds"][0]["chosen"][0]["members"]) == 1
