@@ -33,7 +33,7 @@ def main(write: bool) -> None:
     for name in METHODS:
         if name not in LEFT_OUT:
             result = mlc.evaluate(name, music, folds=5, randomize=True)
-            rows.append([f"`{name}`", *(f"{result[key]:.3f}" for key in MEASURES)])
+            rows.append([name, *(f"{result[key]:.3f}" for key in MEASURES)])
     table = render(["Method", *MEASURES.values()], rows, "markdown")
     click.echo(table)
     if write:
