@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import synthetic
 from sklearn.kernel_ridge import KernelRidge as PlainKernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
@@ -14,6 +13,7 @@ from mlc.methods.auto.candidates import KernelRidge, Logistic
 from mlc.methods.auto.forest import Forest
 from mlc.parallel import cores
 from mlc.targets import Targets
+from tests import synthetic
 
 QUICK = "auto(effort=0.25)"
 

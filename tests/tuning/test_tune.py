@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import synthetic
 from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score, log_loss, root_mean_squared_error
 
@@ -9,6 +8,7 @@ from mlc.core.estimator import _prepare
 from mlc.core.folds import inner_folds
 from mlc.errors import MlcError
 from mlc.targets import Targets
+from tests import synthetic
 
 
 def fitted(expression, sample, **options):
