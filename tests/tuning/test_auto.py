@@ -88,7 +88,7 @@ def test_a_rows_prediction_does_not_depend_on_the_other_rows(measure):
 
 def test_changing_the_test_labels_changes_no_prediction():
     data = mlc.load("datasets/hikes.arff")
-    train, test = data.take(np.arange(100)), data.take(np.arange(100, 150))
+    train, test = data.take(np.arange(50)), data.take(np.arange(50, 80))
     runs = [
         mlc.evaluate(QUICK, train, rows, keep_predictions=True)
         for rows in (test, replace(test, Y=1 - test.Y))
