@@ -22,7 +22,9 @@ CLASSES = {
     **_entries(_LABEL, "classes.chains", "CC CCq PCC MCC CT BCC CDN"),
     **_entries(_LABEL, "classes.powersets", "LC PS PSt RAkEL RAkELd"),
     **_entries(_LABEL, "classes.mulan", "MULAN"),
-    **_entries(_LABEL + "meta.", "classes.meta", "EnsembleML BaggingML BaggingMLdup RandomSubspaceML SubsetMapper"),
+    **_entries(
+        _LABEL + "meta.", "classes.meta", "EnsembleML BaggingML BaggingMLdup RandomSubspaceML SubsetMapper"
+    ),
     **_entries(_TARGET, "classes.binary", "CR"),
     _TARGET + "CC": "mlc.meka.classes.chains.TargetCC",
     _TARGET + "BCC": "mlc.meka.classes.chains.TargetBCC",
@@ -75,7 +77,9 @@ def class_for(name: str, multi_target: bool = False) -> type[JavaClass]:
     wanted = DUMB.lower() if wanted.endswith("." + DUMB.lower()) else wanted
     fitting = [known for known in CLASSES if f".{known}".lower().endswith(f".{wanted}")]
     if not fitting:
-        raise MlcError(f"The class {name} is not supported. {_instead(name)} docs/meka.md lists those that are.")
+        raise MlcError(
+            f"The class {name} is not supported. {_instead(name)} docs/meka.md lists those that are."
+        )
     module, _, attribute = CLASSES[fitting[-1 if multi_target else 0]].rpartition(".")
     return getattr(importlib.import_module(module), attribute)
 

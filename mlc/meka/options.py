@@ -45,6 +45,11 @@ class JavaClass(Estimator):
         return next((each for each in fields(cls) if "slot" in each.metadata), None)
 
     @classmethod
+    def option_classes(cls) -> tuple[type[JavaClass], ...]:
+        """The classes that an option other than -W may name."""
+        return ()
+
+    @classmethod
     def value_counts(cls) -> dict[str, int]:
         """Every option that the class accepts, with the number of values that it takes."""
         own = {flag: int(not isinstance(cls.declared(flag).default, bool)) for flag in cls.flags}
@@ -54,7 +59,9 @@ class JavaClass(Estimator):
     @classmethod
     def from_options(cls, given: dict[str, str], base: Any = None) -> Self:
         """`given` maps options to their values as typed."""
-        values = {cls.flags[flag]: cls.read_option(flag, text) for flag, text in given.items() if flag in cls.flags}
+        values = {
+            cls.flags[flag]: cls.read_option(flag, text) for flag, text in given.items() if flag in cls.flags
+        }
         if (slot := cls.base_slot()) and base is not None:
             values[slot.name] = base
         built = cls(**values)

@@ -14,7 +14,9 @@ def mutual_information(problem: Problem) -> np.ndarray:
     margins = np.add.reduceat(joint, starts, axis=1)
     totals = np.add.reduceat(margins, starts)
     expected = margins[:, owner] * margins[:, owner].T
-    lift = np.divide(joint * totals[np.ix_(owner, owner)], expected, out=np.ones(joint.shape), where=joint > 0)
+    lift = np.divide(
+        joint * totals[np.ix_(owner, owner)], expected, out=np.ones(joint.shape), where=joint > 0
+    )
     sums = np.add.reduceat(np.add.reduceat(joint * np.log(lift), starts, axis=1), starts)
     # Rounded, so that equally dependent pairs tie whatever the order of the sums.
     return np.divide(sums, totals, out=np.zeros(sums.shape), where=totals > 0).round(12)

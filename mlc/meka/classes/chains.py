@@ -75,9 +75,13 @@ class CC(MekaClass, ClassifierChain):
 
     def model_text(self, columns: Columns, labels: Columns) -> str:
         nodes = []
-        for link, model in sorted(zip(self.links_, self.models_, strict=True), key=lambda pair: pair[0].label):
+        for link, model in sorted(
+            zip(self.links_, self.models_, strict=True), key=lambda pair: pair[0].label
+        ):
             seen = tuple(labels[label] for label in link.inputs) + columns
-            nodes.append(self._node(link.label + 1, *self.learner.model_texts(model, seen, (labels[link.label],))))
+            nodes.append(
+                self._node(link.label + 1, *self.learner.model_texts(model, seen, (labels[link.label],)))
+            )
         return "\n\n".join(nodes)
 
 
@@ -182,8 +186,11 @@ class MCC(CC, MonteCarloChain):
 
 
 def dependence_param(doc: str) -> Any:
-    return param("Ibf", one_of("Ibf", "Ib", "I", "C"), f"{doc}: I is mutual information, Ibf and Ib are "
-                 "MEKA's two-term form of it, and C is co-occurrence")
+    return param(
+        "Ibf",
+        one_of("Ibf", "Ib", "I", "C"),
+        f"{doc}: I is mutual information, Ibf and Ib are MEKA's two-term form of it, and C is co-occurrence",
+    )
 
 
 class CT(MCC):
@@ -214,7 +221,9 @@ class CT(MCC):
         return as_in_meka(grid_links(self.order_, self._parents(len(self.order_))))
 
     def _parents(self, labels: int) -> list[list[int]]:
-        return grid_parents(labels, math.isqrt(labels) if self.width < 0 else self.width or labels, self.density)
+        return grid_parents(
+            labels, math.isqrt(labels) if self.width < 0 else self.width or labels, self.density
+        )
 
 
 class BCC(CC):

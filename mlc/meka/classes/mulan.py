@@ -19,7 +19,9 @@ _PLAIN = ("br", "lp", "clr", "rakel1", "rakel2", "mlknn", "bpmll")
 _METHOD = Rule(
     "BR, LP, CLR, RAkEL1, RAkEL2, MLkNN (the nearest to IBLR_ML), BPMLL or HOMER.<BalancedClustering, "
     "Clustering or Random>.<parts, from 2>.<BinaryRelevance, LabelPowerset or ClassifierChain>",
-    lambda value: isinstance(value, str) and (value.lower() in _PLAIN or bool(_HOMER.fullmatch(value.lower()))),
+    lambda value: (
+        isinstance(value, str) and (value.lower() in _PLAIN or bool(_HOMER.fullmatch(value.lower())))
+    ),
 )
 
 

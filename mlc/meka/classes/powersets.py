@@ -53,7 +53,9 @@ class Pruning(MekaClass):
     flags: ClassVar[dict[str, str]] = {"-P": "p", "-N": "n", "-S": "seed"}
 
     p: int = param(0, whole(0), "a labelset seen at most this often is rare; a range a-b is drawn once")
-    n: int = param(0, SEED, "the most subsets that replace a rare labelset; -n is n, or 0 above 2 labels a row")
+    n: int = param(
+        0, SEED, "the most subsets that replace a rare labelset; -n is n, or 0 above 2 labels a row"
+    )
     seed: int = seed_param(0, "changes nothing")
 
     @classmethod
@@ -111,7 +113,9 @@ class RAkELd(Pruning, rakel.RAkEL):
 
     def count_models(self, shape: Shape) -> int:
         if self.k > shape.labels:
-            raise MlcError(f"The option -k of {self.name} must be at most {shape.labels}, the number of labels.")
+            raise MlcError(
+                f"The option -k of {self.name} must be at most {shape.labels}, the number of labels."
+            )
         return super().count_models(shape)
 
     def _subset_count(self, labels: int) -> int:

@@ -141,7 +141,9 @@ class Cells:
         values, codes = np.unique(rows.data, return_inverse=True)
         size = max(len(values), 1)
         pairs, places = np.unique(rows.indices.astype(np.int64) * size + codes, return_inverse=True)
-        marks = scipy.sparse.csr_array((np.ones(len(places)), places, rows.indptr), (raw.shape[0], len(pairs)))
+        marks = scipy.sparse.csr_array(
+            (np.ones(len(places)), places, rows.indptr), (raw.shape[0], len(pairs))
+        )
         return cls(pairs // size, values[pairs % size], marks)
 
 

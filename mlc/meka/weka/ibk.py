@@ -21,7 +21,9 @@ CELLS_AT_ONCE = 2**20
 # Squared distances this close are equal: they differ by the rounding of the matrix products.
 TIE = 1e-10
 LINEAR_SEARCH = 'weka.core.neighboursearch.LinearNNSearch -A "weka.core.EuclideanDistance -R first-last"'
-_SEARCH = re.compile(r"""[\w.]*LinearNNSearch(\s+-A\s+[\\"']*[\w.]*EuclideanDistance(\s+-R\s+first-last)?[\\"']*)?""")
+_SEARCH = re.compile(
+    r"""[\w.]*LinearNNSearch(\s+-A\s+[\\"']*[\w.]*EuclideanDistance(\s+-R\s+first-last)?[\\"']*)?"""
+)
 _LINEAR = Rule(
     "LinearNNSearch with EuclideanDistance (mlc run's knn has other distances)",
     lambda value: isinstance(value, str) and bool(_SEARCH.fullmatch(value.strip())),
@@ -40,7 +42,9 @@ class IBk(CountingLearner):
         "-A": "search",
     }
     idle: ClassVar[dict[str, int]] = {"-E": 0}  # for numeric classes only
-    refused: ClassVar[dict[str, str]] = {"-X": "Give -K, or use mlc run -W 'tune(knn(n_neighbors=[1, 5, 9]))'."}
+    refused: ClassVar[dict[str, str]] = {
+        "-X": "Give -K, or use mlc run -W 'tune(knn(n_neighbors=[1, 5, 9]))'."
+    }
 
     k: int = param(1, whole(1), "how many neighbours vote; so do rows tied with the last")
     window: int = param(0, whole(0), "keep only this many of the last training rows; 0 keeps all")
@@ -152,7 +156,9 @@ def _gap_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Between scaled values. A missing one is as far from the other as a value can be."""
     present = np.fmax(first, second)
     difference = first - second
-    return np.where(np.isnan(difference), np.nan_to_num(np.maximum(present, 1 - present), nan=1.0), difference)
+    return np.where(
+        np.isnan(difference), np.nan_to_num(np.maximum(present, 1 - present), nan=1.0), difference
+    )
 
 
 def _extremes(raw: Matrix) -> tuple[np.ndarray, np.ndarray]:

@@ -62,4 +62,6 @@ class Logistic(WekaLearner):
             truth = problem.Y.astype(np.float32)
             labels = blocks(truth.shape[1], LABELS_AT_ONCE)
             fitted = np.hstack(each(lambda block: minimise(design, LabelLoss(truth[:, block], cost)), labels))
-        return RawLinear.of(own, added, LinearModel(fitted[:-1], fitted[-1], "softmax" if classes > 2 else "sigmoid"))
+        return RawLinear.of(
+            own, added, LinearModel(fitted[:-1], fitted[-1], "softmax" if classes > 2 else "sigmoid")
+        )

@@ -34,7 +34,9 @@ class Filters:
         width = len(counts)
         # A one-hot column of a few values is mostly zeros too, but dense work is faster on it.
         sparse = is_sparse(raw) or width < SPARSE_DENSITY * np.maximum(levels, 1).sum()
-        binarise = Encoding(_fill(raw, counts, weights), np.zeros(width), np.ones(width), levels, False, sparse)
+        binarise = Encoding(
+            _fill(raw, counts, weights), np.zeros(width), np.ones(width), levels, False, sparse
+        )
         numbers = binarise.transform(raw)
         low, high = (to_dense(extreme).ravel() for extreme in (numbers.min(axis=0), numbers.max(axis=0)))
         offset, span = np.zeros(len(low)), np.ones(len(low))

@@ -102,7 +102,9 @@ def _descend(
                     fitted[column] *= factor
                 factor = 1.0
             if loss == LOGISTIC or margin < 1:
-                step = rate * signs[row] * (1 / (1 + math.exp(min(margin, 700.0))) if loss == LOGISTIC else 1.0)
+                step = (
+                    rate * signs[row] * (1 / (1 + math.exp(min(margin, 700.0))) if loss == LOGISTIC else 1.0)
+                )
                 fitted[last] += step
                 step /= factor
                 for cell in range(len(held)):

@@ -16,10 +16,10 @@ from mlc.learners.kernels import Kernel
 from mlc.learners.linear import LinearModel
 from mlc.learners.svm.learner import SVM
 from mlc.learners.svm.smo import TOLERANCE
-from mlc.meka.options import SEED, split_words
+from mlc.meka.options import SEED, JavaClass, split_words
 from mlc.meka.weka.base import Verdicts, WekaLearner
 from mlc.meka.weka.calibration import calibrated_labels, calibrated_pairs
-from mlc.meka.weka.kernels import PolyKernel, kernel_from
+from mlc.meka.weka.kernels import KERNELS, PolyKernel, kernel_from
 from mlc.meka.weka.logistic import Logistic
 from mlc.meka.weka.scaling import BY_DEVIATION, Filters, RawLinear, Scaled, Scaling
 
@@ -68,10 +68,16 @@ class SMO(WekaLearner):
     def read_option(cls, flag: str, text: str) -> Any:
         return kernel_from(text).text(full=True) if flag == "-K" else super().read_option(flag, text)
 
+    @classmethod
+    def option_classes(cls) -> tuple[type[JavaClass], ...]:
+        return KERNELS
+
     def check(self) -> None:
         super().check()
         if self.calibrate and self.folds > 0:
-            raise MlcError(f"The option -V of {self.name} is not supported with -M. Leave it out, or give -1.")
+            raise MlcError(
+                f"The option -V of {self.name} is not supported with -M. Leave it out, or give -1."
+            )
         if self.calibrate:
             self._ridge()
 
@@ -94,7 +100,9 @@ class SMO(WekaLearner):
             return super().train_links(problem, inputs, values)
         solver, own, _, scaled = self._prepare(problem)
         return [
-            model if isinstance(model, Constant) else self._finish(model, own, None, link.problem(scaled, values))
+            model
+            if isinstance(model, Constant)
+            else self._finish(model, own, None, link.problem(scaled, values))
             for link, model in zip(inputs, solver.train_links(scaled, inputs, values), strict=True)
         ]
 
@@ -109,7 +117,9 @@ class SMO(WekaLearner):
         return self._finish(solver.train_margins(scaled), own, added, scaled)
 
     def _finish(self, machines: Any, own: Scaling, added: Scaling | None, scaled: Problem) -> Model:
-        curves = calibrated_labels(machines.margins(scaled.X), scaled, self._ridge()) if self.calibrate else None
+        curves = (
+            calibrated_labels(machines.margins(scaled.X), scaled, self._ridge()) if self.calibrate else None
+        )
         if isinstance(machines, LinearModel):
             return Verdicts(RawLinear.of(own, added, machines), curves)
         return Scaled(own, added, Verdicts(machines, curves))

@@ -111,7 +111,11 @@ class RandomForest(RandomTrees, randomised.RandomForest):
     """The mean of random trees, each grown on a bootstrap sample."""
 
     java_name: ClassVar[str] = "weka.classifiers.trees.RandomForest"
-    flags: ClassVar[dict[str, str]] = {"-P": "bag_percent", "-I": "trees", "-num-slots": "slots"} | RandomTree.flags
+    flags: ClassVar[dict[str, str]] = {
+        "-P": "bag_percent",
+        "-I": "trees",
+        "-num-slots": "slots",
+    } | RandomTree.flags
     # These only add to Weka's description of the forest.
     idle: ClassVar[dict[str, int]] = dict.fromkeys(
         [

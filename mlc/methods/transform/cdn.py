@@ -33,7 +33,9 @@ class DependencyNetwork(Estimator):
     def check(self) -> None:
         super().check()
         if self.collect > self.sweeps:
-            raise MlcError(f"{self.name} cannot collect {self.collect} of {self.sweeps} sweeps. Collect fewer.")
+            raise MlcError(
+                f"{self.name} cannot collect {self.collect} of {self.sweeps} sweeps. Collect fewer."
+            )
 
     def count_models(self, shape: Shape) -> int:
         return shape.labels * super().count_models(shape)

@@ -1,0 +1,87 @@
+"""Training and testing once, with MEKA's scores and thresholds."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mlc.core import Estimator
+from mlc.measures.sets import ratio
+from mlc.meka.classes.base import MekaClass, meka_scores
+from mlc.meka.cuts import Cut, Threshold, cut_for
+from mlc.meka.parts import Part
+from mlc.targets import MULTILABEL
+from mlc.thresholds import Thresholded
+
+
+@dataclass(eq=False)
+class Trial:
+    """Without a `cut`, the run is multi-target, and `scores` are the predicted values.
+
+    A saved model has no `build_time`.
+    """
+
+    train: Part | None
+    test: Part
+    scores: np.ndarray
+    cut: Cut | None
+    additional_info: str
+    build_time: float | None
+    test_time: float
+
+    @property
+    def predictions(self) -> np.ndarray:
+        return self.scores if self.cut is None else (self.scores >= self.cut).view(np.int8)
+
+
+def fitted(classifier: Estimator, train: Part) -> tuple[Estimator, float]:
+    """A fitted copy, and the seconds that it took. It remembers its rows, for a later `-l`."""
+    start = time.perf_counter()
+    model = replace(classifier).fit(train.data())
+    data = train.whole
+    vars(model).update(
+        frequencies_=label_shares(train.Y)[0],
+        trained_on_={"name": data.name, "N": len(train), "sha256": data.sha256 or None},
+        training_rows_=train.rows,
+    )
+    return model, time.perf_counter() - start
+
+
+def tested(
+    model: Estimator, train: Part | None, test: Part, threshold: Threshold, build_time: float | None
+) -> Trial:
+    method = method_of(model)
+    start = time.perf_counter()
+    X = model.prepare(test.data())
+    by_value = is_multi_target(method, model.targets_.task)
+    scores = method.decide(X)[1] if by_value else meka_scores(method, X)
+    test_time = time.perf_counter() - start
+    cut = None if by_value else cut_for(threshold, scores, *_training_shares(model, train))
+    info = method.additional_info() if isinstance(method, MekaClass) else ""
+    return Trial(train, test, scores, cut, info, build_time, test_time)
+
+
+def method_of(model: Estimator) -> Estimator:
+    """`mlc train` wraps a method in its thresholds."""
+    return model.method_ if isinstance(model, Thresholded) else model
+
+
+def is_multi_target(method: Estimator, task: str) -> bool:
+    return task != MULTILABEL or (isinstance(method, MekaClass) and method.is_multi_target())
+
+
+def label_shares(Y: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each label's frequency, and the labels per row."""
+    known = ~np.isnan(Y)
+    totals = np.nansum(Y, axis=0, dtype=float)
+    shares = ratio(totals, known.sum(axis=0))
+    return shares, float(totals.sum() / len(Y) if known.all() else shares.sum())
+
+
+def _training_shares(model: Estimator, train: Part | None) -> tuple[np.ndarray, float]:
+    if train is not None:
+        return label_shares(train.Y)
+    shares = getattr(model, "frequencies_", np.zeros(len(model.targets_)))
+    return shares, float(shares.sum())

@@ -1,0 +1,77 @@
+"""Command lines of the 2013 tutorial, whose MEKA measured each fold by itself, as `mlc run` does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mlc.core import Estimator
+from mlc.data import Dataset
+from mlc.errors import MlcError
+from mlc.evaluation.result import Result
+from mlc.evaluation.runner import evaluate_model, run_protocol
+from mlc.evaluation.splits import Protocol
+from mlc.meka.command_line import Request
+from mlc.meka.loading import notify_if_trained_on
+from mlc.meka.outputs import dump_model, save_predictions
+from mlc.meka.parts import Pair, protocol_of
+from mlc.meka.trial import fitted, method_of
+from mlc.report.results import format_result
+from mlc.targets import MULTILABEL
+from mlc.thresholds import Thresholded, parse_threshold
+
+
+def run_tutorial(
+    request: Request,
+    classifier: Estimator,
+    saved: Estimator | None,
+    pairs: Sequence[Pair],
+    train: Dataset | None,
+    test: Dataset | None,
+) -> Iterator[str]:
+    if request.fold_folder is not None:
+        raise MlcError(f"-x-out-dir came after the names of 2013. Write {classifier.name}.")
+    tests = [part for _, part in pairs if part is not None]
+    if tests and (request.predictions or not request.no_eval):
+        result = _result(request, classifier, saved, pairs[0], train, test)
+        if not request.no_eval:
+            yield format_result(result, verbosity=min(max(request.verbosity, 1), 3)) + "\n"
+        if request.predictions is not None:
+            kept = [fold.labelling for fold in result.folds if fold.labelling is not None]
+            scores = [rows.scores if result.task == MULTILABEL else rows.predictions for rows in kept]
+            yield save_predictions(request, tests, scores)
+    if request.dump is not None and (saved or pairs[-1][0]):
+        dump_model(request, saved or fitted(classifier, pairs[-1][0])[0])  # type: ignore[arg-type]
+
+
+def _result(
+    request: Request,
+    classifier: Estimator,
+    saved: Estimator | None,
+    pair: Pair,
+    train: Dataset | None,
+    test: Dataset | None,
+) -> Result:
+    keep, (first, second) = request.predictions is not None, pair
+    assert second is not None
+    if saved is not None:
+        notify_if_trained_on(saved, second)
+        return evaluate_model(_under_threshold(saved, request), second.data(), keep)
+    assert first is not None and train is not None
+    if request.invert:
+        return run_protocol(
+            classifier, first.data(), second.data(), Protocol(test_file=True), request.threshold, keep
+        )
+    return run_protocol(classifier, train, test, protocol_of(request), request.threshold, keep)
+
+
+def _under_threshold(saved: Estimator, request: Request) -> Thresholded:
+    """A saved model that is cut as the command line says."""
+    method = method_of(saved)
+    model = Thresholded(replace(method), request.threshold)
+    vars(model).update({name: held for name, held in vars(saved).items() if name.endswith("_")})
+    model.method_, model.strategy_ = method, model.strategy(saved.targets_.task)
+    model.strategy_.check(saved.targets_)
+    is_fixed = model.strategy_.name == "fixed"
+    model.thresholds_ = np.squeeze(parse_threshold(request.threshold).option) if is_fixed else None
+    return model
