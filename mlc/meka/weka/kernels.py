@@ -101,7 +101,7 @@ class Pearson(Kernel):
 def kernel_from(text: str) -> KernelClass:
     name, *words = split_words(text)
     for found in KERNELS:
-        if found.java_name.lower().endswith("." + name.lower().lstrip(".")):
+        if f".{found.java_name}".lower().endswith("." + name.lower().lstrip(".")):
             given, rest = read_options(words, found.value_counts(), found.java_name)
             if rest:
                 raise MlcError(f"Illegal options: {' '.join(rest)}. A kernel takes nothing after --.")
