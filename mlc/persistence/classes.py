@@ -9,9 +9,10 @@ loading calls it, and a ValueError marks the file as damaged.
 import importlib
 from functools import cache
 
+from mlc.meka.saved import SAVED_CLASSES
 from mlc.registry.entries import ENTRIES
 
-CLASSES = ENTRIES | {
+_PARTS = {
     "Attribute": "mlc.features.attribute.Attribute",
     "DataOptions": "mlc.data.dataset.DataOptions",
     "Encoding": "mlc.features.encoding.Encoding",
@@ -46,17 +47,21 @@ CLASSES = ENTRIES | {
     "Network": "mlc.methods.adapt.bpmll.Network",
     "PairModels": "mlc.methods.transform.label_pairs.PairModels",
     "RowCut": "mlc.methods.adapt.row_cut.RowCut",
+    "auto.BestPrefix": "mlc.methods.auto.rules.BestPrefix",
+    "auto.Blend": "mlc.methods.auto.blend.Blend",
+    "auto.Cut": "mlc.methods.auto.rules.Cut",
+    "auto.Forest": "mlc.methods.auto.forest.Forest",
+    "auto.LikeliestLabelset": "mlc.methods.auto.rules.LikeliestLabelset",
+    "auto.Member": "mlc.methods.auto.candidates.Member",
+    "auto.View": "mlc.methods.auto.views.View",
     # Around classes from outside mlc.
     "ForeignLearner": "mlc.learners.foreign.ForeignLearner",
     "ForeignMethod": "mlc.methods.foreign.ForeignMethod",
     "Guarded": "mlc.learners.foreign.Guarded",
     "Recipe": "mlc.core.recipe.Recipe",
     "Wrapped": "mlc.learners.wrapped.Wrapped",
-    # Weka's and MEKA's classes.
-    "weka.DecisionStump": "mlc.learners.trees.stump.DecisionStump",
-    "weka.RandomForest": "mlc.learners.trees.randomised.RandomForest",
-    "weka.RandomTree": "mlc.learners.trees.randomised.RandomTree",
 }
+CLASSES = ENTRIES | SAVED_CLASSES | _PARTS
 
 _NAMES = {path: name for name, path in CLASSES.items()}
 

@@ -1,6 +1,7 @@
 """Tiny data sets of every kind, and a small form of every estimator that a model file may hold."""
 
-from dataclasses import fields
+import shlex
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import mlc
 from mlc.core import Estimator, Learner
 from mlc.core.checks import check_method
 from mlc.errors import MlcError
+from mlc.meka import method_from_words
+from mlc.meka.options import JavaClass
 from mlc.persistence.classes import CLASSES, listed_class
 
 FORMATS = Path(__file__).parent / "formats"
@@ -25,6 +28,7 @@ KINDS = {
 # Parameters that only say how much work to do.
 _SMALL = {"n_estimators": 2, "trees": 2, "n": 2, "epochs": 3, "hidden_layer_sizes": (3,), "iterations": 3}
 _WRITTEN = {
+    "auto": "auto(effort=0.1)",
     "boost": "boost(max_iter=2, min_samples_leaf=3)",
     "mlp": "mlp(hidden_layer_sizes=(3,), max_iter=5)",
     "tune": "tune(br(logistic(C=[0.1, 10])))",
@@ -41,8 +45,26 @@ VARIANTS = {
     "lp-ovr": "lp(ovr(svm))",
     "ranksvm-rbf": "ranksvm(kernel='rbf')",
     "subspace-knn": "subspace(br(knn(weights='distance')), n=2)",
+    "auto-exact": "auto(measure='exact_match', effort=0.1)",
+    "auto-f1": "auto(measure='f1_example', effort=0.1)",
+    "tune-methods": "tune([br(nb), ps(svm(C=[0.1, 10]))])",
     "scikit-learner": "cc(sklearn.linear_model.SGDClassifier(max_iter=5))",
     "scikit-method": "sklearn.multioutput.MultiOutputClassifier(sklearn.naive_bayes.BernoulliNB())",
+}
+JAVA_VARIANTS = {
+    "SMO-calibrated": "LC -W SMO -- -M",
+    "SMO-rbf": "BR -W SMO -- -M -K RBFKernel",
+    "SMO-normalised": "CC -W SMO -- -K NormalizedPolyKernel",
+    "SMO-puk": "LC -W SMO -- -K Puk",
+    "MULAN-clr": "MULAN -S CLR -W NaiveBayes",
+    "MULAN-homer": "MULAN -S HOMER.Random.2.LabelPowerset -W IBk",
+}
+# These refuse the other kinds only once they see the rows.
+_ONLY = {
+    "weka.classifiers.bayes.NaiveBayesMultinomial": ["text"],
+    "weka.classifiers.functions.SGD": ["multilabel", "text"],
+    "scikit-learner": ["multilabel", "multitarget", "text"],
+    "scikit-method": ["multilabel", "multitarget", "text"],
 }
 
 
@@ -68,14 +90,17 @@ def _learns(kind):
 
 
 ESTIMATORS = [name for name in CLASSES if name != "Thresholded" and _learns(listed_class(name))]
-NAMES = [*ESTIMATORS, *VARIANTS]
+NAMES = [*ESTIMATORS, *VARIANTS, *JAVA_VARIANTS]
 
 
 def specimen(name):
     if written := (_WRITTEN | VARIANTS).get(name):
         return mlc.parse_method(written)
+    if name in JAVA_VARIANTS:
+        return method_from_words(shlex.split(JAVA_VARIANTS[name]))
     kind = listed_class(name)
-    return kind(**{each.name: _SMALL[each.name] for each in fields(kind) if each.name in _SMALL})
+    usual = method_from_words([name]) if issubclass(kind, JavaClass) else kind()
+    return replace(usual, **{each.name: _SMALL[each.name] for each in fields(kind) if each.name in _SMALL})
 
 
 def kinds_for(name):
@@ -86,9 +111,9 @@ def kinds_for(name):
             check_method(specimen(name), task)
         except MlcError:
             return False
-        return name not in VARIANTS or not name.startswith("scikit") or task in ("multilabel", "multitarget")
+        return True
 
-    return [kind for kind, (_, _, task) in KINDS.items() if can(task)]
+    return _ONLY.get(name) or [kind for kind, (_, _, task) in KINDS.items() if can(task)]
 
 
 def fitted(name, kind):

@@ -49,16 +49,24 @@ def test_every_method_on_every_task(name, path):
         assert loaded.schema_ == model.schema_
 
 
-@pytest.mark.parametrize("name", [name for name in specimens.NAMES if name in ENTRIES | specimens.VARIANTS])
+@pytest.mark.parametrize("name", specimens.NAMES)
 def test_a_row_is_labelled_alone_as_in_a_batch(name, path):
     for kind in {"multilabel", "text"} & set(specimens.kinds_for(name)):
-        loaded = reloaded(mlc.train(specimens.specimen(name), specimens.training_rows(kind), jobs=1), path)
+        loaded = reloaded(specimens.fitted(name, kind), path)
         rows = specimens.new_rows(loaded)
         scores, labels = loaded.decide(loaded.prepare(rows))
         for row in range(len(rows)):
             alone = loaded.decide(loaded.prepare(rows.take(np.array([row]))))
             np.testing.assert_allclose(alone[0][0], scores[row], rtol=0, atol=1e-9)
             np.testing.assert_array_equal(alone[1][0], labels[row])
+
+
+@pytest.mark.parametrize("threshold", ["pcut1", "pcutl", "scut", "top:2"])
+def test_no_threshold_looks_at_the_other_rows(threshold, path):
+    data = mlc.load("datasets/hikes.arff")
+    loaded = reloaded(mlc.train("br", data, threshold=threshold), path)
+    alone = [loaded.predict(data.take(np.array([row])))[0] for row in range(len(data))]
+    np.testing.assert_array_equal(alone, loaded.predict(data))
 
 
 def test_every_fitted_model_class_is_listed():
