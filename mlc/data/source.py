@@ -63,8 +63,10 @@ class Source:
         pending: list[bytes] = []
         for piece in self._in_utf8():
             cut = piece.rfind(b"\n") + 1
-            length = sum(map(len, pending)) + (piece.find(b"\n") if cut else len(piece))
-            LINE_LENGTH.check(length / MB, f"{self.name} has a line that is too long")
+            first = sum(map(len, pending)) + (piece.find(b"\n") if cut else len(piece))
+            # Only a piece's first and last lines can be longer than a block.
+            last = cut - 2 - piece.rfind(b"\n", 0, cut - 1) if cut else 0
+            LINE_LENGTH.check(max(first, last) / MB, f"{self.name} has a line that is too long")
             if b"\0" in piece:
                 raise MlcError(f"{self.name} holds a zero byte, so it is not plain text. {_ENCODING_CURE}")
             if cut:
