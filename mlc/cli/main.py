@@ -131,7 +131,11 @@ def _dispatch(words: list[str]) -> int:
 def _is_java_line(words: list[str]) -> bool:
     if not words or words[0] in COMMANDS:
         return False
-    return any(word.startswith(("meka.", "weka.")) for word in words)
+    # MEKA's tutorial builds a DumbClassifier, and calls it without a package.
+    return any(
+        word.lower().startswith(("meka.", "weka.")) or word.lower().endswith("dumbclassifier")
+        for word in words
+    )
 
 
 def _explain(error: Exception) -> str:

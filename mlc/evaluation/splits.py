@@ -29,7 +29,7 @@ class Protocol:
     repeats: int = 1
 
     def __post_init__(self) -> None:
-        ways = {"-x": self.folds, "-T": self.test_file or None}
+        ways: dict[str, object] = {"-x": self.folds, "-T": self.test_file or None}
         ways |= {"--split-percentage": self.split_percentage, "--split-number": self.split_number}
         if len(given := [flag for flag, value in ways.items() if value is not None]) > 1:
             raise MlcError(f"{given[0]} and {given[1]} both say which rows are tested. Give one.")

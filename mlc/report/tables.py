@@ -67,7 +67,7 @@ def render(header: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "
         return csv_text([header, *rows]).rstrip("\n")
     from tabulate import tabulate
 
-    escape = {"table": str, "markdown": escape_markdown, "latex": escape_latex}[style]
+    escape = {"markdown": escape_markdown, "latex": escape_latex}.get(style, lambda text: text)
     cells = [[escape(cell) if isinstance(cell, str) else short_number(cell) for cell in row] for row in rows]
     layout = {"table": "simple", "markdown": "github", "latex": "latex_raw"}[style]
     return tabulate(cells, [escape(name) for name in header], layout, disable_numparse=True)

@@ -254,7 +254,7 @@ def _update_and_pick(
         bits = np.float32(value - base - bar_rise[k]).view(np.int32)
         ordered = np.int32(bits ^ np.int32(np.int32(bits >> 31) & np.int32(0x7FFFFFFF)))
         best = max(best, np.int32(np.int32(ordered & keep) | np.int32(k)))
-    return best & mask
+    return int(best & mask)
 
 
 @kernel(reorder=True)
@@ -277,4 +277,4 @@ def _pick_partner(
         gain = gap * gap / (bend if bend > _FLAT else _FLAT)
         best = max(best, np.int32(np.int32(np.float32(gain).view(np.int32) & keep) | np.int32(k)))
         widest = max(widest, np.float32(gap).view(np.int32))
-    return best & mask, np.float64(np.int32(widest).view(np.float32))
+    return int(best & mask), np.float64(np.int32(widest).view(np.float32))

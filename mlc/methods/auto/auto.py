@@ -62,7 +62,8 @@ class Auto(Estimator):
             return time.monotonic() > deadline
 
         tuned = self._tuned(problem, goal, is_late)
-        validation, scores = Validation(problem, max(self.effort * BLEND_HELD_OUT, 50)), []
+        validation = Validation(problem, max(self.effort * BLEND_HELD_OUT, 50))
+        scores: list[np.ndarray] = []
         for candidate, setting in tuned:
             if not scores or not is_late():
                 scores.append(validation.scores(candidate, setting, final=False))

@@ -23,7 +23,7 @@ LIMIT = 12.0
 
 @dataclass(eq=False)
 class Blend:
-    """`dependence` turns a row's probabilities into a correction for each label; None if that did not help."""
+    """`dependence` turns a row's probabilities into a correction per label; None if that did not help."""
 
     margins: list[bool]
     calibrations: list[np.ndarray]
@@ -74,9 +74,7 @@ class Blend:
         for own, place in zip(scores, self.needed, strict=True):
             terms = _calibration_terms(own, self.margins[place])
             mixed += self.weights[place] * _combined(terms, self.calibrations[place])
-        shares = sigmoid(
-            _combined(_context_terms(mixed.clip(-LIMIT * 3, LIMIT * 3), self.priors), self.context)
-        )
+        shares = sigmoid(_combined(_context_terms(mixed, self.priors), self.context))
         return shares if self.dependence is None else _corrected(shares, _with_ones(shares) @ self.dependence)
 
 
@@ -133,9 +131,11 @@ def _calibration_terms(scores: np.ndarray, are_margins: bool) -> list[np.ndarray
 
 def _context_terms(logits: np.ndarray, priors: np.ndarray) -> list[np.ndarray]:
     """A cell's own logit, its strongest rival, how many other labels to expect, and its label's frequency."""
+    logits = logits.clip(-3 * LIMIT, 3 * LIMIT)
     shares = sigmoid(logits)
     padded = np.column_stack([np.zeros(len(shares)), shares])
-    second, first = np.partition(padded, -2, axis=1)[:, -2:].T[:, :, None]
+    ordered = np.partition(padded, -2, axis=1)
+    second, first = ordered[:, -2:-1], ordered[:, -1:]
     rival = np.where(shares == first, second, first)
     others = np.maximum(shares.sum(axis=1, keepdims=True) - shares, 0)
     return [logits, rival, np.log(others + 0.1), np.broadcast_to(priors, logits.shape)]

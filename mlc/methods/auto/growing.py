@@ -71,7 +71,7 @@ def grow(
             _clear(side, fewer, starts, labels, part)
             gain = own_squares / share + (squares - 2 * shared + own_squares) / max(weight - share, 1e-12)
             if gain > best or best_feature < 0:
-                best, best_feature, best_cut = gain, features[drawn], np.int64(cut)
+                best, best_feature, best_cut = gain, features[drawn], int(cut)
         _clear(own, size, starts, labels, totals)
         if best_feature < 0:
             continue
