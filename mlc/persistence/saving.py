@@ -10,17 +10,22 @@ from mlc.errors import notify
 from mlc.files import PathLike, replacing
 from mlc.limits import MODEL_SIZE
 from mlc.persistence import archive, foreign
+from mlc.persistence.classes import stable_name
 from mlc.persistence.labelling import check_fixed
 from mlc.persistence.manifest import describe_model
 from mlc.persistence.packing import Packer
 from mlc.persistence.slimming import stand_ins
 from mlc.persistence.walking import everything_in
 
+# True to their originals, these score a row by the rows before it too. Each has a method that does not.
+_ORDER_DEPENDENT = {"weka.classifiers.lazy.IBk": "knn", "meka.classifiers.multilabel.CDN": "cdn"}
+
 
 def save_model(model: Estimator, path: PathLike) -> dict[str, Any]:
     """Write a fitted model, whole or not at all. Returns its manifest."""
     check_fixed(model)
-    packer = Packer(stand_ins(list(everything_in(model))))
+    parts = list(everything_in(model))
+    packer = Packer(stand_ins(parts))
     packer.pack(model)
     content = foreign.dump_foreign(packer.foreign) if packer.foreign else b""
     inner = foreign.types_in(content) if content else set()
@@ -32,6 +37,11 @@ def save_model(model: Estimator, path: PathLike) -> dict[str, Any]:
         size = _write(draft, manifest, packer, content)
     if in_script := [name for name in trust if name.startswith("__main__.")]:
         notify(f"{path} holds {in_script[0]}, so it loads only in a script that defines that class too.")
+    for name in sorted(_ORDER_DEPENDENT.keys() & set(map(stable_name, set(map(type, parts))))):
+        notify(
+            f"{path} holds {name}, whose scores for a row depend on the rows before it, as in MEKA. "
+            f"Those of {_ORDER_DEPENDENT[name]} do not."
+        )
     if size > MODEL_SIZE.value:
         notify(f"{path} unpacks to {size:,.0f} MB. To load it, set {MODEL_SIZE.variable} above that.")
     return manifest

@@ -57,7 +57,7 @@ JAVA_VARIANTS = {
     "SMO-normalised": "CC -W SMO -- -K NormalizedPolyKernel",
     "SMO-puk": "LC -W SMO -- -K Puk",
     "MULAN-clr": "MULAN -S CLR -W NaiveBayes",
-    "MULAN-homer": "MULAN -S HOMER.Random.2.LabelPowerset -W IBk",
+    "MULAN-homer": "MULAN -S HOMER.Random.2.LabelPowerset -W Logistic",
 }
 # These refuse the other kinds only once they see the rows.
 _ONLY = {
@@ -100,7 +100,9 @@ def specimen(name):
         return method_from_words(shlex.split(JAVA_VARIANTS[name]))
     kind = listed_class(name)
     usual = method_from_words([name]) if issubclass(kind, JavaClass) else kind()
-    return replace(usual, **{each.name: _SMALL[each.name] for each in fields(kind) if each.name in _SMALL})
+    # -1 stands for "until it converges".
+    small = {key: value for key, value in _SMALL.items() if vars(usual).get(key, -1) != -1}
+    return replace(usual, **small)
 
 
 def kinds_for(name):

@@ -49,7 +49,16 @@ def test_every_method_on_every_task(name, path):
         assert loaded.schema_ == model.schema_
 
 
-@pytest.mark.parametrize("name", specimens.NAMES)
+ORDER_DEPENDENT = ["weka.classifiers.lazy.IBk", "meka.classifiers.multilabel.CDN"]
+
+
+@pytest.mark.parametrize("name", ORDER_DEPENDENT)
+def test_saving_says_where_a_row_depends_on_its_batch(name, path, caplog):
+    mlc.save_model(specimens.fitted(name, "multilabel"), path)
+    assert f"{name}, whose scores for a row depend on the rows before it" in caplog.text
+
+
+@pytest.mark.parametrize("name", [name for name in specimens.NAMES if name not in ORDER_DEPENDENT])
 def test_a_row_is_labelled_alone_as_in_a_batch(name, path):
     for kind in {"multilabel", "text"} & set(specimens.kinds_for(name)):
         loaded = reloaded(specimens.fitted(name, kind), path)

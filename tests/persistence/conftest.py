@@ -1,0 +1,1 @@
+from tests.data.conftest import process  # noqa: F401
