@@ -22,7 +22,7 @@ def check_method(method: Any, task: str | None = None) -> None:
     method = method if isinstance(method, Estimator) else as_method(method, task or MULTILABEL)
     method.check()
     if task is not None and task not in method.tasks:
-        raise MlcError(f"{method.name} cannot do the task {task}. {_what_can(task, method)}")
+        raise MlcError(refusal(method, task))
     for part in method.variants(task or MULTILABEL):
         check_method(part, task)
 
@@ -43,6 +43,10 @@ def check_dense(name: str, shape: Shape) -> None:
         times = f", {shape.copies} times over" if shape.copies > 1 else ""
         problem = f"{name} needs dense features, and would make {size:,.0f} MB of these sparse ones{times}"
         DENSE_SIZE.check(size, problem, "logistic, svm, nb, j48, tree and forest keep them sparse.")
+
+
+def refusal(method: Estimator, task: str) -> str:
+    return f"{method.name} cannot do the task {task}. {_what_can(task, method)}"
 
 
 def _what_can(task: str, refused: Estimator) -> str:

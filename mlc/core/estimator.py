@@ -136,6 +136,8 @@ class Estimator(_Base):
         features = as_features(X)
         takes_classes = all(MULTICLASS in part.tasks for part in self.walk(MULTILABEL))
         outputs, Y = Outputs.read(y, task, takes_classes)
+        if outputs.flat:
+            self._check_vector(outputs.targets.task)
         with cores():
             preparation, problem = _prepare(features, Y, outputs.targets, sample_weight)
             self._check_job(problem)
@@ -219,6 +221,15 @@ class Estimator(_Base):
             classifier_tags=ClassifierTags(multi_class=MULTICLASS in self.tasks, multi_label=True),
             input_tags=InputTags(sparse=True, allow_nan=True),
         )
+
+    def _check_vector(self, task: str) -> None:
+        """Refuse a y of one column in the words that scikit-learn's callers expect."""
+        from mlc.core.checks import refusal
+
+        words = {MULTICLASS: "Only binary classification is supported.", REGRESSION: "y is continuous."}
+        for part in self.walk(task) if task in words else []:
+            if task not in part.tasks:
+                raise MlcError(f"{words[task]} {refusal(part, task)}")
 
     def _check_job(self, problem: Problem) -> None:
         from mlc.core.checks import check_job

@@ -89,6 +89,10 @@ class Problem:
         """The same rows with other yes-or-no labels."""
         return replace(self, Y=Y.astype(np.float32), targets=Targets.binary(map(str, range(Y.shape[1]))))
 
+    def with_rival(self) -> Problem:
+        """For a method that ranks labels: a lone label gains its own absence as a second one."""
+        return self.with_labels(np.hstack([self.Y, 1 - self.Y])) if len(self.targets) == 1 else self
+
     def complete(self, name: str) -> Problem:
         """Only the rows with no missing label, for the method `name`, which cannot leave out a cell."""
         known = ~np.isnan(self.Y).any(axis=1)

@@ -12,6 +12,8 @@ _SMALLER = {
     "rfpct": {"n_estimators": 5},
     "forest": {"n_estimators": 5},
     "extratrees": {"n_estimators": 5},
+    "auto": {"effort": 0.05},
+    "cdn": {"sweeps": 20, "collect": 15},
     "bpmll": {"epochs": 20},
     "boost": {"max_iter": 5, "learning_rate": 0.5, "min_samples_leaf": 5},
     "mlp": {"hidden_layer_sizes": 8, "max_iter": 20, "learning_rate_init": 0.2},

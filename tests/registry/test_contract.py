@@ -62,8 +62,11 @@ def test_dense_and_sparse_input_agree(name, data):
 @for_everything
 def test_constant_labels(name):
     data = with_cells(with_cells(usual, np.s_[:, 0], 0), np.s_[:, 3], 1)
-    scores = scores_of(quick(name), data)
-    assert name == "dumb" or scores[:, 0].mean() < 0.25 < scores[:, 3].mean()
+    model = quick(name)
+    scores = scores_of(model, data)
+    if name != "dumb":
+        assert (scores[:, 0] < scores[:, 3]).all()
+        assert model.ranks_only or (model.predict(data.test)[:, [0, 3]] == [0, 1]).all()
 
 
 @for_everything
@@ -83,11 +86,9 @@ def test_every_label_on_every_row(name):
 
 
 @for_everything
-def test_a_single_label(name, caplog):
-    data = replace(usual, Y=usual.Y[:, :1])
-    scores = scores_of(quick(name), data)
-    if "br needs none" not in caplog.text:  # what learns from pairs of labels says that it has none
-        assert_learnt(name, scores[:, 0], usual.truth[:, 0])
+def test_a_single_label(name):
+    scores = scores_of(quick(name), replace(usual, Y=usual.Y[:, :1]))
+    assert_learnt(name, scores[:, 0], usual.truth[:, 0])
 
 
 @for_everything
@@ -123,7 +124,7 @@ def test_weights_count(name):
 def test_the_same_seed_gives_the_same_result_on_any_cores(name):
     data = synthetic.labels(count=7)
     expected = scores_of(quick(name, random_state=5), data)
-    with cores(3):
+    with cores(3):  # the outer block decides
         np.testing.assert_array_equal(scores_of(quick(name, random_state=5), data), expected)
 
 
@@ -165,7 +166,7 @@ def test_it_nests(name, meta):
 @pytest.mark.parametrize("name", LEARNERS)
 @pytest.mark.parametrize("method", ["cc", "pcc", "stack", "ps", "clr", "fw", "cw"])
 def test_every_learner_serves_every_kind_of_transformation(method, name):
-    data = synthetic.labels(120, 3, features=8, density=0.19, tests=100).with_gaps(0.03)
+    data = synthetic.labels(120, 3, features=8, density=0.16, tests=100).with_gaps(0.03)
     options = {"features": True, "folds": 2} if method == "stack" else {}
     model = class_named(method)(quick(name), **options)
     assert_learnt(name, scores_of(model, data, data.weights / 2), data.truth, 0.6)

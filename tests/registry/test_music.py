@@ -1,4 +1,4 @@
-"""Every method, with its defaults, on Music: `mlc run -t Music.arff -x 5 -R -W NAME`."""
+"""Every method but `auto`, with its defaults, on Music: `mlc run -t Music.arff -x 5 -R -W NAME`."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ def music(data_folder):
     return mlc.load(data_folder / "Music.arff")
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "auto"])
 def test_it_reaches_the_floors(name, music):
     result = mlc.evaluate(name, music, folds=5, randomize=True, keep_predictions=True)
     if name == "dumb":

@@ -36,13 +36,15 @@ class BPMLL(Estimator):
     batch_size: int = param(64, whole(1), "rows a step")
 
     def _learn(self, problem: Problem) -> None:
+        problem = problem.with_rival()
         X, rng = problem.X.matrix.astype(np.float32), problem.rng()
         rows, features = X.shape
         # Centred inputs learn faster. Sparse ones are nearly centred as they are.
         centre = np.zeros(features, np.float32) if is_sparse(X) else X.mean(axis=0)
         X = X if is_sparse(X) else X - centre
         sizes = (features, self.hidden or min(max(features // 5, 8), 128), len(problem.targets))
-        costs = (problem.weights / np.maximum(pair_counts(problem, self.name), 1)).astype(np.float32)
+        pairs = pair_counts(problem, self.name)
+        costs = (problem.weights / np.maximum(pairs, 1)).astype(np.float32)
         relevant, irrelevant = problem.Y == 1, problem.Y == 0
 
         values, slopes, means, squares = np.zeros((4, Network.count(*sizes)), np.float32)
@@ -61,12 +63,14 @@ class BPMLL(Estimator):
                 rate *= math.sqrt(1 - _SQUARE_KEPT**step) / (1 - _MEAN_KEPT**step)
                 _adam(values, slopes, means, squares, rate, 2 * self.decay * len(taken) / rows, penalised)
 
+        if not pairs.any():
+            values[:] = 0  # what is left of the random start would decide the order
         self.network_ = Network(**{name: part.astype(float) for name, part in vars(network).items()})
         self.network_.inner_bias -= centre @ self.network_.inner
         self.cut_ = RowCut.fit(self.network_.outputs(problem.X), problem)
 
     def scores(self, X: Prepared) -> np.ndarray:
-        return self.cut_.scores(self.network_.outputs(X))
+        return self.cut_.scores(self.network_.outputs(X))[:, : len(self.targets_)]
 
 
 @dataclass(eq=False)

@@ -38,6 +38,7 @@ class RankSVM(Estimator):
         return 1
 
     def _learn(self, problem: Problem) -> None:
+        problem = problem.with_rival()
         X, pairs = problem.X, pair_counts(problem, self.name)
         size = pairs.sum() * 4 / MB
         DENSE_SIZE.check(
@@ -59,4 +60,4 @@ class RankSVM(Estimator):
         self.cut_ = RowCut.fit(self.model_.margins(X), problem)
 
     def scores(self, X: Prepared) -> np.ndarray:
-        return self.cut_.scores(self.model_.margins(X))
+        return self.cut_.scores(self.model_.margins(X))[:, : len(self.targets_)]

@@ -25,7 +25,7 @@ class CalibratedLabelRanking(Pairwise):
         return count_pairs(shape.labels + 1) * learner.count_models(shape)
 
     def _learn(self, problem: Problem) -> None:
-        super()._learn(problem)
+        self._learn_pairs(problem)
         self.relevance_ = as_learner(self.learner, problem.task).train(problem)
 
     def scores(self, X: Prepared) -> np.ndarray:
@@ -35,4 +35,4 @@ class CalibratedLabelRanking(Pairwise):
     def calibrated_votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         """Each label's votes, and as one column the virtual label's."""
         relevant = self._vote(self.relevance_.scores(X))
-        return self.votes(X) + relevant, (1 - relevant).sum(axis=1, keepdims=True)
+        return self.votes(X, len(self.targets_)) + relevant, (1 - relevant).sum(axis=1, keepdims=True)

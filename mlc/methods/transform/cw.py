@@ -28,7 +28,8 @@ class CopyWeight(Estimator):
     weighted: bool = param(True, FLAG, "a row's copies share its weight")
 
     def _learn(self, problem: Problem) -> None:
-        copies = self.copies(problem.complete(self.name))
+        problem = problem.complete(self.name).with_rival()
+        copies = self.copies(problem)
         labels = len(problem.targets)
         size = len(copies) * labels * 8 * _NUMBERS_A_CELL / MB
         DENSE_SIZE.check(
@@ -40,7 +41,7 @@ class CopyWeight(Estimator):
         self.model_: Model = learner.train(copies) if len(copies) else Constant(np.zeros(labels))
 
     def scores(self, X: Prepared) -> np.ndarray:
-        return self.model_.scores(X)
+        return self.model_.scores(X)[:, : len(self.targets_)]
 
     def copies(self, problem: Problem) -> Problem:
         """The multiclass problem. A row with no label has no copy."""

@@ -28,6 +28,9 @@ class Pairwise(Estimator):
         return max(count_pairs(shape.labels), 1) * super().count_models(shape)
 
     def _learn(self, problem: Problem) -> None:
+        self._learn_pairs(problem.with_rival())
+
+    def _learn_pairs(self, problem: Problem) -> None:
         learner, labels = as_learner(self.learner, problem.task), len(problem.targets)
 
         def train(block: tuple[np.ndarray, np.ndarray]) -> PairModels | None:
@@ -42,15 +45,13 @@ class Pairwise(Estimator):
             return PairModels(first[decided], second[decided], learner.train(pairs))
 
         self.pairs_ = [part for part in each(train, pair_blocks(labels, len(problem))) if part is not None]
-        self.frequencies_ = problem.averages()
 
     def scores(self, X: Prepared) -> np.ndarray:
-        rivals = len(self.targets_) - 1
-        return self.votes(X) / rivals if rivals else np.tile(self.frequencies_, (len(X), 1))
+        labels = max(len(self.targets_), 2)
+        return self.votes(X, labels)[:, : len(self.targets_)] / (labels - 1)
 
-    def votes(self, X: Prepared) -> np.ndarray:
+    def votes(self, X: Prepared, labels: int) -> np.ndarray:
         """How many of the other labels each label beats."""
-        labels = len(self.targets_)
         votes = np.full((len(X), labels), (labels - 1) / 2)
         for pairs in self.pairs_:
             lead = self._vote(pairs.model.scores(X)) - 0.5
