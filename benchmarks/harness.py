@@ -1,17 +1,16 @@
 """Timing whole processes. Run a benchmark from the project's folder: `python -m benchmarks.speed`."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import psutil
@@ -50,23 +49,21 @@ def baseline(workload: str) -> Command:
 
 def measure(command: Command, folder: Path | None = None) -> Run:
     """Run a command to its end. It must succeed."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=errors, cwd=folder)
-        done, peaks = threading.Event(), [0]
+    with tempfile.TemporaryDirectory() as scratch:
+        report, peaks, done = Path(scratch, "report"), [0], threading.Event()
+        launch = [sys.executable, "-I", Path(__file__).resolve().with_name("launcher.py"), report, *command]
+        process = subprocess.Popen(launch, stdout=PIPE, stderr=PIPE, cwd=folder, text=True)
         watcher = threading.Thread(target=_watch, args=(psutil.Process(process.pid), done, peaks))
         watcher.start()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        done.set()
-        watcher.join()
-        output.seek(0)
-        errors.seek(0)
+        try:
+            output, errors = process.communicate()
+        finally:
+            done.set()
+            watcher.join()
         if process.returncode:
-            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
-        largest_alone = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Run(seconds, max(*peaks, largest_alone) / MB, output.read())
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{errors}")
+        seconds, largest_alone = map(float, report.read_text().split())
+        return Run(seconds, max(*peaks, largest_alone) / MB, output)
 
 
 def in_turns(commands: Sequence[Command], rounds: int) -> list[Run]:
@@ -81,10 +78,10 @@ def in_turns(commands: Sequence[Command], rounds: int) -> list[Run]:
     ]
 
 
-def _watch(process: psutil.Process, done: threading.Event, peaks: list[int]) -> None:
+def _watch(launcher: psutil.Process, done: threading.Event, peaks: list[int]) -> None:
     """The system knows one process's peak exactly, so only families are sampled."""
     while not done.wait(SAMPLE_SECONDS):
         with suppress(psutil.Error):
-            if children := process.children(recursive=True):
-                memories = [member.memory_full_info() for member in (process, *children)]
+            if len(family := launcher.children(recursive=True)) > 1:
+                memories = [member.memory_full_info() for member in family]
                 peaks.append(sum(getattr(memory, "pss", memory.rss) for memory in memories))
