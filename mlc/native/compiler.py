@@ -27,7 +27,7 @@ def compile_kernel(kernel: Kernel, signature: Signature) -> Any:
     call = f"body({', '.join(arguments)})"
     returns_nothing = kernel.function.__annotations__.get("return") in (None, "None")
     lines = [call, "return 0"] if returns_nothing else [f"return {call}"]
-    scope = {"carray": numba.carray, "body": _jitted(kernel), "__name__": __name__}
+    scope = {"carray": numba.carray, "body": _jitted(kernel, {}), "__name__": __name__}
     exec(f"def entry({', '.join(names)}):\n    " + "\n    ".join(lines), scope)
     return numba.cfunc(numba.int64(*types), error_model="numpy")(scope["entry"])
 
@@ -51,17 +51,19 @@ def machine_code(compiled: Any) -> bytes | None:
     return machine.emit_object(module)
 
 
-def _jitted(kernel: Kernel) -> Any:
+def _jitted(kernel: Kernel, scopes: dict[str, dict[str, Any]]) -> Any:
     """The kernel as a numba function, in a copy of its module where the other kernels are such too."""
-    scope = dict(kernel.function.__globals__)
-
-    def rebuilt(part: Kernel) -> Any:
-        source = part.function
-        copy = FunctionType(source.__code__, scope, source.__name__, source.__defaults__)
-        fastmath = {"reassoc", "contract", "nsz"} if part.reorder else False
-        return numba.njit(fastmath=fastmath, **_OPTIONS)(copy)
-
-    scope.update({name: rebuilt(part) for name, part in scope.items() if isinstance(part, Kernel)})
-    functions = {name: part for name, part in scope.items() if isinstance(part, FunctionType)}
-    scope.update({name: INTRINSICS[part] for name, part in functions.items() if part in INTRINSICS})
-    return rebuilt(kernel)
+    source = kernel.function
+    if source.__module__ not in scopes:
+        scope = scopes[source.__module__] = dict(source.__globals__)
+        for name, part in source.__globals__.items():
+            if isinstance(part, FunctionType) and part in INTRINSICS:
+                scope[name] = INTRINSICS[part]
+            elif isinstance(part, Kernel) and part.function.__globals__ is not source.__globals__:
+                scope[name] = _jitted(part, scopes)
+            elif isinstance(part, Kernel):
+                own = part.function
+                copy = FunctionType(own.__code__, scope, own.__name__, own.__defaults__)
+                fastmath = {"reassoc", "contract", "nsz"} if part.reorder else False
+                scope[name] = numba.njit(fastmath=fastmath, **_OPTIONS)(copy)
+    return scopes[source.__module__][source.__name__]

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -78,11 +79,10 @@ class Kernel:
     def _cache_path(self, signature: Signature) -> Path:
         import llvmlite.binding as llvm
 
-        tools = [Path(__file__).with_name(f"{name}.py") for name in ("compiler", "intrinsics", "lanes")]
-        sources = [self.function.__code__.co_filename, *tools]
-        digest = hashlib.sha256(b"".join(Path(source).read_bytes() for source in sources))
+        folders = Path(self.function.__code__.co_filename).parent, Path(__file__).parent
+        digest = hashlib.sha256(b"".join(map(_sources_digest, folders)))
         host = (llvm.llvm_version_info, llvm.get_process_triple(), llvm.get_host_cpu_features().flatten())
-        digest.update(repr((signature, host)).encode())
+        digest.update(repr((self.function.__module__, signature, host)).encode())
         return cache_folder() / "compiled" / f"{self.function.__name__}-{digest.hexdigest()[:24]}.o"
 
 
@@ -99,6 +99,11 @@ def host_machine() -> Any:
     target = llvm.Target.from_triple(llvm.get_process_triple())
     features = llvm.get_host_cpu_features().flatten()
     return target.create_target_machine(llvm.get_host_cpu_name(), features, opt=3, jit=True)
+
+
+@cache
+def _sources_digest(folder: Path) -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).digest()
 
 
 def _read_checked(path: Path) -> bytes | None:

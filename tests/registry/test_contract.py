@@ -107,7 +107,9 @@ def test_features_that_say_nothing(name):
 @for_everything
 def test_missing_labels_and_features_under_weights(name):
     data = usual.with_gaps(0.1)
-    X, test = (np.where(np.random.default_rng(3).random(X.shape) < 0.05, np.nan, X) for X in (data.X, data.test))
+    X, test = (
+        np.where(np.random.default_rng(3).random(X.shape) < 0.05, np.nan, X) for X in (data.X, data.test)
+    )
     scores = scores_of(quick(name), replace(data, X=X, test=test), data.weights / 2)
     assert_learnt(name, scores, data.truth, 0.65)
 
@@ -204,7 +206,9 @@ def test_a_related_task_is_done_or_refused_by_naming_what_can(name, task, one_co
 
 def test_sparse_labels_are_taken_too():
     expected = scores_of(mlc.br(), usual)
-    np.testing.assert_array_equal(scores_of(mlc.br(), replace(usual, Y=scipy.sparse.csr_array(usual.Y))), expected)
+    np.testing.assert_array_equal(
+        scores_of(mlc.br(), replace(usual, Y=scipy.sparse.csr_array(usual.Y))), expected
+    )
 
 
 def test_every_entry_is_described_and_importable():

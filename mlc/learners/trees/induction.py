@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from mlc.core import Problem
-from mlc.learners.trees import growing, routing
+from mlc.learners.trees import growing, pruning, routing, splitting
 from mlc.learners.trees.columns import SortedColumns
-from mlc.learners.trees.growing import OUT_OF_ROOM, SMALL
-from mlc.learners.trees.routing import ERRORS, THRESHOLD
+from mlc.learners.trees.nodes import ERRORS, OUT_OF_ROOM, SMALL, THRESHOLD
 from mlc.learners.trees.tree import NODE_WIDTH, REAL_WIDTH, DecisionTree, raw_cells
 from mlc.targets import MULTILABEL
 
@@ -25,7 +24,7 @@ COLLAPSE_ALLOWANCE = 1e-3
 class Growth:
     """The rules of splitting. `tries` is the number of random columns per node; a depth of -1 is no limit."""
 
-    criterion: int = growing.C45
+    criterion: int = splitting.C45
     min_leaf: float = 2
     binary: bool = False
     mdl: bool = True
@@ -64,7 +63,7 @@ class Induction:
         levels, (criterion, *others) = columns.levels, astuple(rules)
         # Columns with nearly a value per row have a high gain for nothing, so they stay out of the mean.
         averaged = (levels == 0) | (levels < 0.3 * size - SMALL)
-        averaged |= criterion != growing.C45 or not averaged.any()
+        averaged |= criterion != splitting.C45 or not averaged.any()
         settings = np.array([criterion, self.labels, 2 if self.labels else self.width, *others], float)
         table = _xlogx_table(min(1 << int(weights.sum() + 1).bit_length(), LARGEST_TABLE))
         shared = (columns.entries, columns.values, columns.column_of, self.first_ranks, levels, averaged)
@@ -93,7 +92,7 @@ class Induction:
     def collapse(self, draft: Draft) -> None:
         """Undo the splits that do not lower the training error."""
         self._weigh(draft)
-        routing.cut_back(draft.nodes, draft.reals[:, ERRORS].copy(), COLLAPSE_ALLOWANCE, False)
+        pruning.cut_back(draft.nodes, draft.reals[:, ERRORS].copy(), COLLAPSE_ALLOWANCE, False)
 
     def prune(self, draft: Draft, confidence: float, raising: bool) -> None:
         from statistics import NormalDist
@@ -104,7 +103,7 @@ class Induction:
         def attempt(room: int) -> np.ndarray | None:
             trial = Draft(draft.nodes.copy(), draft.reals.copy(), draft.weights)
             scratch = np.zeros(len(draft.weights), np.int64), np.empty(len(draft.nodes))
-            if routing.prune(*self._walk(trial, room), *scratch, confidence, z, raising) == OUT_OF_ROOM:
+            if pruning.prune(*self._walk(trial, room), *scratch, confidence, z, raising) == OUT_OF_ROOM:
                 return None
             draft.reals = trial.reals
             return trial.nodes
@@ -116,11 +115,11 @@ class Induction:
         self._weigh(draft)
         errors, pending = np.zeros(len(draft.nodes)), np.empty((len(draft.nodes), 2))
         routing.add_errors(*self.cells, draft.nodes, draft.reals, held_out, self.counters, pending, errors)
-        routing.cut_back(draft.nodes, errors, SMALL, True)
+        pruning.cut_back(draft.nodes, errors, SMALL, True)
 
     def finish(self, draft: Draft, laplace: bool = False) -> DecisionTree:
         kept = _integers(len(draft.nodes))
-        kept = kept[: routing.reachable(draft.nodes, kept)]
+        kept = kept[: pruning.reachable(draft.nodes, kept)]
         left = Draft(draft.nodes[kept], draft.reals[kept], draft.weights)
         return DecisionTree(left.nodes, left.reals, *self._weigh(left, laplace), self.width, self.cells[3])
 
@@ -128,7 +127,7 @@ class Induction:
         def attempt(room: int) -> tuple[np.ndarray, np.ndarray] | None:
             capacity = room * (len(self.counters) + self.width)
             columns, values = np.empty(capacity, np.int32), np.empty(capacity)
-            count = routing.weigh(*self._walk(draft, room), self.priors, laplace, columns, values)
+            count = pruning.weigh(*self._walk(draft, room), self.priors, laplace, columns, values)
             return None if count == OUT_OF_ROOM else (columns[:count].copy(), values[:count].copy())
 
         return _with_enough_room(attempt)

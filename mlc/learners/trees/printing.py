@@ -7,8 +7,20 @@ import numpy as np
 
 from mlc.core.learner import Model, SideBySide, YesColumn
 from mlc.features import Attribute
-from mlc.learners.trees.growing import BRANCHES, CUT, FEATURE, FIRST_CHILD, KIND, LEAF, MULTIWAY, SMALL
-from mlc.learners.trees.routing import ERRORS, MAJORITY, THRESHOLD, WEIGHT
+from mlc.learners.trees.nodes import (
+    BRANCHES,
+    CUT,
+    ERRORS,
+    FEATURE,
+    FIRST_CHILD,
+    KIND,
+    LEAF,
+    MAJORITY,
+    MULTIWAY,
+    SMALL,
+    THRESHOLD,
+    WEIGHT,
+)
 from mlc.learners.trees.tree import DecisionTree
 
 

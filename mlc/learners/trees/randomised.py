@@ -6,8 +6,8 @@ import numpy as np
 
 from mlc.core import Learner, Model, Problem, param
 from mlc.core.parameters import POSITIVE, whole
-from mlc.learners.trees.growing import RANDOM
 from mlc.learners.trees.induction import Growth, Induction
+from mlc.learners.trees.splitting import RANDOM
 from mlc.learners.trees.tree import DecisionTree, MeanOfTrees
 from mlc.parallel import each
 

@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from mlc.core import Learner, Model, Problem
-from mlc.learners.trees.growing import STUMP
 from mlc.learners.trees.induction import Growth, Induction
+from mlc.learners.trees.splitting import STUMP
 
 
 class DecisionStump(Learner):

@@ -9,8 +9,19 @@ import numpy as np
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse
-from mlc.learners.trees.growing import BRANCHES, FEATURE, FIRST_CHILD, KIND, LEAF, MULTIWAY
-from mlc.learners.trees.routing import FLOOR, MAJORITY, START, STOP, add_scores
+from mlc.learners.trees.nodes import (
+    BRANCHES,
+    FEATURE,
+    FIRST_CHILD,
+    FLOOR,
+    KIND,
+    LEAF,
+    MAJORITY,
+    MULTIWAY,
+    START,
+    STOP,
+)
+from mlc.learners.trees.routing import add_scores
 
 NODE_WIDTH, REAL_WIDTH = MAJORITY + 1, FLOOR + 1
 Cells = tuple[np.ndarray, np.ndarray, np.ndarray, int]
