@@ -46,7 +46,7 @@ def contents(folder):
 def test_the_commands_give_what_python_gives(cli, predict):
     summary = cli("train", "-t", "hikes.arff", "-s", 3, "-d", "ecc.mlc", "-W", "ecc", "--", "--n", 3).out
     model, data = mlc.train("ecc(n=3)", "hikes.arff", seed=3), mlc.load("hikes.arff")
-    assert "80 rows, 4 labels, 5 features" in summary and f"{model.thresholds_.flat[0]:.3g} (oof)" in summary
+    assert "80 rows, 4 labels, 5 features" in summary and f"{model.thresholds_:.3g} (oof)" in summary
     table = predict("hikes.arff", model="ecc.mlc")
     np.testing.assert_allclose(table.filter(like="score:"), model.predict_proba(data), rtol=0, atol=1e-12)
     np.testing.assert_array_equal(table.filter(like="pred:"), model.predict(data))
@@ -193,7 +193,7 @@ def test_a_bad_last_row_leaves_the_old_output(cli, folder):
 
 @pytest.mark.parametrize(
     ("labels", "method", "cure"),
-    [(983, "pw", "MLC_MAX_MODELS"), (53, "pcc", "MLC_MAX_EXACT_LABELS")],
+    [(983, "pw", "MLC_MAX_MODELS"), (53, "pcc(beam=exact)", "MLC_MAX_EXACT_LABELS")],
 )
 def test_a_hopeless_job_is_refused(labels, method, cure, cli):
     rows = (f"{label},{(label + 1) % labels} 1:{label}\n" for label in range(labels))
