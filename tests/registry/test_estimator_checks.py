@@ -9,8 +9,8 @@ from tests import synthetic
 from tests.registry.everything import IGNORE_THE_FEATURES, for_everything, quick
 
 WEIGHTS = "check_sample_weight_equivalence_on_dense_data check_sample_weight_equivalence_on_sparse_data"
-# Over logistic regression, and with nothing drawn at random by row.
-ITERATIVE = "logistic ovr ovo br cc pcc ct bcc cdn fw homer vote tune"
+# Over an iterative solver, and with nothing drawn at random by row.
+ITERATIVE = "logistic ovr ovo br cc pcc ct bcc cdn fw cw homer vote tune ranksvm"
 
 # The checks, the estimators that fail them, and why.
 EXPECTED_FAILURES = [
@@ -88,6 +88,7 @@ def test_scikit_learns_checks(name, one_core):
 def test_a_weight_is_a_repeated_row(name, one_core):
     data = synthetic.labels(count=3)
     rows = np.repeat(np.arange(len(data.Y)), data.weights)
-    weighted = quick(name).fit(data.X, data.Y, data.weights).predict_proba(data.test)
-    repeated = quick(name).fit(data.X[rows], data.Y[rows]).predict_proba(data.test)
+    model = quick(name, tol=1e-5) if name == "ranksvm" else quick(name)
+    weighted = model.fit(data.X, data.Y, data.weights).predict_proba(data.test)
+    repeated = model.fit(data.X[rows], data.Y[rows]).predict_proba(data.test)
     np.testing.assert_allclose(weighted, repeated, atol=1e-3)

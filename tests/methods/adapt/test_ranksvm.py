@@ -85,5 +85,5 @@ def test_a_job_too_large_is_refused(variable, kernel, cure, monkeypatch):
 @pytest.mark.parametrize("method", [mlc.ranksvm, mlc.bpmll])
 def test_a_notice_says_when_there_is_nothing_to_rank(method, caplog):
     data = synthetic.labels(count=1)
-    method().fit(data.X, data.Y)
+    method().fit(data.X, np.hstack([data.Y, data.Y]))
     assert "found none" in caplog.text
