@@ -25,8 +25,8 @@ def read_threshold(text: str) -> Threshold:
     # Without its brackets, 0,5 could be a half with a decimal comma.
     if not all(map(math.isfinite, numbers)) or (len(numbers) > 1 and "[" not in text):
         raise MlcError(
-            f"Unknown -threshold {text!r}.{suggest(text, (PCUT1, PCUTL))} Give PCut1, PCutL, a number, or one "
-            "per label as [0.3,0.5,...]. mlc run has more strategies."
+            f"Unknown -threshold {text!r}.{suggest(text, (PCUT1, PCUTL))} Give PCut1, PCutL, a number, "
+            "or one per label as [0.3,0.5,...]. mlc run has more strategies."
         )
     return np.array(numbers) if "[" in text else numbers[0]
 

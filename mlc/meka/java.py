@@ -60,7 +60,7 @@ def hash_map_order(hashes: Sequence[int]) -> np.ndarray:
 
 
 def doubles_by_row(state: int, rows: slice, per_row: int) -> Iterator[np.ndarray]:
-    """What `nextDouble` gives each of `rows`, all at once, if every row from 0 draws `per_row` numbers in turn."""
+    """What `nextDouble` gives each of `rows`, at once, if the rows from 0 draw `per_row` numbers in turn."""
     multiplier, increment = _leap(2 * per_row)
     start = _leap(2 * per_row * rows.start)
     firsts = [(start[0] * state + start[1]) & _MASK]
@@ -74,6 +74,6 @@ def doubles_by_row(state: int, rows: slice, per_row: int) -> Iterator[np.ndarray
 
 
 def _leap(steps: int) -> tuple[int, int]:
-    """The multiplier and increment of so many steps of `java.util.Random`. The increment is a geometric sum."""
+    """The multiplier and increment (a geometric sum) of so many steps of `java.util.Random`."""
     power = pow(_MULTIPLIER, steps, (_MULTIPLIER - 1) << 48)
     return power & _MASK, (power - 1) // (_MULTIPLIER - 1) * _INCREMENT & _MASK

@@ -39,7 +39,7 @@ def result_text(method: Estimator, trials: Sequence[Trial], verbosity: int, mode
         if first.cut is None
         else label_measures(truth, scores, predictions, verbosity)
     )
-    sections = {
+    sections: dict[str, Mapping[str, Any]] = {
         "Evaluation Info": _evaluation_info(method, trials, verbosity),
         "Predictive Performance": performance,
         "Additional Measurements" + " (averaged across folds)" * pooled: _additional(trials),
@@ -71,7 +71,7 @@ def _evaluation_info(method: Estimator, trials: Sequence[Trial], verbosity: int)
     }
     if cuts := [trial.cut for trial in trials if trial.cut is not None]:
         agree = all(np.array_equal(cut, cuts[0]) for cut in cuts)
-        info["Threshold"] = cut_text(cuts[0] if agree else np.mean(cuts, axis=0))
+        info["Threshold"] = cut_text(cuts[0] if agree else np.array(cuts).mean(axis=0))
         if not agree:
             info["Thresholds (per fold)"] = list_text(map(cut_text, cuts))
     return info | {"Verbosity": str(verbosity)}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mlc.core import Estimator
+from mlc.data import Dataset
 from mlc.errors import MlcError, notify
 from mlc.meka.command_line import Request
 from mlc.meka.grammar import build
@@ -29,14 +30,22 @@ def saved_model(request: Request) -> Estimator:
     return model
 
 
+def notify_if_other_training(model: Estimator, train: Dataset) -> None:
+    if (getattr(model, "trained_on_", None) or {}).get("sha256") not in (None, train.sha256):
+        notify(
+            f"The saved model was not trained on this {train.name}, and is tested as it is. "
+            "MEKA would train it again; for that, leave out -l."
+        )
+
+
 def notify_if_trained_on(model: Estimator, test: Part) -> None:
-    """MEKA trains a loaded model again on `-t`, so a script may split a file that the model has seen whole."""
+    """MEKA trains a loaded model again on `-t`, so a script may split a file that it has seen whole."""
     if (getattr(model, "trained_on_", None) or {}).get("sha256") != test.whole.sha256:
         return
     if seen := int(np.isin(test.rows, getattr(model, "training_rows_", test.rows)).sum()):
         notify(
-            f"The saved model was trained on {seen} of these {len(test)} test rows, so the figures flatter it. "
-            "Leave out -l to train anew, or give other rows with -T."
+            f"The saved model was trained on {seen} of these {len(test)} test rows, so the figures flatter "
+            "it. Leave out -l to train anew, or give other rows with -T."
         )
 
 

@@ -78,7 +78,7 @@ def class_for(name: str, multi_target: bool = False) -> type[JavaClass]:
     fitting = [known for known in CLASSES if f".{known}".lower().endswith(f".{wanted}")]
     if not fitting:
         raise MlcError(
-            f"The class {name} is not supported. {_instead(name)} docs/meka.md lists those that are."
+            f"The class {name} is not supported. {_instead(name)} The classes are listed in docs/meka.md."
         )
     module, _, attribute = CLASSES[fitting[-1 if multi_target else 0]].rpartition(".")
     return getattr(importlib.import_module(module), attribute)
@@ -87,6 +87,8 @@ def class_for(name: str, multi_target: bool = False) -> type[JavaClass]:
 def _instead(name: str) -> str:
     last = name.rpartition(".")[2]
     by_last = {known.rpartition(".")[2]: known for known in reversed(CLASSES)}
+    if name.isidentifier() and name.islower():
+        return "mlc's own methods and learners go in mlc run -W."
     if ".filters." in name:
         return _NEAREST["FilteredClassifier"]
     if ".gui." in name or ".experiment." in name:

@@ -19,9 +19,9 @@ class JavaClass(Estimator):
     """An estimator that goes by a Java class's name and takes its options.
 
     `flags` maps each option to a parameter, in the order that MEKA prints them. An option whose parameter is
-    True or False takes no value, and turns the default around. `idle` options cannot change a result: each has
-    the number of values that it takes. `refused` options come with what to do instead. `meanings` says what an
-    option does, where its parameter's own description would mislead.
+    True or False takes no value, and turns the default around. `idle` options cannot change a result: each
+    has the number of values that it takes. `refused` options come with what to do instead. `meanings` says
+    what an option does, where its parameter's own description would mislead.
     """
 
     java_name: ClassVar[str]
@@ -163,7 +163,7 @@ class IllegalOption(MlcError):
         alike = [flag for flag in known if flag.lower() == "-" + word.lower().lstrip("-")]
         hint = f" Did you mean {alike[0]}?" if alike else ""
         super().__init__(
-            f"Illegal options: {word} is no option of {owner}.{hint} Evaluation flags stand before the first --, "
-            "and the options of a -W after the next --. A kernel with its options is one quoted word. "
-            "-h lists the options."
+            f"Illegal options: {word} is no option of {owner}.{hint} Evaluation flags stand before the "
+            "first --, and the options of a -W after the next --. A kernel with its options is one quoted "
+            "word. -h lists the options."
         )

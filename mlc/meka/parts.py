@@ -61,8 +61,8 @@ def read_files(request: Request, like: Schema | None) -> tuple[Dataset | None, D
 def check_task(method: Estimator, data: Dataset) -> None:
     if data.task == REGRESSION:
         raise MlcError(
-            f"The labels of {data.name} are numbers, and MEKA's classifiers need nominal ones. Check the label "
-            "count (-C), or use mlc run -W 'br(ridge)'."
+            f"The labels of {data.name} are numbers, and MEKA's classifiers need nominal ones. Check the "
+            "label count (-C), or use mlc run -W 'br(ridge)'."
         )
     for part in method.walk(MULTILABEL):
         if data.task not in part.tasks:
@@ -92,8 +92,14 @@ def pairs_of(request: Request, train: Dataset | None, test: Dataset | None) -> l
     if train is None:
         return [(None, tested)]
     protocol = protocol_of(request)
-    if not protocol.folds and protocol.training_rows(len(train)) == len(train):
-        protocol = replace(protocol, split_percentage=None, split_number=None, test_file=True)
+    if not protocol.folds and not protocol.test_file:
+        if not 0 < (size := protocol.training_rows(len(train))) <= len(train):
+            raise MlcError(
+                f"The split trains on {size:,} rows, and {train.name} has {len(train):,}. "
+                "Change -split-percentage or -split-number, or give -T."
+            )
+        if size == len(train):
+            protocol = replace(protocol, split_percentage=None, split_number=None, test_file=True)
     pairs: list[Pair] = [
         (Part(train, split.train), tested if split.test is None else Part(train, split.test))
         for split in make_splits(train, protocol)

@@ -11,7 +11,7 @@ from mlc.evaluation.notices import notify_if_sorted, notify_missing_labels
 from mlc.meka.command_line import Request
 from mlc.meka.cuts import PCUT1, Threshold, check_threshold
 from mlc.meka.layout import dataset_name, model_text, result_text
-from mlc.meka.loading import notify_if_trained_on, saved_model
+from mlc.meka.loading import notify_if_other_training, notify_if_trained_on, saved_model
 from mlc.meka.outputs import check_outputs, dump_model, save_folds, save_predictions
 from mlc.meka.parts import Pair, check_task, pairs_of, read_files
 from mlc.meka.trial import Trial, fitted, is_multi_target, label_shares, method_of, tested
@@ -19,7 +19,7 @@ from mlc.parallel import each
 
 
 def run_request(request: Request) -> Iterator[str]:
-    """Yields what is printed as soon as it is known, so that a file that cannot be written loses no result."""
+    """Yields each text as soon as it is known, so that a file that cannot be written loses no result."""
     saved = None if request.load is None else saved_model(request)
     classifier = request.classifier if saved is None else method_of(saved)
     train, test = read_files(request, None if saved is None else saved.schema_)
@@ -29,6 +29,8 @@ def run_request(request: Request) -> Iterator[str]:
     pairs = pairs_of(request, train, test)
     check_outputs(request, files)
     _notify_about_rows(request, pairs, test)
+    if saved is not None and train is not None and not request.folds:
+        notify_if_other_training(saved, train)
     if request.debug:
         yield from _sizes(pairs)
     if request.tutorial:
@@ -88,6 +90,8 @@ def _notify_about_rows(request: Request, pairs: Sequence[Pair], test: Dataset | 
             notify(f"Every label of {test.name} is missing, so no measure is defined. -no-eval prints none.")
         else:
             notify_missing_labels(test)
+    elif pairs[0][1] is None and request.dump is None and not request.no_eval:
+        notify("Every row trains, so there is nothing to print. -T gives test rows, and -d saves the model.")
     elif test is None and not request.randomize and (rows := pairs[0][1]) is not None:
         notify_if_sorted(rows.whole)
 
@@ -98,4 +102,5 @@ def _sizes(pairs: Sequence[Pair]) -> Iterator[str]:
         counts = ":".join(str(len(part or ())) for part in pair)
         sizes = ":".join(str(round(label_shares(part.Y)[1], 2) if part else 0.0) for part in pair)
         title = f"Fold [{fold}/{len(pairs)}]" if len(pairs) > 1 else "Dataset"
-        yield f":- {title} -: {dataset_name(data)}\tL={len(data.targets)}\tD(t:T)=({counts})\tLC(t:T)={sizes}\n"
+        start = f":- {title} -: {dataset_name(data)}"
+        yield f"{start}\tL={len(data.targets)}\tD(t:T)=({counts})\tLC(t:T)={sizes}\n"

@@ -9,6 +9,7 @@ _FITTED_PARTS = {
     "ibk": "IBkModel Reference",
     "kernels": "NormalisedPolynomial Pearson",
     "scaling": "RawLinear Scaled Scaling",
+    "smo": "Walkovers",
 }
 
 SAVED_CLASSES = CLASSES | {

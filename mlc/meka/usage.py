@@ -3,6 +3,7 @@
 import inspect
 import textwrap
 from collections.abc import Sequence
+from itertools import pairwise
 
 from mlc.meka.classes.base import MekaClass
 from mlc.meka.command_line import FLAGS
@@ -27,7 +28,7 @@ def usage_text(name: str, words: Sequence[str]) -> str:
         if found.default_base is None:
             return "\n\n".join(sections) + "\n"
         end = rest.index("--") if "--" in rest else len(rest)
-        named = [word for flag, word in zip(rest[:end], rest[1:end], strict=False) if flag == "-W"]
+        named = [word for flag, word in pairwise(rest[:end]) if flag == "-W"]
         inner, *quoted = split_words(next((word for word in named if word not in HELP), found.default_base))
         found, rest = class_for(inner, ".multitarget." in found.java_name), [*quoted, *rest[end + 1 :]]
 

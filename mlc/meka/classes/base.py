@@ -16,7 +16,7 @@ Columns = tuple[Attribute, ...]
 
 
 class MekaClass(JavaClass):
-    """`scores` stay in [0, 1], as everywhere in mlc. `meka_scores` are MEKA's, which may be counts or sums."""
+    """`scores` stay in [0, 1], as all of mlc's do. `meka_scores` are MEKA's, and may be counts or sums."""
 
     default_base: ClassVar[str | None] = "weka.classifiers.trees.J48"
 

@@ -194,7 +194,7 @@ class BaggingMT(EnsembleMT, BaggingML):
 
 
 class SubsetMapper(MekaClass, NearestLabelset):
-    """A classifier's rounded scores, replaced by the training labelset that is nearest in Hamming distance."""
+    """A classifier's rounded scores, replaced by the training labelset nearest in Hamming distance."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "meta.SubsetMapper"
     default_base: ClassVar[str] = MULTI_LABEL + "BR"

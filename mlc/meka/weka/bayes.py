@@ -48,7 +48,7 @@ class NaiveBayes(CountingLearner):
 
 @dataclass(eq=False)
 class Summands:
-    """The training rows, as what each adds to its class's sums. `marks` has a column per nominal value but 0."""
+    """What each training row adds to its class's sums. `marks` has a column per nominal value but 0."""
 
     counts: np.ndarray
     precision: np.ndarray

@@ -18,7 +18,7 @@ from mlc.meka.weka.base import CountingLearner, class_shares, class_weights, for
 from mlc.parallel import blocks, each
 
 CELLS_AT_ONCE = 2**20
-# Squared distances this close are equal: they differ by the rounding of the matrix products.
+# Squared distances this close may differ only by the rounding of the matrix products.
 TIE = 1e-10
 LINEAR_SEARCH = 'weka.core.neighboursearch.LinearNNSearch -A "weka.core.EuclideanDistance -R first-last"'
 _SEARCH = re.compile(
@@ -31,7 +31,7 @@ _LINEAR = Rule(
 
 
 class IBk(CountingLearner):
-    """Nearest neighbours on range-scaled features. Each test row widens the ranges, for all later rows too."""
+    """Nearest neighbours on range-scaled features. Each test row widens the ranges, for later rows too."""
 
     java_name: ClassVar[str] = "weka.classifiers.lazy.IBk"
     flags: ClassVar[dict[str, str]] = {
@@ -90,14 +90,33 @@ class Reference:
             low, high = np.fmin(low, least), np.fmax(high, greatest)
         return np.vstack(each(lambda piece: self._block(to_dense(queries[piece[0]]), *piece[1:]), pieces))
 
+    def summed(
+        self, queries: Matrix, rows: np.ndarray, neighbours: np.ndarray, total: np.ndarray
+    ) -> np.ndarray:
+        """Some squared distances, added to `total` column by column, so that they round as Weka's do."""
+        queries, known = queries[: rows.max() + 1], self.rows[neighbours]
+        for part in blocks(len(self.counts), CELLS_AT_ONCE // max(queries.shape[0], len(rows))):
+            asked, other = to_dense(queries[:, part]), to_dense(known[:, part])
+            low, width = (ranges[rows] for ranges in _grown(asked, self.low[part], self.high[part]))
+            apart = _gap_difference((asked[rows] - low) / width, (other - low) / width)
+            squares = np.where(self.counts[part] > 0, asked[rows] != other, apart * apart)
+            total = np.column_stack([total, squares]).cumsum(axis=1)[:, -1]
+        return total
+
+    def is_whole(self, queries: Matrix) -> bool:
+        """Whether every distance is a count of mismatches, which no order of adding can change."""
+        numeric = np.flatnonzero(self.counts == 0)
+        return all(
+            np.isin(stored_values(take_columns(part, numeric)), (0, 1)).all() for part in (queries, self.rows)
+        )
+
     def widened(self, queries: Matrix) -> Reference:
         least, greatest = _extremes(queries)
         return Reference(self.rows, np.fmin(self.low, least), np.fmax(self.high, greatest), self.counts)
 
     def _block(self, queries: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        low = np.fmin(np.fmin.accumulate(queries), low)
-        width = np.fmax(np.fmax.accumulate(queries), high) - low
-        scale = np.where(self.counts > 0, 1.0, 1 / np.where(width > 0, width, np.inf))
+        low, width = _grown(queries, low, high)
+        scale = np.where(self.counts > 0, 1.0, 1 / width)
         awkward = (self.counts > 2) | np.isnan(queries).any(axis=0) | _has_gaps(self.rows)
         plain = np.flatnonzero(~awkward)
         rows, asked, squared = (take_columns(part, plain) for part in (self.rows, queries, scale**2))
@@ -110,7 +129,7 @@ class Reference:
             if self.counts[column]:
                 distances += own != other
             else:
-                start, factor = np.nan_to_num(low[:, [column]]), scale[:, [column]]
+                start, factor = low[:, [column]], scale[:, [column]]
                 distances += _gap_difference((own - start) * factor, (other - start) * factor) ** 2
         return np.ascontiguousarray(np.where(distances < TIE, 0, distances))
 
@@ -131,25 +150,51 @@ class IBkModel:
             shared, _ = store.memo.get(
                 "ibk distances", lambda: (self.own.squared_distances(store.raw), self.own), id(self.own)
             )
-            pieces = blocks(len(X), CELLS_AT_ONCE // known)
-            return np.vstack(each(lambda rows: self._vote(shared[X.positions[rows]], X.take(rows)), pieces))
+
+            def vote(rows: slice) -> np.ndarray:
+                places = X.positions[rows]
+                return self._vote(shared[places], X.take(rows), self.own, store.raw, places)
+
+            return np.vstack(each(vote, blocks(len(X), CELLS_AT_ONCE // known)))
         reference, scores = self.own, []
         for rows in blocks(len(X), 8 * CELLS_AT_ONCE // known):
             part = X.take(rows)
-            scores.append(self._vote(reference.squared_distances(own_raw(part)), part))
-            reference = reference.widened(own_raw(part))
+            queries = own_raw(part)
+            distances = reference.squared_distances(queries)
+            scores.append(self._vote(distances, part, reference, queries, np.arange(len(part))))
+            reference = reference.widened(queries)
         return np.vstack(scores)
 
-    def _vote(self, distances: np.ndarray, X: Prepared) -> np.ndarray:
+    def _vote(
+        self, distances: np.ndarray, X: Prepared, reference: Reference, queries: Matrix, places: np.ndarray
+    ) -> np.ndarray:
+        """`distances` are from `reference` to X's rows, which stand at `places` of `queries`."""
+        by_labels = np.broadcast_to(0.0, distances.shape)
         if self.added is not None:
-            distances += self.added.squared_distances(X.added)
-        furthest = np.partition(distances, self.k - 1, axis=1)[:, self.k - 1]
-        rows, neighbours = np.nonzero(distances <= furthest[:, None] + TIE)
+            by_labels = self.added.squared_distances(X.added)
+            distances += by_labels
+        rows, neighbours = np.nonzero(distances <= self._furthest(distances) + TIE)
+        # Weka's ties are those of its own sums: thirds that are equal on paper may differ in the last bit.
+        crowded = np.bincount(rows)[rows] > self.k
+        if crowded.any() and not reference.is_whole(queries):
+            pairs = rows[crowded], neighbours[crowded]
+            distances[pairs] = reference.summed(queries, places[pairs[0]], pairs[1], by_labels[pairs])
+            rows, neighbours = np.nonzero(distances <= self._furthest(distances))
         apart = np.sqrt(distances[rows, neighbours] / len(X.columns))
         weights = {"inverse": 1 / (apart + 0.001), "similarity": 1 - apart, "equal": np.ones(len(apart))}
         votes = self.members[neighbours] * weights[self.weighting][:, None]
         totals = np.add.reduceat(votes, np.searchsorted(rows, np.arange(len(X))))
         return class_shares(totals + 1 / len(self.members), self.labels)
+
+    def _furthest(self, distances: np.ndarray) -> np.ndarray:
+        return np.partition(distances, self.k - 1, axis=1)[:, [self.k - 1]]
+
+
+def _grown(queries: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's start and width at each query. A column without a range is endlessly wide."""
+    low = np.fmin(np.fmin.accumulate(queries), low)
+    width = np.fmax(np.fmax.accumulate(queries), high) - low
+    return np.nan_to_num(low), np.where(width > 0, width, np.inf)
 
 
 def _gap_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -7,12 +7,13 @@ import numpy as np
 from mlc.core import Model, Problem, param
 from mlc.core.learner import BothColumns
 from mlc.core.parameters import FLAG, NON_NEGATIVE, Rule
-from mlc.features.matrices import one_hot
+from mlc.features.matrices import one_hot, to_dense
 from mlc.learners.design import Design
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
 from mlc.learners.newton import minimise
 from mlc.meka.weka.base import WekaLearner
+from mlc.meka.weka.exact_newton import MOST_COEFFICIENTS, minimise_exactly
 from mlc.meka.weka.scaling import BY_DEVIATION, UNSCALED, Filters, RawLinear
 from mlc.parallel import blocks, each
 
@@ -52,9 +53,13 @@ class Logistic(WekaLearner):
         filters = Filters(BY_DEVIATION if self.standardise else UNSCALED, drops_ids=True)
         own, added, scaled = filters.prepare(problem)
         design = Design(scaled.X.matrix)
-        cost = problem.weights[:, None] / (2 * max(self.ridge, LEAST_RIDGE))
+        ridge = max(self.ridge, LEAST_RIDGE)
+        cost = problem.weights[:, None] / (2 * ridge)
         classes = problem.targets.width if problem.targets.has_classes else 2
-        if classes > 2:
+        if classes > 2 and design.width * (classes - 1) <= MOST_COEFFICIENTS:
+            truth = one_hot(problem.codes, classes)
+            fitted = minimise_exactly(to_dense(design.matrix), truth, problem.weights, ridge)
+        elif classes > 2:
             allowed = np.ones((design.width, classes), np.float32)
             allowed[:, -1] = 0
             fitted = minimise(design, ClassLoss(one_hot(problem.codes, classes), cost), allowed)

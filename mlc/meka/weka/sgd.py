@@ -23,7 +23,7 @@ _LOSS = Rule("0 or 1 (the other losses are for numeric classes)", lambda value: 
 
 
 class SGD(WekaLearner):
-    """A linear model of two classes, by stochastic gradient descent. As in Weka, row weights do not count."""
+    """A linear model of two classes, by stochastic gradient descent."""
 
     java_name: ClassVar[str] = "weka.classifiers.functions.SGD"
     flags: ClassVar[dict[str, str]] = {
@@ -46,16 +46,19 @@ class SGD(WekaLearner):
     scale: bool = param(True, FLAG, "do not scale the features to [0, 1]")
     seed: int = param(1, SEED, "the seed of the rows' order")
 
+    def takes_weights(self, task: str) -> bool:
+        return False  # Weka's refuses weighted rows
+
     def train_one(self, problem: Problem) -> Model:
         if problem.targets.width > 2:
             raise MlcError(
-                f"{self.name} learns two classes, and is given {problem.targets.width}. Use it under BR or CC, "
-                "or use SMO or Logistic here."
+                f"{self.name} learns two classes, and is given {problem.targets.width}. Use it under "
+                "BR or CC, or use SMO or Logistic here."
             )
         return BothColumns(self._fit(problem))
 
     def train_many(self, problem: Problem) -> Model:
-        if problem.targets.has_classes or np.isnan(problem.Y).any():
+        if problem.targets.has_classes or np.isnan(problem.Y).any() or problem.weight is not None:
             return self.train_each(problem)
         return self._fit(problem)
 

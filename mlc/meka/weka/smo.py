@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mlc.core import Model, Problem, param
-from mlc.core.learner import BothColumns, Constant, Link
+from mlc.core.learner import BothColumns, Constant, Link, Padded
 from mlc.core.parameters import FLAG, POSITIVE, Rule, is_number
 from mlc.errors import MlcError
 from mlc.features import Prepared
@@ -35,7 +36,7 @@ def _at_most(limit: float) -> Rule:
 
 
 class SMO(WekaLearner):
-    """A support vector machine per pair of classes. Scores are shares of the votes: 0 or 1 for two classes."""
+    """A support vector machine per pair of classes. Scores are shares of votes: 0 or 1 for two classes."""
 
     java_name: ClassVar[str] = "weka.classifiers.functions.SMO"
     flags: ClassVar[dict[str, str]] = {
@@ -106,6 +107,10 @@ class SMO(WekaLearner):
             for link, model in zip(inputs, solver.train_links(scaled, inputs, values), strict=True)
         ]
 
+    def _train_target(self, problem: Problem) -> Model:
+        model = super()._train_target(problem)
+        return Walkovers(model) if isinstance(model, Padded) and not self.calibrate else model
+
     def _prepare(self, problem: Problem) -> tuple[Solver, Scaling, Scaling | None, Problem]:
         chosen = kernel_from(self.kernel)
         kernel = chosen.kernel()
@@ -134,8 +139,23 @@ class SMO(WekaLearner):
         return calibrator.ridge
 
 
+@dataclass(eq=False)
+class Walkovers:
+    """Weka also has a machine for a class against one that no row has. It always votes for the first."""
+
+    padded: Padded
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        present, shares = self.padded.columns, self.padded.scores(X)
+        contests, absent = len(present) * (len(present) - 1) // 2, shares.shape[1] - len(present)
+        shares[:, present] = (np.rint(shares[:, present] * contests) + absent) / (
+            contests + absent * len(present)
+        )
+        return shares
+
+
 class Solver(SVM):
-    function: Kernel = Kernel()  # noqa: RUF009
+    function: Kernel = Kernel()
 
     def kernel_for(self, X: Prepared) -> Kernel:
         return self.function

@@ -1,0 +1,95 @@
+"""Small ARFF files with one class attribute, and the learners that are tried on them."""
+
+import shlex
+
+from mlc.evaluation.java_random import JavaRandom
+
+TRAINING_ROWS, TEST_ROWS = 120, 16
+# Each column's number of nominal values (0 is numeric), then what sets the file apart.
+KINDS = {
+    "numeric": ([0] * 5, set()),
+    "mixed": ([0, 2, 3, 0, 4, 0], set()),
+    "gaps": ([0, 2, 3, 0, 4, 0], {"gaps"}),
+    "weighted": ([0, 2, 3, 0, 4, 0], {"gaps", "weights"}),
+    "counts": ([0] * 14, {"sparse"}),
+    "words": ([2] * 14, {"sparse"}),
+    "odd": ([0, 0, 3, 0, 2], {"odd"}),
+}
+KERNEL = "functions.SMO -K 'weka.classifiers.functions.supportVector.{}'".format
+LEARNERS = [
+    "rules.ZeroR",
+    "bayes.NaiveBayes",
+    "bayes.NaiveBayesMultinomial",
+    *(f"lazy.IBk {options}" for options in ("-K 1", "-K 4 -I", "-K 7 -F", "-K 3 -W 50")),
+    "trees.DecisionStump",
+    # With every attribute tried, chance only settles ties, and a shallow tree has none.
+    *(f"trees.RandomTree -K 20 {options}" for options in ("-depth 2", "-M 20")),
+    *(f"trees.J48 {options}" for options in ("-M 2", "-U -O", "-C 0.05 -M 4 -A", "-B -J", "-S")),
+    *(f"functions.Logistic {options}" for options in ("-R 1e-8", "-R 2", "-S -R 0.5")),
+    *(f"functions.SGD {options}" for options in ("-F 0", "-F 1 -E 20 -L 0.1 -R 0.5 -S 7", "-F 1 -N -E 30")),
+    *(f"functions.SMO {options}" for options in ("-C 1", "-M", "-M -N 1 -C 0.3", "-M -N 2 -C 0.1")),
+    KERNEL("PolyKernel -E 2") + " -M",
+    KERNEL("PolyKernel -E 3 -L") + " -M -C 0.05",
+    KERNEL("NormalizedPolyKernel -E 2") + " -M",
+    KERNEL("RBFKernel -G 0.5") + " -C 4",
+    KERNEL("RBFKernel -G 0.2") + " -M",
+    KERNEL("Puk -O 2 -S 3") + " -M",
+]
+
+
+FOREST = "trees.RandomForest -I 400"
+
+
+def problems_for(learner):
+    """The kinds of file, and the numbers of classes, that Weka's learner accepts."""
+    return [(kind, classes) for kind in KINDS for classes in (2, 4) if fits(learner, kind, classes)]
+
+
+def fits(learner, kind, classes):
+    if "Multinomial" in learner:
+        return kind == "counts"
+    return "SGD" not in learner or (classes == 2 and kind != "weighted")
+
+
+def words_of(learner):
+    return shlex.split(f"weka.classifiers.{learner}")
+
+
+def write_files(folder, kind, classes, seed=0, dense=False):
+    """The training file and the test file. Java's generator gives the same rows under every numpy."""
+    sizes, traits = KINDS[kind]
+    random = JavaRandom(1000 * seed + 10 * list(KINDS).index(kind) + classes)
+    draw = random.next_double
+    pulls = [[draw() - 0.5 for _ in sizes] for _ in range(classes)]
+    # Of four classes, the second has no row.
+    occurring = [code for code in range(classes) if (classes, code) != (4, 1)]
+
+    def cell(size):
+        if "sparse" in traits:
+            return (draw() < 0.2) * (1 if size else 1 + random.next_int(3))
+        return random.next_int(size) if size else round(4 * draw() - 1, 2)
+
+    def line(is_test):
+        cells = [cell(size) for size in sizes]
+        merits = [sum(p * x for p, x in zip(own, cells, strict=True)) - sum(own) * centre for own in pulls]
+        cells.insert(0, max(occurring, key=lambda code: merits[code] + 2 * draw()))
+        if "odd" in traits and not is_test:  # a constant column, and a value that only test rows have
+            cells[1], cells[3] = 2, cells[3] % 2
+        if "gaps" in traits:
+            cells[1:] = ["?" if draw() < 0.12 else value for value in cells[1:]]
+        if "sparse" in traits and not dense:
+            return "{" + ",".join(f"{place} {value}" for place, value in enumerate(cells) if value) + "}"
+        weight = f",{{{1 + random.next_int(3)}}}" if "weights" in traits and not is_test else ""
+        return ",".join(map(str, cells)) + weight
+
+    centre = 0.3 if "sparse" in traits else 1
+    types = ["{" + ",".join(map(str, range(size))) + "}" if size else "numeric" for size in [classes, *sizes]]
+    header = [
+        "@relation 'sample: -C 1'",
+        *(f"@attribute a{at} {text}" for at, text in enumerate(types)),
+        "@data",
+    ]
+    paths = [folder / f"{kind}-{classes}-{seed}-{part}.arff" for part in ("train", "test")]
+    for is_test, (path, rows) in enumerate(zip(paths, (TRAINING_ROWS, TEST_ROWS), strict=True)):
+        path.write_text("\n".join([*header, *(line(is_test) for _ in range(rows))]) + "\n")
+    return paths

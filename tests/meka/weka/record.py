@@ -1,0 +1,40 @@
+"""Runs Weka on the problems, and writes its scores to scores.jsonl.
+
+python -m tests.meka.weka.record FOLDER   # the jars of Weka 3.9.7; needs a JDK
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from tests.meka.weka.problems import FOREST, LEARNERS, problems_for, words_of, write_files
+
+HERE = Path(__file__).parent
+
+
+def main(jars):
+    jobs = [(learner, *problem) for learner in [*LEARNERS, FOREST] for problem in problems_for(learner)]
+    with tempfile.TemporaryDirectory() as home:
+        # Dense, because Weka's IBk can score the sparse form of the same rows differently.
+        files = {job[1:]: write_files(Path(home), *job[1:], dense=True) for job in jobs}
+        lines = "".join("\t".join(map(str, [*files[job[1:]], *words_of(job[0])])) + "\n" for job in jobs)
+        java = [
+            "java",
+            f"-Duser.home={home}",
+            "--add-opens=java.base/java.lang=ALL-UNNAMED",
+            "-cp",
+            f"{jars}/*",
+        ]
+        printed = subprocess.check_output([*java, HERE / "Scores.java"], input=lines, text=True)
+    with open(HERE / "scores.jsonl", "w") as file:
+        for job, line in zip(jobs, printed.splitlines(), strict=True):
+            scores = np.array(json.loads(line))[:, job[2] == 2 :].round(4)
+            print(json.dumps([*job, scores.ravel().tolist()], separators=(",", ":")), file=file)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,123 @@
+"""Against Weka 3.9.7 on nominal, missing, weighted and sparse data. record.py made its scores."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+import mlc
+from mlc.meka import method_from_words
+from mlc.meka.weka import ibk, logistic
+from tests import synthetic
+from tests.meka.weka.problems import FOREST, KERNEL, KINDS, LEARNERS, problems_for, words_of, write_files
+
+RECORDED = map(json.loads, Path(__file__).with_name("scores.jsonl").read_text().splitlines())
+WEKA = {tuple(record[:3]): np.array(record[3]) for record in RECORDED}
+CALIBRATED = [learner for learner in LEARNERS if "SMO" in learner and "-M" in learner]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder, loaded = tmp_path_factory.mktemp("problems"), {}
+    for problem in problems_for("rules.ZeroR"):
+        train, test = write_files(folder, *problem)
+        train = mlc.load(train)
+        loaded[problem] = train, mlc.load(test, like=train.schema)
+    return loaded
+
+
+def build(learner):
+    return method_from_words(words_of(learner))
+
+
+def differences(files, learner):
+    found = {}
+    for problem in problems_for(learner):
+        train, test = files[problem]
+        found[problem] = np.abs(
+            build(learner).fit(train).predict_proba(test).ravel() - WEKA[learner, *problem]
+        )
+    return found
+
+
+@pytest.mark.parametrize("learner", [learner for learner in LEARNERS if learner not in CALIBRATED])
+def test_scores_are_wekas(files, learner):
+    for problem, apart in differences(files, learner).items():
+        assert apart.max() <= 1e-3, problem
+
+
+@pytest.mark.parametrize("learner", CALIBRATED)
+def test_smos_probabilities_are_close_to_wekas(files, learner):
+    """Weka's solver sometimes stops short of the optimum, which the next test finds."""
+    assert np.concatenate(list(differences(files, learner).values())).mean() <= 0.01
+
+
+@pytest.mark.parametrize("kind", ["mixed", "odd", "counts"])
+@pytest.mark.parametrize(
+    ("kernel", "function"),
+    [
+        ("PolyKernel -E 1", lambda dot, left, right: dot),
+        ("PolyKernel -E 2 -L", lambda dot, left, right: (dot + 1) ** 2),
+        ("RBFKernel -G 0.2", lambda dot, left, right: np.exp(-0.2 * (left + right - 2 * dot))),
+        ("NormalizedPolyKernel -E 3", lambda dot, left, right: (dot / np.sqrt(left * right + 1e-30)) ** 3),
+    ],
+)
+def test_smos_probabilities_are_those_of_the_optimum(files, kind, kernel, function):
+    train, test = files[kind, 2]
+
+    def binarised(data):
+        raw = data.X.values
+        columns = zip((raw.toarray() if kind == "counts" else raw).T, KINDS[kind][0], strict=True)
+        return np.hstack([x[:, None] == np.arange(size) if size > 2 else x[:, None] for x, size in columns])
+
+    def gram(rows):
+        return function(rows @ X.T, (rows**2).sum(axis=1)[:, None], (X**2).sum(axis=1))
+
+    X, y = binarised(train), train.Y[:, 0]
+    low, span = X.min(axis=0), np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), np.inf)
+    X, asked = (X - low) / span, (binarised(test) - low) / span
+    machine = SVC(kernel="precomputed", tol=1e-9).fit(gram(X), y)
+    curve = LogisticRegression(C=1e9, tol=1e-10).fit(machine.decision_function(gram(X))[:, None], y)
+    expected = curve.predict_proba(machine.decision_function(gram(asked))[:, None])[:, 1:]
+    np.testing.assert_allclose(
+        build(KERNEL(kernel) + " -M").fit(train).predict_proba(test), expected, atol=5e-3
+    )
+
+
+def test_a_forest_differs_from_wekas_by_chance_alone(files):
+    """A tree's score has a variance of at most 1/4, and each forest is the mean of 400."""
+    for problem, apart in differences(files, FOREST).items():
+        assert np.sqrt((apart**2).mean()) <= np.sqrt(2 / 4 / 400), problem
+
+
+def test_ibks_ranges_and_ties_carry_over_from_block_to_block(files, monkeypatch):
+    monkeypatch.setattr(ibk, "CELLS_AT_ONCE", 50)
+    assert max(apart.max() for apart in differences(files, "lazy.IBk -K 4 -I").values()) <= 1e-3
+
+
+def test_logistics_solver_for_large_problems_is_wekas_too(files, monkeypatch):
+    monkeypatch.setattr(logistic, "MOST_COEFFICIENTS", 0)
+    assert max(apart.max() for apart in differences(files, "functions.Logistic -R 2").values()) <= 1e-3
+
+
+def test_logistic_converges_on_separable_classes(caplog):
+    data = synthetic.classes(rows=40, count=8, features=20)
+    assert (build("functions.Logistic").fit(data.X, data.Y).predict_proba(data.X).max(axis=1) > 0.9999).all()
+    assert "short of its optimum" not in caplog.text
+
+
+def test_sgd_takes_a_weight_as_so_many_copies():
+    data, learner = synthetic.labels(), "functions.SGD -F 1 -E 20"
+    weighted = build(learner).fit(data.X, data.Y, sample_weight=data.weights)
+    copied = build(learner).fit(data.X.repeat(data.weights, axis=0), data.Y.repeat(data.weights, axis=0))
+    np.testing.assert_allclose(weighted.predict_proba(data.test), copied.predict_proba(data.test), atol=1e-9)
+
+
+def test_smo_with_a_class_that_no_row_has_is_saved(files, tmp_path):
+    train, test = files["mixed", 4]
+    mlc.save_model(build("functions.SMO").fit(train), tmp_path / "smo.mlc")
+    scores = mlc.load_model(tmp_path / "smo.mlc").predict_proba(test)
+    np.testing.assert_allclose(scores.ravel(), WEKA["functions.SMO -C 1", "mixed", 4], atol=1e-4)
