@@ -14,8 +14,8 @@ from mlc.targets import MULTILABEL, MULTITARGET
 class BayesianChain(ClassifierChain):
     """A tree of labels, in which each sees only its parent.
 
-    The tree is the maximum spanning tree of the labels' mutual information, and its root is the first label of
-    `order`. Zaragoza, Sucar, Morales, Bielza and Larrañaga 2011, "Bayesian chain classifiers for
+    The tree is the maximum spanning tree of the labels' mutual information, and its root is the first label
+    of `order`. Zaragoza, Sucar, Morales, Bielza and Larrañaga 2011, "Bayesian chain classifiers for
     multidimensional classification".
     """
 

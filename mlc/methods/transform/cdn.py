@@ -21,9 +21,9 @@ Conditional = Callable[[int, np.ndarray], np.ndarray]
 class DependencyNetwork(Estimator):
     """Each label is learnt from the features and all the other labels, and predicted by Gibbs sampling.
 
-    The sampler starts from no label. A label's score is its mean probability over the last sweeps. It needs no
-    order of the labels, but predicts slowly. Guo and Gu 2011, "Multi-label classification using conditional
-    dependency networks".
+    The sampler starts from no label. A label's score is its mean probability over the last sweeps. It needs
+    no order of the labels, but predicts slowly. Guo and Gu 2011, "Multi-label classification using
+    conditional dependency networks".
     """
 
     learner: Any = slot("learner", "learns each label")

@@ -81,7 +81,7 @@ class MonteCarloChain(ClassifierChain):
             if uniforms is None:
                 chosen = self._link_decisions(link, scores).astype(int)
             else:
-                chosen = (shares[:, :-1].cumsum(axis=1).T < next(uniforms)).sum(axis=0)
+                chosen = (next(uniforms) > shares[:, :-1].cumsum(axis=1).T).sum(axis=0)
             values[:, link.label] = chosen
             with np.errstate(divide="ignore"):
                 likelihood += np.log(shares[np.arange(len(X)), chosen])
