@@ -36,8 +36,9 @@ def plain(text: str) -> str:
 
 def look_alikes(names: Sequence[str]) -> list[str]:
     """The names that differ from another only in spelling, side by side."""
-    spellings = Counter(map(plain, names))
-    return sorted((name for name in names if spellings[plain(name)] > 1), key=plain)
+    keys = {name: plain(name).rstrip(".,;") for name in names}
+    spellings = Counter(keys.values())
+    return sorted((name for name in names if spellings[keys[name]] > 1), key=keys.__getitem__)
 
 
 def truth(text: str) -> int | None:

@@ -4,7 +4,11 @@ import pytest
 
 from mlc.errors import MlcError
 
-CLEAN = "price,day,city,late,lost\n1250.5,2024-03-14,Köln,1,0\n-18,2024-04-02,Lyon,0,0\n0.25,2024-04-21,Köln,1,1\n"
+CLEAN = """price,day,city,late,lost
+1250.5,2024-03-14,Köln,1,0
+-18,2024-04-02,Lyon,0,0
+0.25,2024-04-21,Köln,1,1
+"""
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 EXPECTED = {
     "price": [1250.5, -18, 0.25],
@@ -31,6 +35,8 @@ SAME_DATA = {
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "title": "Orders of 2024,,,,\n,,,,\n" + CLEAN,
     "comment": "# exported\n" + CLEAN,
+    "dashes for units": CLEAN.replace("\n", "\n-,,,-,-\n", 1),
+    "rule": CLEAN.replace("\n", "\n---,---,---,---,---\n", 1),
     "fenced": f"```csv\n{CLEAN}```\n",
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
@@ -76,7 +82,8 @@ def test_bad_input_is_named(text, message, read):
 
 def test_a_notice_gives_each_role(read, caplog):
     read(CLEAN, "data.csv", L=-2, group="day")
-    roles = "labels (multilabel): 'late', 'lost'; numeric features: 'price'; nominal features: 'city'; group: 'day'"
+    roles = "labels (multilabel): 'late', 'lost'; numeric features: 'price'; "
+    roles += "nominal features: 'city'; group: 'day'"
     assert roles in caplog.text
 
 
@@ -99,6 +106,17 @@ def test_gaps(read, cells):
 
 def test_a_category_called_total_is_data(read):
     assert len(read("cover,y\ntotal,1\nnone,0\ntotal,1\n", "data.csv", L=-1)) == 3
+
+
+def test_dashes_among_categories_are_data(read, cells):
+    found = cells(read("strand,y\n-,-\n+,+\n+,-\n", "data.csv", L=-1))
+    assert found == {"strand": ["-", "+", "+"], "y": ["-", "+", "-"]}
+
+
+@pytest.mark.parametrize("slip", ["LYON", "Lyon.", "Lyon;"])
+def test_slips_in_a_category_are_named(slip, read, caplog):
+    read(CLEAN.replace("Köln", slip, 1), "data.csv", L=-2)
+    assert "kept apart" in caplog.text and repr(slip) in caplog.text
 
 
 def test_a_file_without_a_header_loses_no_row(read):

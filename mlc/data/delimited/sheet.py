@@ -64,6 +64,8 @@ class Sheet:
             self.header = [f"column{at + 1}" for at in range(len(self.header))]
         else:
             del first[0]
+            if _starts_with_dashes([row for _, row in first]):
+                notify(f"{source.name}: line {first.pop(0)[0]} holds only dashes and is passed over.")
         self.kept = [at for at, name in enumerate(self.header) if name.strip()]
         self.names = [unescape_spreadsheet(self.header[at].strip()) for at in self.kept]
         name, times = Counter(self.names).most_common(1)[0]
@@ -171,7 +173,7 @@ def _dialect(source: Source) -> dict[str, Any]:
     dialects = [SimpleDialect(*marks) for marks in _DIALECTS if marks[0] != "|" or "|" in "".join(lines[:1])]
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
 
-    def merit(dialect: Any) -> tuple[float, ...]:
+    def merit(dialect: Any) -> tuple[Any, ...]:
         # A backslash in free text must not vanish because the cell looks tidier without it.
         return scores[dialect].P, _readable_rows(sample, dialect), not dialect.escapechar, scores[dialect].T
 
@@ -202,4 +204,14 @@ def _looks_like_data(rows: list[list[str]]) -> bool:
         or number(cell.replace(",", ".")) is not None
         or any(cell == r[at].strip() for r in below)
         for at, cell in enumerate(first)
+    )
+
+
+def _starts_with_dashes(rows: list[list[str]]) -> bool:
+    """A rule or a row of no units under the header. Above words alone, dashes may be categories."""
+    if len(rows) < 2 or "".join(rows[0]).strip(" -\u2013\u2014"):
+        return False
+    return any(
+        dash.strip() and number(cell.replace(",", ".")) is not None
+        for dash, cell in zip(rows[0], rows[1], strict=False)
     )
