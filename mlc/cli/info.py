@@ -12,6 +12,7 @@ from mlc.files import make_folder
 from mlc.parallel import cores
 from mlc.report.figures import FIGURE_FORMATS, require_plotting
 from mlc.report.tables import render
+from mlc.targets import MULTILABEL
 
 _HEADINGS = {
     "name": "Name",
@@ -83,8 +84,10 @@ def command(
 
 def _label_rows(described: dict[str, Any]) -> list[dict[str, Any]]:
     name, counts = described["name"], described["label_counts"]
-    if counts is None:
+    if described["task"] != MULTILABEL:
         raise MlcError(f"--per-label counts labels that are yes or no, but {name} is {described['task']}.")
+    if counts is None:
+        raise MlcError(f"--per-label has nothing to count: every label of {name} is missing.")
     return [
         {"name": name, "label": label, "count": count, "frequency": count / described["N"]}
         for label, count in zip(described["labels"], counts, strict=True)

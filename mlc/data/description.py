@@ -23,12 +23,14 @@ def statistics(dataset: Dataset) -> dict[str, Any]:
         **dict.fromkeys(("cardinality", "density", "diversity", "distinct_labelsets", "distinct_proportion")),
         **dict.fromkeys(("most_frequent_labelset", "mean_imbalance_ratio")),
     }
-    if rows and dataset.task != REGRESSION:
+    if described["missing_labels"] == rows * labels:
+        return described
+    if dataset.task != REGRESSION:
         frequencies = labelset_counts(dataset)
         described["distinct_labelsets"] = len(frequencies)
         described["distinct_proportion"] = len(frequencies) / rows
         described["most_frequent_labelset"] = int(frequencies[0]) / rows
-    if rows and dataset.task == MULTILABEL:
+    if dataset.task == MULTILABEL:
         counts = label_counts(dataset)
         total, occurring = int(counts.sum()), counts[counts > 0]
         described["label_counts"] = counts.tolist()

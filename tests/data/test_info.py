@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -35,6 +35,7 @@ def dataset_of(Y):
 
 @given(LABELS)
 def test_statistics_agree_with_plain_counting(Y):
+    assume(not np.isnan(Y).all())
     sets = [frozenset(j for j, cell in enumerate(row) if cell == 1) for row in Y]
     counts, rows, total = Counter(j for labels in sets for j in labels), len(sets), sum(map(len, sets))
     ratios = [max(counts.values()) / count for count in counts.values()]
@@ -51,6 +52,17 @@ def test_statistics_agree_with_plain_counting(Y):
     }
     described = statistics(dataset_of(Y))
     assert {key: described[key] for key in expected} == expected
+
+
+def test_labels_that_are_all_missing_have_no_statistics(cli, file):
+    words = ["info", file("@relation 'r: -C 1'\n@attribute y {0,1}\n@attribute x real\n@data\n?,1\n?,2\n")]
+    described = cli(*words, "--format", "json").json
+    assert (described["missing_labels"], described["cardinality"], described["distinct_labelsets"]) == (
+        2,
+        None,
+        None,
+    )
+    assert "every label of data is missing" in cli(*words, "--per-label").err
 
 
 @given(LABELS)
