@@ -14,6 +14,7 @@ from mlc.data.values import listed
 from mlc.errors import MlcError, notify
 from mlc.files import check_output
 from mlc.parallel import cores
+from mlc.targets import MULTILABEL
 
 
 @click.command("convert")
@@ -59,7 +60,9 @@ def _report_losses(dataset: Dataset, chosen: str) -> None:
     if losses:
         notify(f"Dropped: {'; '.join(losses)}.")
     if chosen in ("csv", "tsv"):
-        notify(f"CSV cannot say which columns are labels. Read it with {_label_flag(dataset)}.")
+        # Classes called 0, 1 and 2 would read back as numbers to predict.
+        task = f" --task {dataset.task}" * (dataset.task != MULTILABEL or dataset.options.task is not None)
+        notify(f"CSV cannot say which columns are labels. Read it with {_label_flag(dataset)}{task}.")
 
 
 def _is_nested(path: Path) -> bool:

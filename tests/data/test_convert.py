@@ -147,3 +147,9 @@ def test_pipes_carry_utf8_in_any_locale(process, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     started = process("convert", "-", "-", "--to", "tsv", "-L", "1", stdin=subprocess.PIPE)
     assert started.communicate(gzip.compress("é;a\n1;0,5\n".encode()))[0] == "é\ta\n1\t0.5\n".encode()
+
+
+def test_the_flags_named_for_a_csv_keep_its_task(cli, file):
+    file("@relation 'r: -C 1'\n@attribute y {0,1,2}\n@attribute a real\n@data\n0,5\n1,6\n2,7\n")
+    flags = cli("convert", "data.arff", "out.csv").err.partition("Read it with ")[2].strip(".\n").split()
+    assert cli("info", "out.csv", *flags, "--format", "json").json["task"] == "multiclass"
