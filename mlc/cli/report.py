@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mlc.cli.study_flags import study_flags
-from mlc.errors import notify
+from mlc.errors import MlcError, notify
 from mlc.experiments.comparison import compare, rankable_measures
 from mlc.experiments.results import read_results
 from mlc.files import check_output, make_folder, write_text
@@ -39,6 +39,9 @@ def command(
     results = read_results(store).only(datasets, methods)
     output = output or str(Path(store).with_suffix(".html"))
     check_output(output, [store])
+    if Path(output).suffix.lower() not in ("", ".html", ".htm") and Path(output).is_file():
+        # The study's config and data are inputs too, and the store does not know where they are.
+        raise MlcError(f"{output} exists and would be overwritten by a page. Use a name that ends in .html.")
     folder = None if plot is None else make_folder(plot)
     write_text(output, page_text(results, measure, digits=digits, **choices))
     notify(f"Wrote {output}.")

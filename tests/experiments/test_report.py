@@ -72,3 +72,10 @@ def test_a_study_in_which_all_failed_has_a_page(cli, made_up_store):
     store = made_up_store(np.full((1, 2, 1), np.nan))
     assert cli("report", store).status == 0
     assert "Folds done: 0 of 2" in store.with_suffix(".html").read_text()
+
+
+def test_the_page_does_not_replace_a_config(cli, made_up_store, tmp_path):
+    store, config = made_up_store(np.ones((1, 2, 2)), ["d"], ["a", "b"]), tmp_path / "study.toml"
+    config.write_text("[experiment]")
+    outcome = cli("report", store, "-o", config)
+    assert outcome.status == 2 and ".html" in outcome.err and config.read_text() == "[experiment]"
