@@ -47,7 +47,8 @@ def inheriting(options: DataOptions, training: DataOptions) -> DataOptions:
         name: getattr(options, name) for name in _FIELDS if getattr(options, name) != getattr(defaults, name)
     }
     given.pop("text", None)  # the text columns are features, and so are the training file's to choose
-    return replace(training, **given | {"encoding": options.encoding})
+    given["encoding"] = options.encoding
+    return replace(training, **given)
 
 
 def _checked(name: str, key: str, value: Any) -> Any:

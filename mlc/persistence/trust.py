@@ -43,7 +43,7 @@ def trusted_types(needed: Iterable[str], trust: Trust, file_name: str) -> dict[s
 
 def _under_public_names(names: set[str]) -> dict[str, Any]:
     """A package often shows as `package.Class` what it defines as `package._module.Class`."""
-    found = {}
+    found: dict[str, type] = {}
     for name in sorted(names):
         try:
             kind = _imported(name, "")

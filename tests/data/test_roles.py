@@ -36,7 +36,8 @@ def test_flags_come_before_the_xml_and_that_before_the_relation(file, caplog):
 )
 def test_xml_entities_are_refused(declaration, file):
     outside = file("kept-outside", "outside.txt").as_uri()
-    xml = f'<!DOCTYPE labels [{declaration.format(outside=outside)}]><labels><label name="d">&e;</label></labels>'
+    xml = f"<!DOCTYPE labels [{declaration.format(outside=outside)}]>"
+    xml += '<labels><label name="d">&e;</label></labels>'
     with pytest.raises(MlcError, match="declares XML entities") as refusal:
         load(file(ARFF), xml=file(xml, "list.xml"))
     assert "kept-outside" not in str(refusal.value)

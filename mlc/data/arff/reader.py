@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from operator import call
 from typing import Any
 
 from mlc.data.arff.header import read_header
@@ -37,7 +36,8 @@ def arff_tables(source: Source) -> Iterator[Table]:
             scan = Scanner(parser).scan
         # The next blocks are read, unpacked and checksummed while these are scanned.
         jobs: list[Callable[[], Any]] = [partial(scan, block) for block in batch] if scan else []
-        following, *scanned = each(call, [partial(list, islice(blocks, _BLOCKS_AT_ONCE)), *jobs])
+        jobs.insert(0, partial(list, islice(blocks, _BLOCKS_AT_ONCE)))
+        following, *scanned = each(lambda job: job(), jobs)
         for block, result in zip(batch, scanned or [None] * len(batch), strict=True):
             table, lines = result or (parser.parse(block, line), block.count(b"\n"))
             line += lines

@@ -65,7 +65,9 @@ class RowParser:
             return None
         if any("" in attribute.values for attribute in self.attributes):
             return None
-        nominal = {at: self.converters[at] for at, finder in enumerate(self.finders) if finder}
+        nominal: dict[Any, Any] = {
+            at: self.converters[at] for at, finder in enumerate(self.finders) if finder
+        }
         try:
             values = np.loadtxt(io.BytesIO(text), delimiter=",", converters=nominal, ndmin=2)
         except ValueError:
@@ -95,8 +97,8 @@ class RowParser:
     def _row(self, found: list[str]) -> tuple[Row | None, float]:
         if len(found) == self.most_tokens:
             raise MlcError(
-                f"the row has far more values than the header's {counted(len(self.attributes), 'attribute')}. "
-                "Are its line ends lost?"
+                "the row has far more values than the header's "
+                f"{counted(len(self.attributes), 'attribute')}. Are its line ends lost?"
             )
         while found and is_mark(found[-1], ","):
             found.pop()
