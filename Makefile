@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint check experiment bench
+.PHONY: run test lint check experiment bench bench-all
 
 run: $(VENV)/with-mlc
 	$(BIN)/mlc run -t Digits.arff -x 5 -R -W br
@@ -30,6 +30,12 @@ experiment: $(VENV)/with-plot
 bench: $(VENV)/with-test
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.growth
+
+bench-all: bench
+	$(BIN)/python -m benchmarks.methods
+	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.experiments
+	$(BIN)/python -m benchmarks.auto
 
 $(VENV)/with-mlc: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .

@@ -1,4 +1,4 @@
-"""How the time and memory of br(logistic) grow with rows and labels, on generated sparse data.
+"""How the time and memory of br(logistic) grow with rows and labels, on generated sparse data; then Imdb.
 
 python -m benchmarks.growth
 """
@@ -70,6 +70,9 @@ def main() -> None:
         rows.append([name, *(f"{count:,}" for count in size), *costs, *ratios, quality])
         click.echo(" ".join(rows[-1]), err=True)
     click.echo(render(HEADER, rows, "markdown"))
+    for method in ("br(svm)", "br(logistic)"):
+        run = measure(mlc("run", "-t", "Imdb.arff", "-W", method))
+        click.echo(f"\n{method} on Imdb: {run.seconds:.1f} s, {run.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

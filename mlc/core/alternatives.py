@@ -31,7 +31,8 @@ def alternative(value: Any, number: int, path: Path = ()) -> tuple[Any, dict[Pat
                 picked = alternative(item, number, path)[0]
                 return picked, {path: picked}
             number -= count
-    arguments, taken = _arguments(value), {}
+    arguments = _arguments(value)
+    taken: dict[Path, Any] = {}
     for key in reversed(arguments):
         number, own = divmod(number, count_alternatives(arguments[key]))
         arguments[key], inner = alternative(arguments[key], own, (*path, key))

@@ -31,9 +31,8 @@ def check_job(method: Estimator, shape: Shape) -> None:
     check_method(method, shape.targets.task)
     count = method.count_models(shape)
     cure = "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
-    SUB_MODELS.check(
-        count, f"{method.describe()} would fit {count:,} models on {shape.labels:,} labels", cure
-    )
+    name = method.job_name(shape.targets.task)
+    SUB_MODELS.check(count, f"{name} would fit {count:,} models on {shape.labels:,} labels", cure)
 
 
 def check_dense(name: str, shape: Shape) -> None:

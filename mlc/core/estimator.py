@@ -117,6 +117,10 @@ class Estimator(_Base):
 
         return describe_call(self, full)
 
+    def job_name(self, task: str) -> str:
+        """For messages: what the user asked for, without what mlc wrapped around it."""
+        return self.describe()
+
     def __repr__(self, *_: Any, **__: Any) -> str:
         return self.describe()
 

@@ -6,7 +6,7 @@ from typing import Any
 
 
 class WarmStarts:
-    """A candidate sees only what the one before it left, so the order in which threads run changes nothing."""
+    """A candidate sees only what the one before it left, so the order of the threads changes nothing."""
 
     def __init__(self) -> None:
         self._earlier: dict[Hashable, tuple[float, Any]] = {}

@@ -55,7 +55,10 @@ def minimise(
             columns, loss = columns[going], loss.columns(going)
             coefficients, margins = coefficients.compress(going, axis=1), margins.compress(going, axis=1)
             freedom = None if freedom is None else freedom.compress(going, axis=1)
-    notify(f"logistic stopped after {MAX_STEPS} steps, short of its optimum. A smaller C converges sooner.")
+    notify(
+        f"logistic stopped after {MAX_STEPS} steps, short of its optimum. "
+        "A smaller C, or for Weka's Logistic a larger -R, converges sooner."
+    )
     return result
 
 

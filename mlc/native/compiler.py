@@ -12,7 +12,12 @@ from mlc.native.kernel import ENTRY, Kernel, Signature, host_machine
 
 _C_LIBRARY = {"exp", "log", "log2", "log1p", "pow", "sqrt", "tanh", "memcpy", "memmove", "memset"}
 # Nothing calls the inner functions from Python, and leaving out their wrappers shortens compiling.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 
 def compile_kernel(kernel: Kernel, signature: Signature) -> Any:

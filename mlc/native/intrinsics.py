@@ -65,7 +65,7 @@ def _multiply_add(typing: Any, first: Any, second: Any, addend: Any) -> Any:
     return first(first, first, first), emit
 
 
-INTRINSICS = {
+INTRINSICS: dict[Any, Any] = {
     lanes.load: _load,
     lanes.store: _store,
     lanes.filled: _filled,

@@ -17,7 +17,7 @@ from mlc.targets import MULTICLASS, MULTILABEL
 from mlc.thresholds import FLOOR
 
 _COLOUR = "#2a6f97"
-_LINE_COLOURS = (
+_LINE_COLOURS: tuple[str, ...] = (
     *("#2a6f97", "#c1440e", "#2e8b57", "#e69f00", "#8e5ea2"),
     *("#56b4e9", "#d6679f", "#8c6d31", "#9aa821", "#7f7f7f"),
 )
@@ -133,7 +133,7 @@ def _curves(result: Result, kind: _Kind) -> Any:
     curves = {label: kind.curve(truth[:, label], scores[:, label], _GRID) for label in drawn}
     pooled = kind.curve(truth.ravel(), scores.ravel(), _GRID)
     axes.plot(_GRID, pooled, color="black", linewidth=2.2, zorder=3, label=_entry("Micro average", micro))
-    named, colours = drawn, _LINE_COLOURS[:]
+    named, colours = drawn, _LINE_COLOURS
     if len(drawn) > len(_LINE_COLOURS):
         macro = mean(np.array([mean(fold) for fold in by_label]))
         _draw_spread(axes, np.array(list(curves.values())), macro, things)

@@ -42,6 +42,9 @@ class Thresholded(Estimator):
             as_method(self.method, task).default_threshold if task == MULTILABEL else "own"
         )
 
+    def job_name(self, task: str) -> str:
+        return as_method(self.method, task).describe()
+
     def count_models(self, shape: Shape) -> int:
         task = shape.targets.task
         strategy = self.strategy(task)

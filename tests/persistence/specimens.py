@@ -56,6 +56,7 @@ JAVA_VARIANTS = {
     "SMO-rbf": "BR -W SMO -- -M -K RBFKernel",
     "SMO-normalised": "CC -W SMO -- -K NormalizedPolyKernel",
     "SMO-puk": "LC -W SMO -- -K Puk",
+    "SMO-absent-class": "FW -W SMO",
     "MULAN-clr": "MULAN -S CLR -W NaiveBayes",
     "MULAN-homer": "MULAN -S HOMER.Random.2.LabelPowerset -W Logistic",
 }

@@ -200,3 +200,4 @@ def test_a_hopeless_job_is_refused(labels, method, cure, cli):
     Path("wide.libsvm").write_text("".join(rows))
     outcome = cli("train", "-t", "wide.libsvm", "-W", method, "-d", "wide.mlc")
     assert outcome.status == 2 and cure in outcome.err and not Path("wide.mlc").exists()
+    assert "Thresholded" not in outcome.err

@@ -269,9 +269,9 @@ def _deal(
         left = right = np.uint64(0)
         for place in range(stop - start):
             item = run[np.uint64(place)]
-            branch = np.uint64(branch_of[np.uint32(item)])
+            side = np.uint64(branch_of[np.uint32(item)])
             run[left] = spare[right] = item
-            left, right = left + (np.uint64(1) - branch), right + branch
+            left, right = left + (np.uint64(1) - side), right + side
         ends[1], ends[2] = left, stop - start
         run, spare = run[int(left) :], spare[: int(right)]
     else:
