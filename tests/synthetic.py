@@ -1,4 +1,4 @@
-"""Small seeded problems. Each feature spans [0, 1] in the training rows, so preparing them changes nothing."""
+"""Small seeded problems. Each feature spans [0, 1] in the training rows, so preparation changes nothing."""
 
 from dataclasses import dataclass, replace
 

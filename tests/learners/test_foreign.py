@@ -20,7 +20,7 @@ OVER_A_LEARNER = [name for name in METHODS if "learner" in {each.name for each i
 
 
 class Plain(ClassifierMixin, BaseEstimator):
-    """The nearest class mean. It takes no weights, gives no scores, refuses sparse rows, and spoils its input."""
+    """The nearest class mean. It takes no weights or sparse rows, gives no scores, and spoils its input."""
 
     def fit(self, X, y):
         assert type(X) is np.ndarray

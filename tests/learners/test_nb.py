@@ -27,7 +27,7 @@ def test_numbers_equal_gaussian_nb(shift):
 def test_zeros_and_ones_equal_bernoulli_nb_for_every_label(cut, monkeypatch):
     monkeypatch.setattr(nb, "LABELS_AT_ONCE", 3)
     data = synthetic.labels(features=12).with_gaps()
-    X, test = data.X > cut, data.test > cut
+    X, test = cut < data.X, cut < data.test
     scores = mlc.nb(alpha=0.5).fit(X, data.Y, data.weights).predict_proba(test)
     for y, found in zip(data.Y.T, scores.T, strict=True):
         known = ~np.isnan(y)

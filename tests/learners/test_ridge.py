@@ -56,5 +56,5 @@ def test_a_result_does_not_depend_on_which_penalty_was_tried_first():
 
 @pytest.mark.parametrize("alpha", [-1, "big", True])
 def test_a_wrong_penalty_is_refused(alpha):
-    with pytest.raises(mlc.MlcError, match="ridge.*alpha"):
+    with pytest.raises(mlc.MlcError, match=r"ridge.*alpha"):
         mlc.ridge(alpha).check()
