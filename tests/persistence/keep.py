@@ -14,6 +14,7 @@ import zipfile
 from pathlib import Path
 
 import mlc
+from mlc.methods.auto.rules import BestPrefix
 from mlc.persistence.archive import FORMAT, STATE
 from tests.persistence import specimens
 
@@ -39,6 +40,9 @@ def candidates():
     for threshold in ("oof", "scut", "top:2"):
         model = mlc.train("br", specimens.training_rows("text"), threshold=threshold)
         yield f"threshold-{threshold.partition(':')[0]}", model, True
+    model = specimens.fitted("auto-f1", "multilabel")
+    model.method_.rule_ = BestPrefix()  # on so few rows, auto itself prefers a threshold
+    yield "auto-prefix", model, True
     # Nested methods come first, and a learner alone before it is under br: they hold the most.
     for name in reversed(specimens.NAMES):
         short = name.replace("classifiers.", "").replace("multilabel.", "")

@@ -9,7 +9,7 @@ import mlc
 from mlc.persistence.archive import FORMAT
 from mlc.persistence.classes import CLASSES
 from tests.persistence.keep import EXPECTED, outcome, parts_of
-from tests.persistence.specimens import ESTIMATORS, FORMATS
+from tests.persistence.specimens import FORMATS
 
 KEPT = {
     f"{version}/{expected['file']}": expected
@@ -26,7 +26,7 @@ def test_a_kept_model_predicts_as_it_did(name):
         np.testing.assert_allclose(found, KEPT[name][key], rtol=0, atol=1e-5)
 
 
-def test_every_method_is_kept_and_no_name_is_withdrawn():
+def test_every_class_is_kept_and_no_name_is_withdrawn():
     held = {kind for name in KEPT for kind, _ in parts_of(FORMATS / name)}
-    assert not set(ESTIMATORS) - held, "run: python -m tests.persistence.keep"
+    assert not set(CLASSES) - held, "run: python -m tests.persistence.keep"
     assert not held - set(CLASSES)
