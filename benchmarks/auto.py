@@ -18,7 +18,7 @@ PLAIN = "br(logistic)"
 @cache
 def run(name: str, method: str) -> Run:
     files = "-t", f"{name}-train.arff", "-T", f"{name}-test.arff"
-    done = measure(mlc("run", *files, "-W", method, "--verbosity", "2", "--format", "json"))
+    done = measure(mlc("run", *files, "-W", method, "--format", "json"))
     click.echo(f"{method} on {name}: {done.seconds:.1f} s", err=True)
     return done
 

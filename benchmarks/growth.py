@@ -55,7 +55,7 @@ def run_on(rows: int, features: int, labels: int) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "generated.arff")
         write_arff(path, documents(rows, features, labels), labels)
-        return measure(mlc("run", "-t", path, "-W", "br(logistic)", "--verbosity", "2", "--format", "json"))
+        return measure(mlc("run", "-t", path, "-W", "br(logistic)", "--format", "json"))
 
 
 @click.command()

@@ -9,7 +9,7 @@ from benchmarks.harness import baseline, measure, mlc
 from mlc.registry.entries import METHODS
 from mlc.report.tables import render
 
-# These search over other methods, and have a benchmark of their own.
+# These search over other methods. benchmarks/auto.py measures auto.
 LEFT_OUT = ("tune", "auto")
 ON_YEAST = [*(name for name in METHODS if name not in LEFT_OUT), "ranksvm(kernel='rbf')"]
 ON_DELICIOUS = ("homer", "mlknn")

@@ -65,15 +65,9 @@ def figures(run: Run) -> list[float]:
 
 
 def repeat_rows(path: Path, target: Path, times: int) -> None:
-    """Line by line: a child's peak memory counts from that of the process that starts it."""
-    with target.open("wb") as longer:
-        for turn in range(times):
-            with path.open("rb") as lines:
-                for line in lines if turn else ():
-                    if re.match(rb"(?i)\s*@data", line):
-                        break
-                longer.writelines(lines)
-                longer.write(b"\n")
+    text = path.read_bytes() + b"\n"
+    _, rows = re.split(rb"(?im)^\s*@data.*\n", text, maxsplit=1)
+    target.write_bytes(text + rows * (times - 1))
 
 
 if __name__ == "__main__":

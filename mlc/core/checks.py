@@ -31,7 +31,7 @@ def check_job(method: Estimator, shape: Shape) -> None:
     check_method(method, shape.targets.task)
     count = method.count_models(shape)
     cure = "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
-    name = method.job_name(shape.targets.task)
+    name = as_method(method.unwrapped(), shape.targets.task).describe()
     SUB_MODELS.check(count, f"{name} would fit {count:,} models on {shape.labels:,} labels", cure)
 
 

@@ -117,9 +117,9 @@ class Estimator(_Base):
 
         return describe_call(self, full)
 
-    def job_name(self, task: str) -> str:
-        """For messages: what the user asked for, without what mlc wrapped around it."""
-        return self.describe()
+    def unwrapped(self) -> Any:
+        """The method as the user gave it, without the threshold that mlc puts around it."""
+        return self
 
     def __repr__(self, *_: Any, **__: Any) -> str:
         return self.describe()

@@ -92,7 +92,7 @@ def evaluate_model(model: Estimator, test: Dataset, keep: bool = False) -> Resul
     """Measure a fitted model as it is."""
     _check_test(test, model.targets_, keep)
     fold = measure_model(model, test, keep=keep)
-    method = resolved(model.method if isinstance(model, Thresholded) else model, test.task)
+    method = resolved(model.unwrapped(), test.task)
     described = {"kind": "saved-model", "seed": model.random_state or 0} | _threshold_and_test(
         model, test, test
     )

@@ -177,7 +177,7 @@ def _add_model(plan: Plan, data: Input) -> None:
         )
     plan.study.methods.setdefault(name, [])
     recipe = {
-        "method": describe(model.method if isinstance(model, Thresholded) else model, full=True),
+        "method": describe(model.unwrapped(), full=True),
         "threshold": str(model.strategy(data.task)) if isinstance(model, Thresholded) else "own",
         "model": hashlib.sha256(data.workload.model).hexdigest(),
     }

@@ -12,7 +12,7 @@ from mlc.meka.cuts import cut_text
 from mlc.meka.java import double_text, fixed_text, list_text, short_text
 from mlc.meka.measures import Rows, label_measures, target_measures
 from mlc.meka.parts import as_meka_holds
-from mlc.meka.trial import Trial, label_shares
+from mlc.meka.trial import Trial, labels_per_row
 
 NAME_WIDTH = 31
 # From this verbosity on each row is printed, and each step above it adds a decimal to the scores.
@@ -92,8 +92,8 @@ def _measurements(trial: Trial) -> dict[str, float]:
     values = {
         "Number of training instances": None if train is None else len(train),
         "Number of test instances": len(test),
-        "Label cardinality (train set)": None if train is None else label_shares(train.Y)[1],
-        "Label cardinality (test set)": label_shares(test.Y)[1],
+        "Label cardinality (train set)": None if train is None else labels_per_row(train.Y),
+        "Label cardinality (test set)": labels_per_row(test.Y),
         "Build Time": build_time,
         "Test Time": trial.test_time,
         "Total Time": (build_time or 0) + trial.test_time,

@@ -114,5 +114,6 @@ def as_meka_holds(data: Dataset) -> Dataset:
     mark = "-" if data.labels_last and len(data.column_order) > len(data.targets) else ""
     labels = tuple(replace(label, name=label.name + mark) for label in data.targets.columns)
     targets = Targets(data.task, labels)
-    others = [name for name in data.column_order if name not in set(data.labels)]
+    label_names = set(data.labels)
+    others = [name for name in data.column_order if name not in label_names]
     return replace(data, targets=targets, column_order=(*targets.names, *others))

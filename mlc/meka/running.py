@@ -14,7 +14,7 @@ from mlc.meka.layout import dataset_name, model_text, result_text
 from mlc.meka.loading import notify_if_other_training, notify_if_trained_on, saved_model
 from mlc.meka.outputs import check_outputs, dump_model, save_folds, save_predictions
 from mlc.meka.parts import Pair, check_task, pairs_of, read_files
-from mlc.meka.trial import Trial, fitted, is_multi_target, label_shares, method_of, tested
+from mlc.meka.trial import Trial, fitted, is_multi_target, labels_per_row, method_of, tested
 from mlc.parallel import each
 
 
@@ -29,16 +29,17 @@ def run_request(request: Request) -> Iterator[str]:
     pairs = pairs_of(request, train, test)
     check_outputs(request, files)
     _notify_about_rows(request, pairs, test)
-    if saved is not None and train is not None and not request.folds:
-        notify_if_other_training(saved, train)
+    as_saved = None if request.folds else saved  # each fold trains anew
+    if as_saved is not None and train is not None:
+        notify_if_other_training(as_saved, train)
     if request.debug:
         yield from _sizes(pairs)
     if request.tutorial:
         from mlc.meka.tutorial import run_tutorial
 
-        yield from run_tutorial(request, classifier, None if request.folds else saved, pairs, train, test)
+        yield from run_tutorial(request, classifier, as_saved, pairs, train, test)
         return
-    model, trials = _trials(request, classifier, None if request.folds else saved, pairs)
+    model, trials = _trials(request, classifier, as_saved, pairs)
     if trials and (not request.no_eval or request.fold_folder):
         described = "" if request.folds or saved else model_text(model, files[0])
         text = result_text(classifier, trials, request.verbosity, described)
@@ -100,7 +101,7 @@ def _sizes(pairs: Sequence[Pair]) -> Iterator[str]:
     for fold, pair in enumerate(pairs):
         data = next(part for part in pair if part is not None).whole
         counts = ":".join(str(len(part or ())) for part in pair)
-        sizes = ":".join(str(round(label_shares(part.Y)[1], 2) if part else 0.0) for part in pair)
+        sizes = ":".join(str(round(labels_per_row(part.Y), 2) if part else 0.0) for part in pair)
         title = f"Fold [{fold}/{len(pairs)}]" if len(pairs) > 1 else "Dataset"
         start = f":- {title} -: {dataset_name(data)}"
         yield f"{start}\tL={len(data.targets)}\tD(t:T)=({counts})\tLC(t:T)={sizes}\n"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlc.core import Estimator
-from mlc.measures.sets import ratio
+from mlc.measures import cardinality, frequencies
 from mlc.meka.classes.base import MekaClass, meka_scores
 from mlc.meka.cuts import Cut, Threshold, cut_for
 from mlc.meka.parts import Part
@@ -42,7 +42,7 @@ def fitted(classifier: Estimator, train: Part) -> tuple[Estimator, float]:
     model = replace(classifier).fit(train.data())
     data = train.whole
     vars(model).update(
-        frequencies_=label_shares(train.Y)[0],
+        frequencies_=frequencies(train.Y),
         trained_on_={"name": data.name, "N": len(train), "sha256": data.sha256 or None},
         training_rows_=train.rows,
     )
@@ -72,16 +72,13 @@ def is_multi_target(method: Estimator, task: str) -> bool:
     return task != MULTILABEL or (isinstance(method, MekaClass) and method.is_multi_target())
 
 
-def label_shares(Y: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each label's frequency, and the labels per row."""
-    known = ~np.isnan(Y)
-    totals = np.nansum(Y, axis=0, dtype=float)
-    shares = ratio(totals, known.sum(axis=0))
-    return shares, float(totals.sum() / len(Y) if known.all() else shares.sum())
+def labels_per_row(Y: np.ndarray) -> float:
+    """Whole counts are divided once, as in MEKA: PCut rounds a multiple of this."""
+    return cardinality(Y) if np.isnan(Y).any() else float(Y.sum(dtype=float) / len(Y))
 
 
 def _training_shares(model: Estimator, train: Part | None) -> tuple[np.ndarray, float]:
     if train is not None:
-        return label_shares(train.Y)
+        return frequencies(train.Y), labels_per_row(train.Y)
     shares = getattr(model, "frequencies_", np.zeros(len(model.targets_)))
     return shares, float(shares.sum())

@@ -1,9 +1,6 @@
 """Command lines of the 2013 tutorial, whose MEKA measured each fold by itself, as `mlc run` does."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from mlc.core import Estimator
 from mlc.data import Dataset
@@ -15,10 +12,10 @@ from mlc.meka.command_line import Request
 from mlc.meka.loading import notify_if_trained_on
 from mlc.meka.outputs import dump_model, save_predictions
 from mlc.meka.parts import Pair, protocol_of
-from mlc.meka.trial import fitted, method_of
+from mlc.meka.trial import fitted
 from mlc.report.results import format_result
 from mlc.targets import MULTILABEL
-from mlc.thresholds import Thresholded, parse_threshold
+from mlc.thresholds import Thresholded
 
 
 def run_tutorial(
@@ -56,22 +53,10 @@ def _result(
     assert second is not None
     if saved is not None:
         notify_if_trained_on(saved, second)
-        return evaluate_model(_under_threshold(saved, request), second.data(), keep)
+        return evaluate_model(Thresholded.around(saved, request.threshold), second.data(), keep)
     assert first is not None and train is not None
     if request.invert:
         return run_protocol(
             classifier, first.data(), second.data(), Protocol(test_file=True), request.threshold, keep
         )
     return run_protocol(classifier, train, test, protocol_of(request), request.threshold, keep)
-
-
-def _under_threshold(saved: Estimator, request: Request) -> Thresholded:
-    """A saved model that is cut as the command line says."""
-    method = method_of(saved)
-    model = Thresholded(replace(method), request.threshold)
-    vars(model).update({name: held for name, held in vars(saved).items() if name.endswith("_")})
-    model.method_, model.strategy_ = method, model.strategy(saved.targets_.task)
-    model.strategy_.check(saved.targets_)
-    is_fixed = model.strategy_.name == "fixed"
-    model.thresholds_ = np.squeeze(parse_threshold(request.threshold).option) if is_fixed else None
-    return model

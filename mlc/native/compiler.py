@@ -56,19 +56,17 @@ def machine_code(compiled: Any) -> bytes | None:
     return machine.emit_object(module)
 
 
-def _jitted(kernel: Kernel, scopes: dict[str, dict[str, Any]]) -> Any:
+def _jitted(kernel: Kernel, made: dict[Kernel, Any]) -> Any:
     """The kernel as a numba function, in a copy of its module where the other kernels are such too."""
-    source = kernel.function
-    if source.__module__ not in scopes:
-        scope = scopes[source.__module__] = dict(source.__globals__)
+    if kernel not in made:
+        source = kernel.function
+        scope = dict(source.__globals__)
+        copy = FunctionType(source.__code__, scope, source.__name__, source.__defaults__)
+        fastmath = {"reassoc", "contract", "nsz"} if kernel.reorder else False
+        made[kernel] = numba.njit(fastmath=fastmath, **_OPTIONS)(copy)
         for name, part in source.__globals__.items():
-            if isinstance(part, FunctionType) and part in INTRINSICS:
-                scope[name] = INTRINSICS[part]
-            elif isinstance(part, Kernel) and part.function.__globals__ is not source.__globals__:
-                scope[name] = _jitted(part, scopes)
-            elif isinstance(part, Kernel):
-                own = part.function
-                copy = FunctionType(own.__code__, scope, own.__name__, own.__defaults__)
-                fastmath = {"reassoc", "contract", "nsz"} if part.reorder else False
-                scope[name] = numba.njit(fastmath=fastmath, **_OPTIONS)(copy)
-    return scopes[source.__module__][source.__name__]
+            if isinstance(part, Kernel):
+                scope[name] = _jitted(part, made)
+            elif isinstance(part, FunctionType):
+                scope[name] = INTRINSICS.get(part, part)
+    return made[kernel]

@@ -1,6 +1,5 @@
 """Labelling a file of any length with a fitted model."""
 
-import copy
 import io
 import sys
 from contextlib import closing
@@ -16,7 +15,7 @@ from mlc.errors import MlcError
 from mlc.files import PathLike, check_output
 from mlc.parallel import cores
 from mlc.report.predictions import Labelled, predictions_format, predictions_writer
-from mlc.thresholds import Thresholded, parse_threshold
+from mlc.thresholds import Thresholded
 
 PREDICTION_FORMATS = ("csv", "tsv", "jsonl", "arff")
 SCORES_AT_ONCE = 2**21
@@ -77,19 +76,12 @@ def check_fixed(model: Any) -> None:
 
 
 def _with_threshold(model: Estimator, threshold: Any) -> Estimator:
-    strategy = parse_threshold(threshold)
-    strategy.check(model.targets_)
-    if strategy.name not in ("fixed", "top", "own"):
+    changed = Thresholded.around(model, threshold)
+    if changed.strategy_.name not in ("fixed", "top", "own"):
         raise MlcError(
-            f"--threshold {strategy} needs the training rows, so it belongs to mlc train. "
+            f"--threshold {changed.strategy_} needs the training rows, so it belongs to mlc train. "
             "Here, give numbers, top:K or own."
         )
-    if isinstance(model, Thresholded):
-        changed = copy.copy(model)
-    else:
-        changed = Thresholded(model)
-        vars(changed).update({name: held for name, held in vars(model).items() if name.endswith("_")})
-        changed.method_, changed.frequencies_ = model, np.zeros(len(model.targets_))
-    changed.strategy_ = strategy
-    changed.thresholds_ = np.array(strategy.option) if strategy.name == "fixed" else None
+    if not isinstance(model, Thresholded):
+        changed.frequencies_ = np.zeros(len(model.targets_))
     return changed

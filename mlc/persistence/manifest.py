@@ -16,7 +16,7 @@ from mlc.thresholds import Thresholded
 
 def describe_model(model: Estimator, trust: list[str]) -> dict[str, Any]:
     task, defaults = model.targets_.task, asdict(DataOptions())
-    method = resolved(model.method if isinstance(model, Thresholded) else model, task)
+    method = resolved(model.unwrapped(), task)
     cuts = getattr(model, "thresholds_", None)
     return {
         "kind": FORMAT_NAME,

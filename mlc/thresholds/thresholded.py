@@ -1,7 +1,7 @@
 """A method together with its threshold."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -42,8 +42,19 @@ class Thresholded(Estimator):
             as_method(self.method, task).default_threshold if task == MULTILABEL else "own"
         )
 
-    def job_name(self, task: str) -> str:
-        return as_method(self.method, task).describe()
+    def unwrapped(self) -> Any:
+        return self.method
+
+    @classmethod
+    def around(cls, fitted: Estimator, threshold: Any) -> Self:
+        """A fitted model under another threshold, of those that need no inner folds."""
+        method = fitted.method_ if isinstance(fitted, Thresholded) else fitted
+        model = cls(replace(method), threshold)
+        vars(model).update({name: held for name, held in vars(fitted).items() if name.endswith("_")})
+        model.method_, model.strategy_ = method, model.strategy(fitted.targets_.task)
+        model.strategy_.check(fitted.targets_)
+        model.thresholds_ = np.squeeze(model.strategy_.option) if model.strategy_.name == "fixed" else None
+        return model
 
     def count_models(self, shape: Shape) -> int:
         task = shape.targets.task
