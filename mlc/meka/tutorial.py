@@ -8,6 +8,7 @@ from mlc.errors import MlcError
 from mlc.evaluation.result import Result
 from mlc.evaluation.runner import evaluate_model, run_protocol
 from mlc.evaluation.splits import Protocol
+from mlc.measures import frequencies
 from mlc.meka.command_line import Request
 from mlc.meka.loading import notify_if_trained_on
 from mlc.meka.outputs import dump_model, save_predictions
@@ -53,7 +54,10 @@ def _result(
     assert second is not None
     if saved is not None:
         notify_if_trained_on(saved, second)
-        return evaluate_model(Thresholded.around(saved, request.threshold), second.data(), keep)
+        model = Thresholded.around(saved, request.threshold)
+        if first is not None and not hasattr(model, "frequencies_"):
+            model.frequencies_ = frequencies(first.Y)
+        return evaluate_model(model, second.data(), keep)
     assert first is not None and train is not None
     if request.invert:
         return run_protocol(

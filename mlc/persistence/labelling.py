@@ -82,6 +82,6 @@ def _with_threshold(model: Estimator, threshold: Any) -> Estimator:
             f"--threshold {changed.strategy_} needs the training rows, so it belongs to mlc train. "
             "Here, give numbers, top:K or own."
         )
-    if not isinstance(model, Thresholded):
+    if not hasattr(changed, "frequencies_"):
         changed.frequencies_ = np.zeros(len(model.targets_))
     return changed

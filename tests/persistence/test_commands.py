@@ -137,6 +137,22 @@ def test_another_threshold_for_one_call(predict):
     assert set(predict("hikes.arff", "--threshold", "top:2").filter(like="pred:").sum(axis=1)) == {2}
 
 
+def test_top_gives_ties_to_the_frequent_label_in_a_model_saved_by_mekas_flag(cli, predict):
+    header = "@relation 'r: -C 2'\n@attribute rare {0,1}\n@attribute common {0,1}\n@attribute x real\n@data\n"
+    Path("tied.arff").write_text(header + "1,1,0\n" * 3 + "0,1,1\n")
+    saving = "-t", "tied.arff", "-split-percentage", 100, "-d", "model.mlc"
+    assert cli("meka.classifiers.multilabel.MajorityLabelset", *saving).status == 0
+    assert set(predict("tied.arff", "--threshold", "top:1")["labels"]) == {"common"}
+
+
+def test_a_model_without_frequencies_takes_them_from_the_training_file(cli):
+    mlc.save_model(mlc.br().fit(mlc.load("hikes.arff")), "bare.mlc")
+    files = "-t", "hikes.arff", "-T", "hikes.arff"
+    loaded = cli("weka.classifiers.multilabel.BR", "-l", "bare.mlc", *files)
+    expected = [line for line in cli("run", *files).out.splitlines()[2:] if "_time" not in line]
+    assert loaded.status == 0 and set(expected) <= set(loaded.out.splitlines())
+
+
 def test_formulas_stay_text(cli):
     Path("odd.csv").write_text("name,x,=1+1\n" + "".join(f"@r{n},{n},{n // 5}\n" for n in range(10)))
     cli("train", "-t", "odd.csv", "--id", "name", "-C", -1, "-d", "odd.mlc")
