@@ -95,7 +95,7 @@ def make_up_store(path: Path, example: Results, side: int) -> None:
         for number, fold in product(range(len(cells)), range(10)):
             values = (random.random(len(outcome.measures)) + number % side / side) / 2
             measures = dict(zip(outcome.measures, values.tolist(), strict=True))
-            store.Store(connection).commit(cells[number].key, fold, replace(outcome, measures=measures))
+            store.ResultStore(connection).commit(cells[number].key, fold, replace(outcome, measures=measures))
 
 
 if __name__ == "__main__":

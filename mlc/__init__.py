@@ -10,7 +10,10 @@ Every method and learner is here under its short name (`br`, or `BR`) and its cl
 import importlib.util
 from typing import Any
 
+from mlc import renamed
 from mlc.version import __version__ as __version__
+
+renamed.install()
 
 # Imported on first use, so that `mlc --help` pays for none of them.
 _HOMES = {
@@ -18,14 +21,14 @@ _HOMES = {
     "MlcError": "mlc.errors",
     "Result": "mlc.evaluation.result",
     "Thresholded": "mlc.thresholds",
-    "evaluate": "mlc.evaluation.runner",
+    "evaluate": "mlc.workflows.evaluating",
     "load": "mlc.data",
     "load_model": "mlc.persistence",
     "parse_method": "mlc.registry",
-    "predict_file": "mlc.persistence",
+    "predict_file": "mlc.workflows.labelling",
     "read_manifest": "mlc.persistence",
     "save_model": "mlc.persistence",
-    "train": "mlc.persistence",
+    "train": "mlc.workflows.training",
 }
 
 

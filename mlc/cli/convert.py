@@ -12,9 +12,9 @@ from mlc.data.output.saving import OUTPUT_FORMATS, output_format, save
 from mlc.data.source import STDIN
 from mlc.data.values import listed
 from mlc.errors import MlcError, notify
+from mlc.features.targets import MULTILABEL
 from mlc.files import check_output
 from mlc.parallel import cores
-from mlc.targets import MULTILABEL
 
 
 @click.command("convert")

@@ -11,7 +11,7 @@ import click
 from mlc.data.dataset import DataOptions
 from mlc.data.locating import locate
 from mlc.data.options import OPTION_KEYS, make_options, split_names
-from mlc.targets import TASKS
+from mlc.features.targets import TASKS
 
 _FLAGS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     "label_count": (

@@ -8,11 +8,11 @@ import click
 from mlc.cli.data_flags import data_flags
 from mlc.data import DataOptions, load, statistics
 from mlc.errors import MlcError
+from mlc.features.targets import MULTILABEL
 from mlc.files import make_folder
 from mlc.parallel import cores
 from mlc.report.figures import FIGURE_FORMATS, require_plotting
 from mlc.report.tables import render
-from mlc.targets import MULTILABEL
 
 _HEADINGS = {
     "name": "Name",

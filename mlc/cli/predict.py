@@ -5,8 +5,8 @@ import click
 from mlc.cli.data_flags import data_flags
 from mlc.data import DataOptions
 from mlc.files import check_output
-from mlc.persistence import load_model, predict_file
-from mlc.persistence.labelling import PREDICTION_FORMATS
+from mlc.persistence import load_model
+from mlc.workflows.labelling import PREDICTION_FORMATS, predict_file
 
 
 @click.command("predict")

@@ -10,7 +10,6 @@ from mlc.cli.method_flags import MethodCommand, method_flag, named_method
 from mlc.cli.result_flags import result_flags
 from mlc.data import DataOptions, Dataset, load
 from mlc.errors import MlcError
-from mlc.evaluation.runner import evaluate_model, run_protocol
 from mlc.evaluation.splits import Protocol
 from mlc.files import check_output, make_folder
 from mlc.measures import find_measure
@@ -18,6 +17,7 @@ from mlc.parallel import cores
 from mlc.report.figures import FIGURE_FORMATS, require_plotting
 from mlc.report.results import format_result
 from mlc.thresholds import parse_threshold
+from mlc.workflows.evaluating import evaluate_model, run_protocol
 
 
 @click.command("run", cls=MethodCommand)
@@ -105,7 +105,7 @@ def command(
     if predictions != "-":
         click.echo(format_result(result, style, verbosity, measures))
     if predictions is not None:
-        from mlc.report.predictions import save_predictions
+        from mlc.evaluation.predictions import save_predictions
 
         save_predictions(result, tested, predictions)
     if plot is not None:
@@ -130,7 +130,7 @@ def _check_outputs(
     for name in measures:
         find_measure(name, data.task)
     if predictions not in (None, "-"):
-        from mlc.report.predictions import predictions_format
+        from mlc.evaluation.predictions import predictions_format
 
         predictions_format(str(predictions))
         check_output(str(predictions), inputs)

@@ -4,8 +4,8 @@ import click
 
 from mlc.cli.result_flags import result_flags
 from mlc.evaluation.scoring import score_file
+from mlc.features.targets import TASKS
 from mlc.report.results import format_result
-from mlc.targets import TASKS
 
 
 @click.command("score")

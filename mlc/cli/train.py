@@ -13,11 +13,12 @@ from mlc.data import DataOptions, load
 from mlc.data.formats import suffix_of
 from mlc.data.values import counted
 from mlc.errors import MlcError
+from mlc.features.targets import MULTILABEL
 from mlc.files import check_output
 from mlc.parallel import cores
-from mlc.persistence import save_model, train
-from mlc.targets import MULTILABEL
+from mlc.persistence import save_model
 from mlc.thresholds import parse_threshold
+from mlc.workflows.training import train
 
 _DATA_SUFFIXES = (".arff", ".csv", ".tsv", ".libsvm", ".svm", ".xml")
 

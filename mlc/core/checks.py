@@ -8,8 +8,8 @@ from mlc.core.learner import Learner
 from mlc.core.nesting import as_method
 from mlc.core.problem import Shape
 from mlc.errors import MlcError
+from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.limits import DENSE_SIZE, MB, SUB_MODELS
-from mlc.targets import MULTILABEL, REGRESSION
 
 
 def check_method(method: Any, task: str | None = None) -> None:

@@ -14,10 +14,10 @@ from mlc.core.parameters import NONE, whole
 from mlc.core.problem import Problem, Shape
 from mlc.data.dataset import Dataset, Schema
 from mlc.errors import MlcError, suggest
-from mlc.features import Preparation, Prepared
+from mlc.features import Labels, Preparation, Prepared
 from mlc.features.features import Features, as_features
+from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
 from mlc.parallel import cores
-from mlc.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
 
 if TYPE_CHECKING or startup.is_command:
     # Importing scikit-learn takes longer than most whole runs, and the command needs nothing of this base.
@@ -258,5 +258,5 @@ def _prepare(X: Features, Y: np.ndarray, targets: Targets, weights: Any) -> tupl
         raise MlcError("Every label of the training rows is missing (NaN), so there is nothing to learn.")
     preparation, prepared = Preparation.fit(X)
     return preparation, Problem(
-        prepared, Y, targets, None if weights is None or (weights == 1).all() else weights
+        prepared, Labels(Y), targets, None if weights is None or (weights == 1).all() else weights
     )

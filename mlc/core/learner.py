@@ -10,9 +10,9 @@ import numpy as np
 
 from mlc.core.estimator import Estimator
 from mlc.core.problem import Problem
-from mlc.features import Prepared
+from mlc.features import Labels, Prepared
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
 from mlc.parallel import each
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
 
 
 class Model(Protocol):
@@ -84,7 +84,9 @@ class Learner(Estimator):
             present, codes = np.arange(count), problem.codes
         if len(present) == 1:
             return Constant(problem.averages())
-        model = self.train_one(replace(problem, Y=codes[:, None], targets=_classes(problem.targets, present)))
+        model = self.train_one(
+            replace(problem, truth=Labels(codes[:, None]), targets=_classes(problem.targets, present))
+        )
         if problem.task == MULTILABEL:
             return YesColumn(model)
         return model if len(present) == count else Padded(model, present, np.zeros(count))

@@ -8,7 +8,7 @@ from typing import Any
 from mlc.core.estimator import Estimator
 from mlc.core.learner import Learner
 from mlc.errors import MlcError
-from mlc.targets import MULTICLASS, REGRESSION
+from mlc.features.targets import MULTICLASS, REGRESSION
 
 
 def as_learner(value: Any, task: str, owner: str = "This method") -> Learner:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlc.errors import MlcError
 from mlc.features import Attribute
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS, Targets
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS, Targets
 
 
 @dataclass(eq=False)

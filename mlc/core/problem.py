@@ -11,8 +11,9 @@ import numpy as np
 
 from mlc.core.warm_starts import WarmStarts
 from mlc.errors import MlcError, notify
-from mlc.features import Prepared
-from mlc.targets import REGRESSION, Targets
+from mlc.features import Labels, Prepared
+from mlc.features.labels import takes_dense_labels
+from mlc.features.targets import REGRESSION, Targets
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,13 @@ class Shape:
         return len(self.targets)
 
 
+@takes_dense_labels
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Training rows. Y has a column per target, with NaN where missing. Weights, if any, are above 0."""
+    """Training rows. Weights, if any, are above 0."""
 
     X: Prepared
-    Y: np.ndarray
+    truth: Labels
     targets: Targets
     weight: np.ndarray | None = None
     seed: int = 0
@@ -44,7 +46,12 @@ class Problem:
     search: WarmStarts | None = None  # set while `tune` tries candidates on these rows
 
     def __len__(self) -> int:
-        return len(self.Y)
+        return len(self.truth)
+
+    @property
+    def Y(self) -> np.ndarray:
+        """The labels as an array: a column per target, with NaN where missing."""
+        return self.truth.dense()
 
     @property
     def task(self) -> str:
@@ -63,7 +70,8 @@ class Problem:
     @property
     def varying(self) -> np.ndarray:
         """Which yes-or-no labels have both values."""
-        return (self.Y == 0).any(axis=0) & (self.Y == 1).any(axis=0)
+        positives = self.truth.positives()
+        return (positives > 0) & (positives < self.truth.known())
 
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
@@ -76,22 +84,26 @@ class Problem:
     def rows(self, rows: np.ndarray | slice) -> Problem:
         """These rows, by index, mask or slice. Indices may repeat."""
         weight = None if self.weight is None else self.weight[rows]
-        return replace(self, X=self.X.take(rows), Y=self.Y[rows], weight=weight)
+        return replace(self, X=self.X.take(rows), truth=self.truth[rows], weight=weight)
 
     def labels(self, labels: Sequence[int] | np.ndarray) -> Problem:
-        return replace(self, Y=self.Y[:, labels], targets=self.targets.select(labels))
+        return replace(self, truth=self.truth.select(labels), targets=self.targets.select(labels))
 
     def with_classes(self, codes: np.ndarray, count: int) -> Problem:
         """The same rows as one multiclass problem."""
-        return replace(self, Y=codes.astype(np.float32)[:, None], targets=Targets.classes(count))
+        return replace(self, truth=Labels(codes.astype(np.float32)[:, None]), targets=Targets.classes(count))
 
     def with_labels(self, Y: np.ndarray) -> Problem:
         """The same rows with other yes-or-no labels."""
-        return replace(self, Y=Y.astype(np.float32), targets=Targets.binary(map(str, range(Y.shape[1]))))
+        return replace(
+            self, truth=Labels(Y.astype(np.float32)), targets=Targets.binary(map(str, range(Y.shape[1])))
+        )
 
-    def with_rival(self) -> Problem:
+    def with_complement(self) -> Problem:
         """For a method that ranks labels: a lone label gains its own absence as a second one."""
         return self.with_labels(np.hstack([self.Y, 1 - self.Y])) if len(self.targets) == 1 else self
+
+    with_rival = with_complement  # its name in 0.1
 
     def complete(self, name: str) -> Problem:
         """Only the rows with no missing label, for the method `name`, which cannot leave out a cell."""

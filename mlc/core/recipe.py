@@ -34,7 +34,7 @@ def class_of(foreign: Any) -> type:
 def build(foreign: Any, seed: int | None = None) -> Any:
     """A new unfitted object from a recipe or an example. Any `random_state` left at None gets the seed."""
     if isinstance(foreign, Recipe):
-        with blaming(foreign):
+        with naming_errors(foreign):
             built = foreign.factory(**{name: _argument(value) for name, value in foreign.arguments.items()})
     elif hasattr(foreign, "get_params"):
         from sklearn.base import clone
@@ -72,7 +72,7 @@ def tags_of(estimator: Any) -> Any:
 
 
 @contextmanager
-def blaming(foreign: Any) -> Iterator[None]:
+def naming_errors(foreign: Any) -> Iterator[None]:
     """Name the foreign class in whatever it raises."""
     try:
         yield
@@ -83,7 +83,7 @@ def blaming(foreign: Any) -> Iterator[None]:
 
 
 @contextmanager
-def alone(seed: int) -> Iterator[None]:
+def seeded_globals(seed: int) -> Iterator[None]:
     """Foreign code may use global state, so it runs on one thread at a time, with the global seeds set."""
     with _one_at_a_time:
         before = np.random.get_state(), random.getstate()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from mlc.features import Attribute, Features
-from mlc.targets import Targets
+from mlc.features import Attribute, Features, Labels
+from mlc.features.labels import takes_dense_labels
+from mlc.features.targets import Targets
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,10 @@ class Column:
     cells: np.ndarray
 
 
+@takes_dense_labels
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Features and labels. Y is float32 (float64 for regression), with NaN for a missing label.
+    """Features and labels. `truth` holds the labels as float32 (float64 for regression), dense or sparse.
 
     `sha256` is the checksum of the data file's content, after decompression; `files` are all the files that
     were read, such as its XML. The last four fields serve writing: the `@relation` text as it stood, the
@@ -57,7 +60,7 @@ class Dataset:
 
     name: str
     X: Features
-    Y: np.ndarray
+    truth: Labels
     targets: Targets
     weights: np.ndarray | None = None
     ids: np.ndarray | None = None
@@ -70,11 +73,16 @@ class Dataset:
     comments: tuple[str, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.Y)
+        return len(self.truth)
 
     def __repr__(self) -> str:
         sizes = f"N={len(self)}, L={len(self.targets)}, D={self.X.shape[1]}"
         return f"<Dataset {self.name}: {self.task}, {sizes}>"
+
+    @cached_property
+    def Y(self) -> np.ndarray:
+        """The labels as an array, with NaN where one is missing."""
+        return self.truth.dense("Dataset.Y")
 
     @property
     def task(self) -> str:
@@ -97,4 +105,4 @@ class Dataset:
         weights = None if self.weights is None else self.weights[rows]
         ids = None if self.ids is None else self.ids[rows]
         others = tuple(Column(column.attribute, column.cells[rows]) for column in self.others)
-        return replace(self, X=self.X[rows], Y=self.Y[rows], weights=weights, ids=ids, others=others)
+        return replace(self, X=self.X[rows], truth=self.truth[rows], weights=weights, ids=ids, others=others)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mlc.data.dataset import Dataset
-from mlc.targets import MULTILABEL, REGRESSION
+from mlc.features.targets import MULTILABEL, REGRESSION
 
 
 def statistics(dataset: Dataset) -> dict[str, Any]:

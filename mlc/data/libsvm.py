@@ -20,8 +20,8 @@ from mlc.data.values import counted, listed, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute
 from mlc.features.matrices import Matrix, side_by_side, to_sparse
+from mlc.features.targets import MULTILABEL, Targets
 from mlc.limits import ATTRIBUTES
-from mlc.targets import MULTILABEL, Targets
 
 _COUNT_LINE = re.compile(rb"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t]+([0-9]{1,18})\s*")
 _COMMA = re.compile(rb",[ \t]+")

@@ -20,8 +20,8 @@ from mlc.data.source import STDIN, Source, opened, uncompressed_name
 from mlc.data.table import Table, joined
 from mlc.data.values import listed
 from mlc.errors import MlcError, notify
+from mlc.features.targets import MULTILABEL
 from mlc.files import PathLike
-from mlc.targets import MULTILABEL
 
 STREAM_ROWS = 10_000
 

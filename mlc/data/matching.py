@@ -12,10 +12,10 @@ from mlc.data.roles import Roles
 from mlc.data.table import Table, as_text
 from mlc.data.values import counted, listed, quoted
 from mlc.errors import MlcError, notify
-from mlc.features import Attribute, Features
+from mlc.features import Attribute, Features, Labels
 from mlc.features.matrices import Matrix, is_sparse, side_by_side, stored_values, take_columns, to_sparse
+from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.limits import DENSE_SIZE, MB
-from mlc.targets import MULTILABEL, REGRESSION
 
 
 class Matcher:
@@ -58,7 +58,7 @@ class Matcher:
         return Dataset(
             name,
             Features(values, self.schema.features, texts, groups),
-            self._labels(table),
+            Labels(self._labels(table)),
             self.schema.targets,
             weights=table.weights,
             ids=ids,

@@ -7,7 +7,7 @@ from typing import Any
 
 from mlc.data.dataset import DataOptions
 from mlc.errors import MlcError, suggest
-from mlc.targets import TASKS
+from mlc.features.targets import TASKS
 
 _FIELDS = tuple(field.name for field in fields(DataOptions))
 _ALIASES = {"L": "label_count", "C": "label_count"} | {name.replace("_", "-"): name for name in _FIELDS}

@@ -13,8 +13,8 @@ from mlc.data.table import Table, as_text
 from mlc.data.tasks import find_targets
 from mlc.data.values import counted, listed, look_alikes, quoted
 from mlc.errors import MlcError, notify
+from mlc.features.targets import Targets
 from mlc.limits import ATTRIBUTES
-from mlc.targets import Targets
 
 # A nominal column is an id or free text if it has at least this many values, and this many per row.
 _UNIQUE_COUNT = 5

@@ -11,7 +11,7 @@ from mlc.data.values import listed, number, number_text, plain, quoted, truth
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute
 from mlc.features.matrices import Matrix, is_sparse, stored_values
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
 
 _MOST_CLASSES = 10_000
 

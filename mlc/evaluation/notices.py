@@ -5,7 +5,7 @@ import numpy as np
 from mlc.data import Dataset
 from mlc.data.values import counted
 from mlc.errors import notify
-from mlc.targets import MULTILABEL, REGRESSION
+from mlc.features.targets import MULTILABEL, REGRESSION
 
 MOST_LABELS_SEEN = 100
 

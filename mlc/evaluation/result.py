@@ -14,8 +14,8 @@ import numpy as np
 
 from mlc.data import Dataset
 from mlc.evaluation.fold import FoldResult
+from mlc.features.targets import MULTICLASS, Targets
 from mlc.measures import find_measure, measures_of
-from mlc.targets import MULTICLASS, Targets
 from mlc.version import __version__
 
 SCHEMA = 1

@@ -13,10 +13,10 @@ from mlc.errors import MlcError, notify
 from mlc.evaluation.fold import FoldResult
 from mlc.evaluation.result import Result
 from mlc.features import Attribute
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
 from mlc.files import PathLike
 from mlc.measures import measure_all
 from mlc.parallel import cores
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
 from mlc.thresholds import Strategy, cuts, parse_threshold
 
 _KINDS = ("true", "pred", "score")

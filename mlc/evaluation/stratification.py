@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlc.targets import REGRESSION, Targets
+from mlc.features.targets import REGRESSION, Targets
 
 NUMERIC_BINS = 5
 

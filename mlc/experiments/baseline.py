@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from mlc.core.parameters import NONE, Rule, is_number, whole
+from mlc.core.parameters import NONE, Constraint, is_number, whole
 from mlc.errors import MlcError
 from mlc.experiments.settings import ANY, TABLE, TEXT, Problems, read_text
 from mlc.files import PathLike, write_text
@@ -15,12 +15,12 @@ _CURE = "`mlc check --update` writes one."
 _TOP = {
     "version": whole(1),
     "versions": ANY,
-    "entries": Rule(
+    "entries": Constraint(
         "a list of objects", lambda value: isinstance(value, list) and all(map(TABLE.accepts, value))
     ),
 }
-_OBJECT = Rule("an object", TABLE.accepts)
-_NAME = Rule(TEXT.text, lambda value: isinstance(value, str))
+_OBJECT = Constraint("an object", TABLE.accepts)
+_NAME = Constraint(TEXT.text, lambda value: isinstance(value, str))
 _ENTRY = {"dataset": _NAME, "method": _NAME, "data": _OBJECT, "protocol": _OBJECT, "measures": _OBJECT}
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mlc.core.parameters import POSITIVE, Rule, is_number, whole
+from mlc.core.parameters import POSITIVE, Constraint, is_number, whole
 from mlc.data import DataOptions
 from mlc.data.options import OPTION_KEYS, make_options
 from mlc.errors import MlcError
@@ -17,15 +17,15 @@ FORMAT_VERSION = 1
 DEFAULT_FOLDS = 5
 
 
-def _list_of(kinds: Any, text: str) -> Rule:
-    return Rule(text, lambda value: all(isinstance(item, kinds) for item in _listed(value)))
+def _list_of(kinds: Any, text: str) -> Constraint:
+    return Constraint(text, lambda value: all(isinstance(item, kinds) for item in _listed(value)))
 
 
-_METHOD = Rule("a method in quotes", lambda value: isinstance(value, str))
+_METHOD = Constraint("a method in quotes", lambda value: isinstance(value, str))
 _TEXTS = _list_of(str, 'a list such as ["a", "b"]')
 _SPLITS = {
     "folds": whole(2),
-    "split_percentage": Rule(
+    "split_percentage": Constraint(
         "a number above 0 and below 100", lambda value: is_number(value) and 0 < value < 100
     ),
     "split_number": whole(1),
@@ -34,14 +34,14 @@ _PROTOCOL = _SPLITS | {
     "repeats": whole(1),
     "randomize": BOOLEAN,
     "stratify": BOOLEAN,
-    "seed": Rule("a whole number", lambda value: type(value) is int),
+    "seed": Constraint("a whole number", lambda value: type(value) is int),
 }
 _RUN = _PROTOCOL | {"threshold": ANY, "timeout": replace(POSITIVE, text="a number of seconds above 0")}
 _EXPERIMENT = _RUN | {"name": TEXT, "methods": _list_of(str | dict, 'a list such as ["br", "cc(svm)"]')}
 _METHOD_TABLE = {"method": _METHOD, "name": TEXT, "threshold": ANY}
 _MODEL_KEYS = {"name": TEXT, "test": TEXT, "model": TEXT, "trust": _TEXTS, "timeout": _RUN["timeout"]}
 _DATASET = dict.fromkeys(OPTION_KEYS, ANY) | _RUN | _MODEL_KEYS | {"train": TEXT, "skip": _TEXTS}
-_CHECK = {"tolerance": TABLE | Rule("a number", is_number), "require": TABLE}
+_CHECK = {"tolerance": TABLE | Constraint("a number", is_number), "require": TABLE}
 _TOP = {
     "version": whole(1),
     "experiment": replace(TABLE, text="a table, written [experiment]"),
@@ -122,7 +122,9 @@ def read_config(path: PathLike) -> Config:
     return Config(path, text, name, shared.get("threshold"), methods, datasets, check)
 
 
-def _table(table: dict[str, Any], rules: dict[str, Rule], place: str, problems: Problems) -> dict[str, Any]:
+def _table(
+    table: dict[str, Any], rules: dict[str, Constraint], place: str, problems: Problems
+) -> dict[str, Any]:
     homes = {"[experiment]": _EXPERIMENT, "[[datasets]]": _DATASET, "[check]": _CHECK}
     kept = dict(table)
     for key in table:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from mlc.core.parameters import NON_NEGATIVE, NUMBER, Rule
+from mlc.core.parameters import NON_NEGATIVE, NUMBER, Constraint
 from mlc.data import Dataset
 from mlc.data.values import listed
 from mlc.errors import MlcError, suggest
 from mlc.experiments.plan import Plan
 from mlc.experiments.settings import Problems
+from mlc.features.targets import MULTICLASS
 from mlc.measures import MEASURES, find_measure, measure_all, measures_of
-from mlc.targets import MULTICLASS
 
 DEFAULT_TOLERANCE = 0.005
 DEFAULT_MEASURES = ("accuracy", "hamming_loss", "f1_micro", "arrmse")
@@ -42,7 +42,7 @@ def read_criteria(plan: Plan) -> Criteria:
         tasks = {data.task for data in datasets.values()}
         tolerance = {key: tolerance for key in DEFAULT_MEASURES if tasks.intersection(MEASURES[key].tasks)}
 
-    def read(table: dict[str, Any], rule: Rule, place: str) -> list[Criterion]:
+    def read(table: dict[str, Any], rule: Constraint, place: str) -> list[Criterion]:
         criteria = []
         for text, amount in table.items():
             with problems.at(place):

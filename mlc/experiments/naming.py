@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from mlc.errors import MlcError, suggest
-from mlc.targets import MULTILABEL
+from mlc.features.targets import MULTILABEL
 
 Spellings = Mapping[str, Sequence[str]]
 

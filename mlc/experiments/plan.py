@@ -22,10 +22,10 @@ from mlc.experiments.records import Cell, Study
 from mlc.experiments.settings import Problems
 from mlc.experiments.sources import Sources, modules_behind
 from mlc.experiments.tasks import FoldTask, Workload
+from mlc.features.targets import MULTILABEL
 from mlc.limits import STUDY_SIZE
 from mlc.parallel import cores
 from mlc.registry import parse_method
-from mlc.targets import MULTILABEL
 from mlc.thresholds import Thresholded
 from mlc.version import __version__
 

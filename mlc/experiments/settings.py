@@ -7,18 +7,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mlc.core.parameters import Rule
+from mlc.core.parameters import Constraint
 from mlc.errors import MlcError, suggest
 from mlc.limits import CONFIG_SIZE, MB
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-ANY = Rule("anything", lambda value: True)
-TEXT = Rule(
+ANY = Constraint("anything", lambda value: True)
+TEXT = Constraint(
     "some text in quotes, on one line",
     lambda value: isinstance(value, str) and bool(value.strip()) and not _CONTROL.search(value),
 )
-BOOLEAN = Rule("true or false, without quotes", lambda value: isinstance(value, bool))
-TABLE = Rule("a table", lambda value: isinstance(value, dict))
+BOOLEAN = Constraint("true or false, without quotes", lambda value: isinstance(value, bool))
+TABLE = Constraint("a table", lambda value: isinstance(value, dict))
 _MOST_SHOWN = 20
 
 
@@ -44,7 +44,9 @@ class Problems:
             rest = len(self.found) - _MOST_SHOWN
             raise MlcError("\n".join(list(self.found)[:_MOST_SHOWN] + [f"And {rest} more."] * (rest > 0)))
 
-    def checked(self, table: Mapping[str, Any], rules: Mapping[str, Rule], place: str) -> dict[str, Any]:
+    def checked(
+        self, table: Mapping[str, Any], rules: Mapping[str, Constraint], place: str
+    ) -> dict[str, Any]:
         """The table's valid entries. Keys ignore letter case, and take `-` for `_`."""
         spellings = {key.lower().replace("-", "_"): key for key in sorted(rules)}
         valid: dict[str, Any] = {}

@@ -42,7 +42,7 @@ COMMIT;
 """
 
 
-class Store:
+class ResultStore:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
 
@@ -98,16 +98,16 @@ class Store:
 
 
 @contextmanager
-def writing(path: PathLike) -> Iterator[Store]:
+def writing(path: PathLike) -> Iterator[ResultStore]:
     """Open or create a store as its only writer. If another run has it, wait for that one to end."""
     with _sole_writer(Path(path)), _connected(path, "rwc") as connection:
         if not _has_schema(connection, path):
             connection.executescript(_SCHEMA)
-        yield Store(connection)
+        yield ResultStore(connection)
 
 
 @contextmanager
-def reading(path: PathLike) -> Iterator[Store | None]:
+def reading(path: PathLike) -> Iterator[ResultStore | None]:
     """One consistent view of a store, even while a run writes to it. None if nothing is stored there."""
     if not Path(path).exists():
         yield None
@@ -115,7 +115,7 @@ def reading(path: PathLike) -> Iterator[Store | None]:
     # Not read-only: after a kill, whoever opens the file first rolls back the half-written commit.
     with _connected(path, "rw") as connection:
         connection.execute("BEGIN")
-        yield Store(connection) if _has_schema(connection, path) else None
+        yield ResultStore(connection) if _has_schema(connection, path) else None
 
 
 @contextmanager

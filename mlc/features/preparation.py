@@ -11,7 +11,7 @@ from mlc.features.attribute import Attribute
 from mlc.features.encoding import SPARSE_DENSITY, Encoding
 from mlc.features.features import Features
 from mlc.features.matrices import Matrix, side_by_side, stored_values
-from mlc.features.prepared import Prepared, Store
+from mlc.features.prepared import FeatureStore, Prepared
 from mlc.features.text import Vocabulary
 
 
@@ -53,7 +53,7 @@ class Preparation:
 
     def _view(self, raw: Matrix, groups: np.ndarray | None) -> Prepared:
         words = tuple(Attribute(f"{text.column}:{word}") for text in self.vocabularies for word in text.words)
-        return Prepared(Store(raw, self.columns + words, self.encoding, groups))
+        return Prepared(FeatureStore(raw, self.columns + words, self.encoding, groups))
 
 
 def _parts(X: Features, vocabularies: list[Vocabulary]) -> list[Matrix]:

@@ -32,7 +32,7 @@ class Memo:
 
 
 @dataclass(eq=False)
-class Store:
+class FeatureStore:
     """All the training rows, or all the test rows, of a fold. `memo` holds the work done on them."""
 
     raw: Matrix
@@ -42,7 +42,7 @@ class Store:
     memo: Memo = field(default_factory=Memo)
 
     @classmethod
-    def of_matrix(cls, matrix: Matrix) -> Store:
+    def of_matrix(cls, matrix: Matrix) -> FeatureStore:
         """Numbers that need no preparing, for learners that ask nothing of the columns' kinds."""
         zeros = np.zeros(matrix.shape[1])
         store = cls(
@@ -66,7 +66,7 @@ class Prepared:
     A learner shares work by doing it on `store`, under `store.memo`, and then picking out `positions`.
     """
 
-    store: Store
+    store: FeatureStore
     rows: np.ndarray | None = None
     added: np.ndarray | None = None
     added_columns: tuple[Attribute, ...] = ()
@@ -159,7 +159,9 @@ class Prepared:
         store = self.store
         kinds = tuple(store.columns[column] for column in columns)
         raw = take_columns(self._of_rows(store.raw), columns)
-        return replace(self, store=Store(raw, kinds, store.encoding.select(columns), self.groups), rows=None)
+        return replace(
+            self, store=FeatureStore(raw, kinds, store.encoding.select(columns), self.groups), rows=None
+        )
 
     def extend(self, values: np.ndarray, columns: Sequence[Attribute], first: bool = False) -> Prepared:
         """With more columns: nominal codes, or numbers already near [0, 1], none of them missing.

@@ -8,11 +8,11 @@ import numpy as np
 from mlc.core import Learner, Model, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import describe
-from mlc.core.recipe import alone, build, name_of, tags_of, takes_weights
+from mlc.core.recipe import build, name_of, seeded_globals, tags_of, takes_weights
 from mlc.errors import MlcError
 from mlc.features import Prepared
+from mlc.features.targets import REGRESSION, TASKS, Targets
 from mlc.learners.wrapped import Wrapped, accepts_sparse, fit_wrapped
-from mlc.targets import REGRESSION, TASKS, Targets
 
 
 class ForeignLearner(Learner):
@@ -43,7 +43,7 @@ class ForeignLearner(Learner):
         return takes_weights(build(self.estimator))
 
     def train_one(self, problem: Problem) -> Model:
-        with alone(problem.seed):
+        with seeded_globals(problem.seed):
             estimator = build(self.estimator, problem.seed)
             if problem.targets.width > 2:
                 self._check_kind(estimator, problem.targets)
@@ -64,5 +64,5 @@ class Guarded:
     seed: int
 
     def scores(self, X: Prepared) -> np.ndarray:
-        with alone(self.seed):
+        with seeded_globals(self.seed):
             return self.model.scores(X)

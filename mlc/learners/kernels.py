@@ -8,7 +8,7 @@ import numpy as np
 
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, squared_norms, stored_values
-from mlc.features.prepared import Store
+from mlc.features.prepared import FeatureStore
 from mlc.learners.products import dots_with, fits, own_dots, store_dots
 from mlc.parallel import blocks, each
 
@@ -90,7 +90,7 @@ class Support:
         return np.vstack(each(lambda rows: self.values(X.take(rows)) @ coefficients, pieces))
 
 
-def gamma_for(gamma: float | str, store: Store) -> float:
+def gamma_for(gamma: float | str, store: FeatureStore) -> float:
     """scikit-learn's 'scale' and 'auto', from the fold's prepared features."""
     if not isinstance(gamma, str):
         return float(gamma)

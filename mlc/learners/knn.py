@@ -9,8 +9,8 @@ from mlc.core import Learner, Model, Problem, param
 from mlc.core.parameters import POSITIVE, one_of, whole
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix
+from mlc.features.targets import TASKS
 from mlc.learners.neighbours import nearest
-from mlc.targets import TASKS
 
 METRICS = (
     "minkowski",

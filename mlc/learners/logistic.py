@@ -8,13 +8,13 @@ from mlc.core import Learner, Model, Problem, param
 from mlc.core.learner import BothColumns, Constant, Link
 from mlc.core.parameters import POSITIVE
 from mlc.features.matrices import one_hot
+from mlc.features.targets import MULTILABEL
 from mlc.learners.design import Design
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
 from mlc.learners.newton import minimise
 from mlc.native.lanes import LANES
 from mlc.parallel import blocks, each
-from mlc.targets import MULTILABEL
 
 LABELS_AT_ONCE = LANES
 

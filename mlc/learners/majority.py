@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from mlc.core import Learner, Model, Problem
 from mlc.core.learner import Constant
-from mlc.targets import TASKS
+from mlc.features.targets import TASKS
 
 
 class Majority(Learner):

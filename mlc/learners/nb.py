@@ -21,8 +21,8 @@ from mlc.features.matrices import (
     stored_values,
     take_columns,
 )
+from mlc.features.targets import MULTILABEL
 from mlc.parallel import blocks, each
-from mlc.targets import MULTILABEL
 
 LABELS_AT_ONCE = 64
 VARIANCE_FLOOR = 1e-9  # as a share of the column's variance

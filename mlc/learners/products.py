@@ -6,7 +6,7 @@ import numpy as np
 
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, to_sparse
-from mlc.features.prepared import Store
+from mlc.features.prepared import FeatureStore
 from mlc.limits import KERNEL_SIZE, MB
 from mlc.native import kernel
 from mlc.parallel import blocks, each
@@ -40,7 +40,7 @@ def dots(left: Matrix, right: Matrix, dtype: Any = np.float64) -> np.ndarray:
     return np.matmul(own, own.T if right is left else right.astype(dtype, copy=False).T, out=out)
 
 
-def store_dots(store: Store) -> np.ndarray:
+def store_dots(store: FeatureStore) -> np.ndarray:
     """Every row of a training store with every other, in single precision as in libsvm."""
     return store.memo.get("dots", lambda: dots(store.matrix, store.matrix, np.float32))
 

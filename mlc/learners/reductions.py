@@ -10,9 +10,9 @@ from mlc.core import Learner, Model, Problem, Shape, as_learner, slot
 from mlc.core.numerics import normalised
 from mlc.features import Prepared
 from mlc.features.matrices import one_hot
+from mlc.features.targets import MULTILABEL
 from mlc.limits import SUB_MODELS
 from mlc.parallel import each
-from mlc.targets import MULTILABEL
 
 
 class _Reduction(Learner):

@@ -8,10 +8,10 @@ from mlc.core import Model, Problem, param
 from mlc.core.learner import BothColumns
 from mlc.core.parameters import NON_NEGATIVE, POSITIVE
 from mlc.features.matrices import Matrix, is_sparse, to_dense
+from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.learners.linear import LinearModel
 from mlc.learners.products import dots
 from mlc.learners.scikit import ScikitLearner
-from mlc.targets import MULTILABEL, REGRESSION
 
 # The largest system that is solved directly; past it, scikit-learn iterates.
 DIRECT_SIZE = 5000

@@ -7,11 +7,11 @@ import numpy as np
 
 from mlc.core import Problem
 from mlc.core.numerics import normalised, sigmoid, softmax
-from mlc.core.recipe import blaming, name_of, tags_of
+from mlc.core.recipe import name_of, naming_errors, tags_of
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, one_hot, to_dense
-from mlc.targets import REGRESSION
+from mlc.features.targets import REGRESSION
 
 
 def accepts_sparse(estimator: Any) -> bool:
@@ -28,7 +28,7 @@ def fit_wrapped(estimator: Any, problem: Problem, copy: bool = False) -> "Wrappe
     X = features_for(estimator, problem.X)
     numeric = problem.task == REGRESSION
     weights = {} if problem.weight is None else {"sample_weight": problem.weight.copy()}
-    with blaming(estimator):
+    with naming_errors(estimator):
         estimator.fit(X.copy() if copy else X, problem.Y[:, 0].astype(float if numeric else int), **weights)
     return Wrapped(estimator, 0 if numeric else problem.targets.width, copy)
 
@@ -43,7 +43,7 @@ class Wrapped:
 
     def scores(self, X: Prepared) -> np.ndarray:
         features = features_for(self.estimator, X)
-        with blaming(self.estimator):
+        with naming_errors(self.estimator):
             scores = self._scores(features.copy() if self.copy else features)
         if scores.shape != (len(X), max(self.classes, 1)) or not np.isfinite(scores).all():
             raise MlcError(

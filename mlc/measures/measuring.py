@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, Targets
 from mlc.measures import ranks, related, sets
 from mlc.measures.table import MEASURES, measures_of
 from mlc.parallel import blocks, each
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, Targets
 
 LOG_CLIP = np.finfo(float).eps
 

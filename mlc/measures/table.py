@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mlc.errors import MlcError, suggest
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS
 
 
 @dataclass(frozen=True)

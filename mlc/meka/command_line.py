@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlc.core.parameters import Rule, is_number, whole
+from mlc.core.parameters import Constraint, is_number, whole
 from mlc.errors import MlcError
 from mlc.meka.classes.base import MULTI_LABEL, MekaClass
 from mlc.meka.cuts import Threshold, read_threshold
@@ -22,12 +22,12 @@ _JVM_ALONE = re.compile(
     r"-X.+|-D.+|-(java)?agent.+|-verbose(:.*)?|-server|-client|-d(32|64)|-(ea|da|esa|dsa)(:.*)?|-m[xs][0-9].*"
     r"|-(en|dis)able.*|--[a-z-]+=.*|--enable-preview"
 )
-_PERCENTAGE = Rule("above 0 and at most 100", lambda value: is_number(value) and 0 < value <= 100)
-_COUNT = Rule("a whole number other than 0", lambda value: isinstance(value, int) and value != 0)
-_SEED = Rule(
+_PERCENTAGE = Constraint("above 0 and at most 100", lambda value: is_number(value) and 0 < value <= 100)
+_COUNT = Constraint("a whole number other than 0", lambda value: isinstance(value, int) and value != 0)
+_SEED = Constraint(
     "a whole number of at most 18 digits", lambda value: isinstance(value, int) and abs(value) < 2**63
 )
-_NAME = Rule("a name", lambda value: True)
+_NAME = Constraint("a name", lambda value: True)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Flag:
     value: str
     meaning: str
     kind: type = str
-    rule: Rule = _NAME
+    rule: Constraint = _NAME
 
 
 FLAGS = {

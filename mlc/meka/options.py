@@ -8,11 +8,11 @@ from dataclasses import Field, fields
 from typing import Any, ClassVar, Self
 
 from mlc.core import Estimator, Problem, param
-from mlc.core.parameters import Rule, whole
+from mlc.core.parameters import Constraint, whole
 from mlc.errors import MlcError
 from mlc.meka.java import double_text
 
-SEED = Rule("a whole number", whole(-(2**63)).accepts)
+SEED = Constraint("a whole number", whole(-(2**63)).accepts)
 
 
 class JavaClass(Estimator):
@@ -121,7 +121,7 @@ def java_seed(seed: int, problem: Problem) -> int:
     return seed + problem.seed if problem.in_ensemble else seed
 
 
-def checked_value(what: str, text: str, kind: type, rule: Rule) -> Any:
+def checked_value(what: str, text: str, kind: type, rule: Constraint) -> Any:
     try:
         value = kind(text)
     except ValueError:

@@ -10,13 +10,13 @@ from mlc.core import Estimator
 from mlc.data import Dataset
 from mlc.data.output.saving import output_format, save
 from mlc.errors import MlcError, notify
-from mlc.features import Attribute, Features
+from mlc.features import Attribute, Features, Labels
+from mlc.features.targets import MULTILABEL, Targets
 from mlc.files import check_output, make_folder, write_text
 from mlc.meka.command_line import Request
 from mlc.meka.layout import result_text
 from mlc.meka.parts import Part, as_meka_holds
 from mlc.meka.trial import Trial
-from mlc.targets import MULTILABEL, Targets
 
 _FOLD_FILES = ("train-{}.arff", "test-{}.arff", "predictions-{}.arff", "results-{}.txt")
 _POOLED_FILE = "results-cv.txt"
@@ -47,7 +47,7 @@ def save_predictions(request: Request, tests: Sequence[Part], scores: Sequence[n
             notify(
                 "As in MEKA, -predictions cuts scores at 0.5, whatever -threshold says; mlc run's does not."
             )
-    save(as_meka_holds(replace(data, Y=values.astype(np.float32))), path, _format_of(path))
+    save(as_meka_holds(replace(data, truth=Labels(values.astype(np.float32)))), path, _format_of(path))
     return f"Predictions saved to: {path}\n"
 
 
@@ -79,7 +79,7 @@ def _truth_and_scores(trial: Trial) -> Dataset:
     scores = Features(
         trial.scores.astype(float), tuple(Attribute(f"P{place}") for place in range(len(labels)))
     )
-    return Dataset("Predictions", scores, trial.test.Y, Targets(labels.task, truth))
+    return Dataset("Predictions", scores, Labels(trial.test.Y), Targets(labels.task, truth))
 
 
 def _format_of(path: str) -> str:

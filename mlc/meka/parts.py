@@ -12,9 +12,9 @@ from mlc.data.dataset import Schema
 from mlc.errors import MlcError, notify
 from mlc.evaluation.notices import notify_missing_labels
 from mlc.evaluation.splits import Protocol, make_splits
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
 from mlc.meka.classes.base import MULTI_TARGET
 from mlc.meka.command_line import Request
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlc.core import Estimator
+from mlc.features.targets import MULTILABEL
 from mlc.measures import cardinality, frequencies
 from mlc.meka.classes.base import MekaClass, meka_scores
 from mlc.meka.cuts import Cut, Threshold, cut_for
 from mlc.meka.parts import Part
-from mlc.targets import MULTILABEL
 from mlc.thresholds import Thresholded
 
 

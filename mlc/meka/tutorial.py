@@ -6,8 +6,8 @@ from mlc.core import Estimator
 from mlc.data import Dataset
 from mlc.errors import MlcError
 from mlc.evaluation.result import Result
-from mlc.evaluation.runner import evaluate_model, run_protocol
 from mlc.evaluation.splits import Protocol
+from mlc.features.targets import MULTILABEL
 from mlc.measures import frequencies
 from mlc.meka.command_line import Request
 from mlc.meka.loading import notify_if_trained_on
@@ -15,8 +15,8 @@ from mlc.meka.outputs import dump_model, save_predictions
 from mlc.meka.parts import Pair, protocol_of
 from mlc.meka.trial import fitted
 from mlc.report.results import format_result
-from mlc.targets import MULTILABEL
 from mlc.thresholds import Thresholded
+from mlc.workflows.evaluating import evaluate_model, run_protocol
 
 
 def run_tutorial(

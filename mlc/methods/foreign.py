@@ -9,12 +9,12 @@ from mlc.core import Estimator, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import describe
 from mlc.core.numerics import sigmoid
-from mlc.core.recipe import alone, blaming, build, class_of, name_of, tags_of, takes_weights
+from mlc.core.recipe import build, class_of, name_of, naming_errors, seeded_globals, tags_of, takes_weights
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.matrices import one_hot
+from mlc.features.targets import MULTILABEL, MULTITARGET, REGRESSION
 from mlc.learners.wrapped import accepts_sparse, features_for
-from mlc.targets import MULTILABEL, MULTITARGET, REGRESSION
 
 
 def is_method(foreign: Any) -> bool:
@@ -51,7 +51,7 @@ class ForeignMethod(Estimator):
 
     def _learn(self, problem: Problem) -> None:
         problem, self.seed_ = problem.complete(self.name), problem.seed
-        with alone(self.seed_), blaming(self.estimator):
+        with seeded_globals(self.seed_), naming_errors(self.estimator):
             self.fitted_ = build(self.estimator, self.seed_)
             problem = problem if takes_weights(self.fitted_) else problem.unweighted()
             weights = {} if problem.weight is None else {"sample_weight": problem.weight.copy()}
@@ -83,7 +83,7 @@ class ForeignMethod(Estimator):
         )
 
     def _ask(self, question: str, X: Prepared) -> Any:
-        with alone(self.seed_), blaming(self.estimator):
+        with seeded_globals(self.seed_), naming_errors(self.estimator):
             return getattr(self.fitted_, question)(features_for(self.fitted_, X).copy())
 
     def _side_by_side(self, answer: Any) -> Any:
@@ -98,7 +98,7 @@ class ForeignMethod(Estimator):
         return np.hstack(tables)
 
     def _table(self, answer: Any, X: Prepared, width: int) -> np.ndarray:
-        with blaming(self.estimator):
+        with naming_errors(self.estimator):
             table = np.array(answer.toarray() if hasattr(answer, "toarray") else answer, float)
         if width == 1 and table.shape in ((len(X),), (len(X), 2)):
             table = table.reshape(len(X), -1)[:, -1:]

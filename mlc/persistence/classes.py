@@ -20,7 +20,7 @@ _PARTS = {
     "Preparation": "mlc.features.preparation.Preparation",
     "Schema": "mlc.data.dataset.Schema",
     "Strategy": "mlc.thresholds.strategy.Strategy",
-    "Targets": "mlc.targets.Targets",
+    "Targets": "mlc.features.targets.Targets",
     "Thresholded": "mlc.thresholds.thresholded.Thresholded",
     "Vocabulary": "mlc.features.text.Vocabulary",
     # Fitted parts of learners.

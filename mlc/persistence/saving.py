@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from mlc.core import Estimator
-from mlc.errors import notify
+from mlc.errors import MlcError, notify
 from mlc.files import PathLike, replacing
 from mlc.limits import MODEL_SIZE
 from mlc.persistence import archive, foreign
 from mlc.persistence.classes import stable_name
-from mlc.persistence.labelling import check_fixed
 from mlc.persistence.manifest import describe_model
 from mlc.persistence.packing import Packer
 from mlc.persistence.slimming import stand_ins
 from mlc.persistence.walking import everything_in
+from mlc.thresholds import Thresholded
 
 # True to their originals, these score a row by the rows before it too. Each has a method that does not.
 _ORDER_DEPENDENT = {"weka.classifiers.lazy.IBk": "knn", "meka.classifiers.multilabel.CDN": "cdn"}
@@ -73,3 +73,19 @@ def _readable(manifest: dict[str, Any]) -> str:
         return f"  {text(key)}: {text(value)}"
 
     return "{\n" + ",\n".join(entry(key, value) for key, value in manifest.items()) + "\n}\n"
+
+
+def check_fixed(model: Any) -> None:
+    """Refuse all but a fitted model under which a row gets the same labels alone as in a batch."""
+    if not isinstance(model, Estimator):
+        raise MlcError(
+            f"The first argument must be a fitted mlc model, not a {type(model).__name__}. "
+            "mlc.train(method, data) makes one, of a scikit-learn estimator too; mlc.load_model reads one."
+        )
+    if not model.__sklearn_is_fitted__():
+        raise MlcError(f"{model.name} is not fitted yet. Call fit or mlc.train first.")
+    if isinstance(model, Thresholded) and model.strategy_.looks_at_batch:
+        raise MlcError(
+            f"Under the threshold {model.strategy_}, a row's labels depend on the rows around it. Fix the "
+            f"threshold: fit the model with mlc.train, or with threshold='oof:{model.strategy_}'."
+        )

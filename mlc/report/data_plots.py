@@ -12,8 +12,8 @@ from mlc.data.dataset import Dataset
 from mlc.data.description import label_correlations, label_counts, labelset_counts
 from mlc.data.values import counted
 from mlc.errors import notify
+from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.report.figures import new_figure, plain_text, save_figure
-from mlc.targets import MULTILABEL, REGRESSION
 
 _COLOUR = "#2a6f97"
 # Past these numbers of labels, names or figures would no longer be legible.

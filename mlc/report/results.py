@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from mlc.evaluation.result import Result, summary
+from mlc.features.targets import MULTICLASS, MULTILABEL
 from mlc.measures import Measure, find_measure, measures_of
 from mlc.report.tables import Cell, csv_text, escape_markdown, render, short_number
-from mlc.targets import MULTICLASS, MULTILABEL
 
 _BRIEF = ("accuracy", "hamming_loss", "zero_one_loss", "lcard_train", "lcard_pred", "lcard_real")
 _MOST_THRESHOLDS_SHOWN = 20

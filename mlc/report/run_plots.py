@@ -9,11 +9,11 @@ import numpy as np
 
 from mlc.errors import MlcError
 from mlc.evaluation.result import Result
+from mlc.features.targets import MULTICLASS, MULTILABEL
 from mlc.measures import measure_all
 from mlc.measures.ranks import areas
 from mlc.measures.sets import mean
 from mlc.report.figures import new_figure, plain_text, save_figure
-from mlc.targets import MULTICLASS, MULTILABEL
 from mlc.thresholds import FLOOR
 
 _COLOUR = "#2a6f97"

@@ -1,12 +1,10 @@
 """Rows of cells as text, in each format. Users' text stays text in all of them."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Sequence
 
-Cell = str | int | float | None
+from mlc.data.spreadsheet import Cell, csv_text
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -22,8 +20,6 @@ _LATEX = {
     "\n": " ",
     "\r": " ",
 }
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def short_number(value: float | None) -> str:
@@ -41,24 +37,6 @@ def escape_latex(text: str) -> str:
 def escape_markdown(text: str) -> str:
     text = re.sub(r"[\\|*`<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])", lambda match: "\\" + match[0], text)
     return re.sub(r"[\r\n]+", " ", text)
-
-
-def escape_spreadsheet(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would take for a formula."""
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
-
-
-def unescape_spreadsheet(text: str) -> str:
-    return text[1:] if text.startswith("'") and escape_spreadsheet(text[1:]) == text else text
-
-
-def csv_text(rows: Sequence[Sequence[Cell]], delimiter: str = ",") -> str:
-    """Numbers keep all their digits; None is an empty cell."""
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(
-        [escape_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
-    return text.getvalue()
 
 
 def render(header: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "table") -> str:

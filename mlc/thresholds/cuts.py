@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mlc.features.targets import Targets
 from mlc.measures import MEASURES, measure_one
 from mlc.measures.sets import BY_LABEL, BY_ROW, OVER_CELLS, Counts
-from mlc.targets import Targets
 from mlc.thresholds.strategy import FLOOR
 
 # Nearest to 0.5 first, which so wins a tie.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mlc.errors import MlcError, suggest
+from mlc.features.targets import MULTILABEL, Targets
 from mlc.measures import find_measure, measures_of
-from mlc.targets import MULTILABEL, Targets
 
 # No threshold is lower, so a score of 0 is never a prediction.
 FLOOR = 1e-5

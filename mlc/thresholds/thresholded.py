@@ -9,8 +9,8 @@ from mlc.core import Estimator, Problem, Shape, as_method, slot
 from mlc.core.folds import out_of_fold
 from mlc.errors import notify
 from mlc.features import Prepared
+from mlc.features.targets import MULTILABEL, TASKS
 from mlc.measures import frequencies
-from mlc.targets import MULTILABEL, TASKS
 from mlc.thresholds import cuts
 from mlc.thresholds.strategy import Strategy, parse_threshold
 

@@ -15,8 +15,8 @@ from hypothesis.extra.numpy import arrays
 from mlc.data import Dataset, load, statistics
 from mlc.data.description import label_correlations
 from mlc.features import Attribute, Features
+from mlc.features.targets import Targets
 from mlc.report import data_plots
-from mlc.targets import Targets
 
 SAMPLES = Path(__file__).parents[2] / "datasets"
 ODD_NAMES = "x,=1+1,a_b&c%,$\\frac$\n1,1,0,1\n2,1,1,0\n3,0,0,0\n"

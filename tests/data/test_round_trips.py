@@ -11,7 +11,7 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from mlc.data import Dataset, load, save, stream, writing
 from mlc.features import Attribute, Features
-from mlc.targets import Targets
+from mlc.features.targets import Targets
 
 ANY_TEXT = st.text(
     st.sampled_from(" ,;|{}%'\"\\?@=+-#\t\n\r\0\ufeffa1é") | st.characters(codec="utf-8"), max_size=6

@@ -8,7 +8,7 @@ from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
 from mlc.evaluation.splits import Protocol, make_splits
 from mlc.features import Attribute, Features
-from mlc.targets import Targets
+from mlc.features.targets import Targets
 
 
 def dataset(rows, groups=None, seed=0):

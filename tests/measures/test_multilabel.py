@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from mlc.errors import MlcError
+from mlc.features.targets import Targets
 from mlc.measures import find_measure, measure_all, measure_one, ranks
-from mlc.targets import Targets
 
 seeds = st.integers(0, 2**32 - 1)
 

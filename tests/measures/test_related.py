@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from mlc.features import Attribute
+from mlc.features.targets import Targets
 from mlc.measures import measure_all
-from mlc.targets import Targets
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import mlc
+from mlc.features.targets import MULTICLASS, MULTITARGET, REGRESSION
 from mlc.parallel import cores
 from mlc.registry.entries import ENTRIES, LEARNERS, METHODS, class_named
-from mlc.targets import MULTICLASS, MULTITARGET, REGRESSION
 from tests import synthetic
 from tests.registry.everything import IGNORE_THE_FEATURES, for_everything, quick, quietly
 

@@ -6,8 +6,8 @@ from sklearn import metrics
 
 import mlc
 from mlc.features.features import as_features
+from mlc.features.targets import Targets
 from mlc.report import run_plots
-from mlc.targets import Targets
 from tests import synthetic
 
 CELLS = st.lists(st.tuples(st.sampled_from([0, 1, np.nan]), st.integers(0, 6)), max_size=30)

@@ -6,8 +6,8 @@ from sklearn import metrics
 
 import mlc
 from mlc.errors import MlcError
+from mlc.features.targets import Targets
 from mlc.measures import MEASURES, measure_one
-from mlc.targets import Targets
 from mlc.thresholds import FLOOR, Thresholded, cuts, parse_threshold
 from tests import synthetic
 

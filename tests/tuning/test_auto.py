@@ -9,10 +9,10 @@ from sklearn.metrics import f1_score
 import mlc
 from mlc.core.estimator import _prepare
 from mlc.features.features import as_features
+from mlc.features.targets import Targets
 from mlc.methods.auto.candidates import KernelRidge, Logistic
 from mlc.methods.auto.forest import Forest
 from mlc.parallel import cores
-from mlc.targets import Targets
 from tests import synthetic
 
 QUICK = "auto(effort=0.25)"

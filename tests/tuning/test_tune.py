@@ -7,7 +7,7 @@ import mlc
 from mlc.core.estimator import _prepare
 from mlc.core.folds import inner_folds
 from mlc.errors import MlcError
-from mlc.targets import Targets
+from mlc.features.targets import Targets
 from tests import synthetic
 
 

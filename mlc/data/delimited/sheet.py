@@ -12,10 +12,10 @@ from statistics import median_low
 from typing import Any
 
 from mlc.data.source import Source
+from mlc.data.spreadsheet import unescape_spreadsheet
 from mlc.data.values import counted, number, quoted
 from mlc.errors import MlcError, notify
 from mlc.limits import ATTRIBUTES, LINE_LENGTH, MB
-from mlc.report.tables import unescape_spreadsheet
 
 _SAMPLE_ROWS = 40
 _SAMPLE_CHARACTERS = 10_000

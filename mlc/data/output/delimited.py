@@ -5,9 +5,9 @@ import re
 from mlc.data.dataset import Dataset
 from mlc.data.dates import iso_text
 from mlc.data.output.layout import Layout, Spelling
+from mlc.data.spreadsheet import escape_spreadsheet
 from mlc.data.values import listed, number, truth
 from mlc.errors import notify
-from mlc.report.tables import escape_spreadsheet
 
 # More is quoted than CSV demands, so that no reader can take these for the file's delimiter or quote.
 _NEEDS_QUOTES = re.compile(r"""[,;|"'\\\t\r\n]|^[#\ufeff]""")

@@ -7,7 +7,7 @@ from mlc.data.table import sparse_rows
 from mlc.data.values import counted, listed, number_text
 from mlc.errors import MlcError, notify
 from mlc.features.matrices import Matrix, stored_values, to_sparse
-from mlc.targets import MULTILABEL
+from mlc.features.targets import MULTILABEL
 
 
 class LibsvmWriter:

@@ -10,6 +10,7 @@ from mlc.core.learner import BothColumns, Constant, Link
 from mlc.core.parameters import NON_NEGATIVE, NUMBER, POSITIVE, one_of, whole
 from mlc.errors import notify
 from mlc.features import Prepared
+from mlc.features.targets import MULTILABEL, REGRESSION, TASKS
 from mlc.learners.kernels import Kernel, Support, gamma_for
 from mlc.learners.linear import LinearModel
 from mlc.learners.products import add_products, fits, own_dots
@@ -18,7 +19,6 @@ from mlc.learners.svm.models import KernelModel, PairsModel
 from mlc.learners.svm.smo import solve_labels, solve_pairs
 from mlc.limits import DENSE_SIZE, KERNEL_SIZE, MB
 from mlc.parallel import blocks, each
-from mlc.targets import MULTILABEL, REGRESSION, TASKS
 
 LABELS_AT_ONCE = 4
 LINKS_AT_ONCE = 16

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from mlc.core import Problem
+from mlc.features.targets import MULTILABEL
 from mlc.learners.trees import growing, pruning, routing, splitting
 from mlc.learners.trees.columns import SortedColumns
 from mlc.learners.trees.nodes import ERRORS, OUT_OF_ROOM, SMALL, THRESHOLD
 from mlc.learners.trees.tree import NODE_WIDTH, REAL_WIDTH, DecisionTree, raw_cells
-from mlc.targets import MULTILABEL
 
 LARGEST_TABLE = 2**22
 COLLAPSE_ALLOWANCE = 1e-3

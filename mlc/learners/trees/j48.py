@@ -5,12 +5,14 @@ from typing import ClassVar
 import numpy as np
 
 from mlc.core import Estimator, Learner, Model, Problem, param
-from mlc.core.parameters import FLAG, POSITIVE, Rule, is_number, whole
+from mlc.core.parameters import FLAG, POSITIVE, Constraint, is_number, whole
 from mlc.errors import MlcError
 from mlc.learners.trees.induction import Growth, Induction
 from mlc.learners.trees.tree import DecisionTree
 
-CONFIDENCE = Rule("a number above 0, up to 0.5", lambda value: is_number(value) and 1e-15 < value <= 0.5)
+CONFIDENCE = Constraint(
+    "a number above 0, up to 0.5", lambda value: is_number(value) and 1e-15 < value <= 0.5
+)
 
 
 class C45Parameters(Estimator):

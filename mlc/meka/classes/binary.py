@@ -9,6 +9,7 @@ from mlc.core import Problem, Shape, as_method, param, slot
 from mlc.core.parameters import FLAG
 from mlc.errors import MlcError
 from mlc.features import Attribute, Prepared
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
 from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Columns, MekaClass, generator, winning_shares
 from mlc.meka.options import seed_param
 from mlc.methods.labelsets import labelsets
@@ -18,7 +19,6 @@ from mlc.methods.transform.cw import CopyWeight
 from mlc.methods.transform.dumb import Dumb
 from mlc.methods.transform.fw import FourClassPairwise
 from mlc.methods.transform.quick import QuickRelevance, Shuffle
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET
 
 
 class BR(MekaClass, BinaryRelevance):

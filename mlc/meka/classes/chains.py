@@ -11,6 +11,7 @@ from mlc.core.learner import Link
 from mlc.core.parameters import one_of, whole
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
+from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.limits import EXACT_LABELS
 from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Columns, MekaClass, generator, winning_shares
 from mlc.meka.java import doubles_by_row, list_text
@@ -23,7 +24,6 @@ from mlc.methods.transform.ct import DENSITY, arranged, grid_links, grid_parents
 from mlc.methods.transform.mcc import MonteCarloChain
 from mlc.methods.transform.quick import QuickChain, Shuffle
 from mlc.parallel import blocks, each
-from mlc.targets import MULTILABEL, MULTITARGET
 
 PATHS_AT_ONCE = 2**22
 CELLS_AT_ONCE = 2**22

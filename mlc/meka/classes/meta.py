@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Problem, Shape, as_method, param, slot
-from mlc.core.parameters import Rule, whole
+from mlc.core.parameters import Constraint, whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
+from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Columns, MekaClass, generator, meka_scores
 from mlc.meka.classes.powersets import in_hash_order
 from mlc.meka.java import hash_code
@@ -17,9 +18,10 @@ from mlc.meka.options import seed_param
 from mlc.methods.meta.committee import MEMBERS_AT_ONCE
 from mlc.methods.meta.nearest_labelset import NearestLabelset
 from mlc.parallel import blocks, each
-from mlc.targets import MULTILABEL, MULTITARGET
 
-PERCENTAGE = Rule("a whole number from 1 to 100", lambda value: whole(1).accepts(value) and value <= 100)
+PERCENTAGE = Constraint(
+    "a whole number from 1 to 100", lambda value: whole(1).accepts(value) and value <= 100
+)
 
 
 class EnsembleML(MekaClass):

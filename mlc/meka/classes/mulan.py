@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, param, slot
-from mlc.core.parameters import Rule
+from mlc.core.parameters import Constraint
 from mlc.features import Prepared
 from mlc.meka.classes.base import MULTI_LABEL, MekaClass
 from mlc.methods.transform.clr import CalibratedLabelRanking
@@ -16,7 +16,7 @@ _CLUSTERINGS = {"balancedclustering": "balanced", "clustering": "kmeans", "rando
 _NODES = {"binaryrelevance": "br", "labelpowerset": "lp", "classifierchain": "cc"}
 _HOMER = re.compile(rf"homer\.({'|'.join(_CLUSTERINGS)})\.([2-9]|[1-9][0-9]{{1,8}})\.({'|'.join(_NODES)})")
 _PLAIN = ("br", "lp", "clr", "rakel1", "rakel2", "mlknn", "bpmll")
-_METHOD = Rule(
+_METHOD = Constraint(
     "BR, LP, CLR, RAkEL1, RAkEL2, MLkNN (the nearest to IBLR_ML), BPMLL or HOMER.<BalancedClustering, "
     "Clustering or Random>.<parts, from 2>.<BinaryRelevance, LabelPowerset or ClassifierChain>",
     lambda value: (

@@ -11,6 +11,7 @@ from mlc.core.parameters import whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
+from mlc.features.targets import MULTILABEL
 from mlc.measures import cardinality
 from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, MekaClass, generator, winning_shares
 from mlc.meka.java import hash_code, hash_map_order, list_text
@@ -19,7 +20,6 @@ from mlc.methods.labelsets import labelsets
 from mlc.methods.transform import rakel
 from mlc.methods.transform.lp import Powerset
 from mlc.methods.transform.nsr import NearestSetReplacement
-from mlc.targets import MULTILABEL
 
 
 class LC(MekaClass, Powerset):

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from mlc.core import Model, Problem, param
-from mlc.core.parameters import FLAG, Rule, whole
+from mlc.core.parameters import FLAG, Constraint, whole
 from mlc.errors import MlcError
 from mlc.features import Attribute, Prepared
 from mlc.features.matrices import Matrix, is_sparse, map_values, stored_values, take_columns, to_dense
@@ -24,7 +24,7 @@ LINEAR_SEARCH = 'weka.core.neighboursearch.LinearNNSearch -A "weka.core.Euclidea
 _SEARCH = re.compile(
     r"""[\w.]*LinearNNSearch(\s+-A\s+[\\"']*[\w.]*EuclideanDistance(\s+-R\s+first-last)?[\\"']*)?"""
 )
-_LINEAR = Rule(
+_LINEAR = Constraint(
     "LinearNNSearch with EuclideanDistance (mlc run's knn has other distances)",
     lambda value: isinstance(value, str) and bool(_SEARCH.fullmatch(value.strip())),
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from mlc.core import Model, Problem, param
 from mlc.core.learner import BothColumns
-from mlc.core.parameters import FLAG, NON_NEGATIVE, Rule
+from mlc.core.parameters import FLAG, NON_NEGATIVE, Constraint
 from mlc.features.matrices import one_hot, to_dense
 from mlc.learners.design import Design
 from mlc.learners.linear import LinearModel
@@ -19,7 +19,7 @@ from mlc.parallel import blocks, each
 
 LABELS_AT_ONCE = 16
 LEAST_RIDGE = 1e-10
-_NO_CAP = Rule(
+_NO_CAP = Constraint(
     "-1 (a fit that is cut short depends on Weka's own optimiser; -R limits a model instead)",
     lambda value: value == -1,
 )

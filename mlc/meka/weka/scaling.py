@@ -10,7 +10,7 @@ from mlc.core import Model, Problem
 from mlc.features import Attribute, Prepared
 from mlc.features.encoding import SPARSE_DENSITY, Encoding
 from mlc.features.matrices import Matrix, is_sparse, map_values, stored_values, to_dense
-from mlc.features.prepared import Store
+from mlc.features.prepared import FeatureStore
 from mlc.learners.linear import LinearModel
 from mlc.meka.weka.base import for_rows, for_store, own_raw, value_counts
 
@@ -59,7 +59,7 @@ class Filters:
         """The scalings of the own and the added columns, and the problem on the scaled features."""
         X = problem.X
 
-        def make() -> tuple[Scaling, Store]:
+        def make() -> tuple[Scaling, FeatureStore]:
             raw = own_raw(X)
             scaling = self.fit(raw, X.store.columns, problem.weights)
             return scaling, scaling.store(raw)
@@ -74,8 +74,8 @@ class Scaling:
     binarise: Encoding
     scale: Encoding
 
-    def store(self, raw: Matrix) -> Store:
-        return Store(self.binarise.transform(raw), (), self.scale)
+    def store(self, raw: Matrix) -> FeatureStore:
+        return FeatureStore(self.binarise.transform(raw), (), self.scale)
 
 
 @dataclass(eq=False)
@@ -116,7 +116,9 @@ class RawLinear:
         store, encoding = X.store, self.binarise
         gaps = store.memo.get("has gaps", lambda: bool(np.isnan(stored_values(store.raw)).any()))
         variant = (encoding.sparse, encoding.fill.tobytes() if gaps else None)
-        binarised = store.memo.get("binarised", lambda: Store(store.raw, store.columns, encoding), variant)
+        binarised = store.memo.get(
+            "binarised", lambda: FeatureStore(store.raw, store.columns, encoding), variant
+        )
         return _with_added(Prepared(binarised, X.rows), X, self.added)
 
 

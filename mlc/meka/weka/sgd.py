@@ -7,7 +7,7 @@ import numpy as np
 
 from mlc.core import Model, Problem, param
 from mlc.core.learner import BothColumns
-from mlc.core.parameters import FLAG, NON_NEGATIVE, POSITIVE, Rule, whole
+from mlc.core.parameters import FLAG, NON_NEGATIVE, POSITIVE, Constraint, whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features.matrices import to_sparse
@@ -19,7 +19,9 @@ from mlc.native import kernel
 from mlc.parallel import each
 
 HINGE, LOGISTIC = range(2)
-_LOSS = Rule("0 or 1 (the other losses are for numeric classes)", lambda value: value in (HINGE, LOGISTIC))
+_LOSS = Constraint(
+    "0 or 1 (the other losses are for numeric classes)", lambda value: value in (HINGE, LOGISTIC)
+)
 
 
 class SGD(WekaLearner):

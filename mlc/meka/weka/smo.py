@@ -10,7 +10,7 @@ import numpy as np
 
 from mlc.core import Model, Problem, param
 from mlc.core.learner import BothColumns, Constant, Link, Padded
-from mlc.core.parameters import FLAG, POSITIVE, Rule, is_number
+from mlc.core.parameters import FLAG, POSITIVE, Constraint, is_number
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.learners.kernels import Kernel
@@ -24,12 +24,12 @@ from mlc.meka.weka.kernels import KERNELS, PolyKernel, kernel_from
 from mlc.meka.weka.logistic import Logistic
 from mlc.meka.weka.scaling import BY_DEVIATION, Filters, RawLinear, Scaled, Scaling
 
-_TEXT = Rule("a class with its options", lambda value: isinstance(value, str))
-_SCALE = Rule("0, 1 or 2", lambda value: value in (0, 1, 2))
+_TEXT = Constraint("a class with its options", lambda value: isinstance(value, str))
+_SCALE = Constraint("0, 1 or 2", lambda value: value in (0, 1, 2))
 
 
-def _at_most(limit: float) -> Rule:
-    return Rule(
+def _at_most(limit: float) -> Constraint:
+    return Constraint(
         f"above 0 and at most {limit} (a fit that is cut short depends on Weka's own solver)",
         lambda value: is_number(value) and 0 < value <= limit,
     )

@@ -36,7 +36,7 @@ class BPMLL(Estimator):
     batch_size: int = param(64, whole(1), "rows a step")
 
     def _learn(self, problem: Problem) -> None:
-        problem = problem.with_rival()
+        problem = problem.with_complement()
         X, rng = problem.X.matrix.astype(np.float32), problem.rng()
         rows, features = X.shape
         # Centred inputs learn faster. Sparse ones are nearly centred as they are.

@@ -38,7 +38,7 @@ class RankSVM(Estimator):
         return 1
 
     def _learn(self, problem: Problem) -> None:
-        problem = problem.with_rival()
+        problem = problem.with_complement()
         X, pairs = problem.X, pair_counts(problem, self.name)
         size = pairs.sum() * 4 / MB
         DENSE_SIZE.check(

@@ -8,11 +8,11 @@ from mlc.core import Estimator, Problem, param
 from mlc.core.parameters import FLAG, NONE, SHARE, one_of, whole
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, to_sparse
+from mlc.features.targets import MULTILABEL, MULTITARGET, REGRESSION
 from mlc.learners.trees.nodes import BRANCHES, CUT, FEATURE, FIRST_CHILD, KIND, START, STOP, THRESHOLD
 from mlc.learners.trees.nodes import SHARE as BRANCH_SHARE
 from mlc.learners.trees.tree import NODE_WIDTH, REAL_WIDTH, DecisionTree, cells_of, mean_scores
 from mlc.parallel import each
-from mlc.targets import MULTILABEL, MULTITARGET, REGRESSION
 
 
 class RFPCT(Estimator):

@@ -11,6 +11,7 @@ from mlc.core.folds import units_of
 from mlc.core.parameters import NONE, POSITIVE
 from mlc.errors import notify
 from mlc.features import Prepared
+from mlc.features.targets import MULTILABEL
 from mlc.measures import Measure, measure_one
 from mlc.methods.auto.blend import Blend
 from mlc.methods.auto.candidates import Candidate, Member, Setting, candidates_for
@@ -18,7 +19,6 @@ from mlc.methods.auto.rules import Cut, Rule, rule_for
 from mlc.methods.auto.search import Validation, climb, sample_of
 from mlc.methods.meta.goals import MEASURE_NAME, find_goal
 from mlc.parallel import blocks, each
-from mlc.targets import MULTILABEL
 
 # The work at effort 1: the search's sample, its held-out rows and settings per candidate; the blend's rows.
 SEARCH_ROWS, SEARCH_LABELS, SEARCH_HELD_OUT, TRIALS = 5000, 64, 900, 12

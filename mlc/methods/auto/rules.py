@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
+from mlc.features.targets import Targets
 from mlc.measures import Measure, measure_one
 from mlc.methods.labelsets import labelsets
-from mlc.targets import Targets
 from mlc.thresholds.strategy import FLOOR
 
 MOST_LABELSETS = 2000

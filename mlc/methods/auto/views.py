@@ -9,7 +9,7 @@ import numpy as np
 from mlc.core import Problem
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, map_values, squared_norms, with_values
-from mlc.features.prepared import Store
+from mlc.features.prepared import FeatureStore
 
 KNOTS = 33
 
@@ -54,7 +54,7 @@ class View:
         return X
 
     def apply(self, X: Prepared) -> Prepared:
-        return Prepared(Store.of_matrix(self.transform(X.matrix)))
+        return Prepared(FeatureStore.of_matrix(self.transform(X.matrix)))
 
 
 def viewed(name: str, problem: Problem) -> tuple[View, Prepared]:

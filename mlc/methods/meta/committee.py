@@ -9,9 +9,9 @@ from mlc.core.folds import out_of_fold
 from mlc.core.parameters import one_of
 from mlc.errors import MlcError
 from mlc.features import Prepared
+from mlc.features.targets import MULTITARGET, REGRESSION, TASKS
 from mlc.measures import measure_one
 from mlc.parallel import blocks, each
-from mlc.targets import MULTITARGET, REGRESSION, TASKS
 
 MEMBERS_AT_ONCE = 16
 # So that a committee of members that are all wrong still votes.

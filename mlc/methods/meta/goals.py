@@ -1,10 +1,10 @@
 """The measure that `tune` or `auto` works for."""
 
-from mlc.core.parameters import Rule
+from mlc.core.parameters import Constraint
 from mlc.errors import MlcError
 from mlc.measures import Measure, find_measure
 
-MEASURE_NAME = Rule("a measure's name", lambda value: isinstance(value, str))
+MEASURE_NAME = Constraint("a measure's name", lambda value: isinstance(value, str))
 
 
 def find_goal(owner: str, name: str, task: str | None = None) -> Measure:

@@ -16,10 +16,10 @@ from mlc.core.parameters import whole
 from mlc.core.warm_starts import WarmStarts
 from mlc.errors import notify
 from mlc.features import Prepared
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS
 from mlc.measures import Measure, frequencies, measure_one
 from mlc.methods.meta.goals import MEASURE_NAME, find_goal
 from mlc.parallel import each
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS
 from mlc.thresholds import Strategy, cuts
 
 # While more candidates than this are left, the worse half drops out after each inner fold.

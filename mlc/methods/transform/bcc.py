@@ -6,9 +6,9 @@ import numpy as np
 
 from mlc.core import Problem
 from mlc.core.learner import Link
+from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.methods.label_dependence import mutual_information
 from mlc.methods.transform.cc import ClassifierChain
-from mlc.targets import MULTILABEL, MULTITARGET
 
 
 class BayesianChain(ClassifierChain):

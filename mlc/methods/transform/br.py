@@ -6,7 +6,7 @@ import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_learner, slot
 from mlc.features import Prepared
-from mlc.targets import TASKS
+from mlc.features.targets import TASKS
 
 
 class BinaryRelevance(Estimator):

@@ -10,7 +10,7 @@ from mlc.core.learner import Link
 from mlc.core.parameters import NONE, one_of, tuple_of, whole
 from mlc.errors import MlcError
 from mlc.features import Prepared
-from mlc.targets import REGRESSION, TASKS
+from mlc.features.targets import REGRESSION, TASKS
 
 
 class ClassifierChain(Estimator):

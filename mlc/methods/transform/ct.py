@@ -7,14 +7,14 @@ import numpy as np
 
 from mlc.core import Problem, param
 from mlc.core.learner import Link
-from mlc.core.parameters import NONE, Rule, whole
+from mlc.core.parameters import NONE, Constraint, whole
+from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.methods.label_dependence import mutual_information
 from mlc.methods.transform.cc import ClassifierChain
-from mlc.targets import MULTILABEL, MULTITARGET
 
 # By density: how many rows up and columns to the left each parent stands.
 _STEPS = (((0, 1), (1, 0)), ((1, 1),), ((0, 2), (2, 0)))
-DENSITY = Rule("0, 1, 2 or 3", lambda value: whole(0).accepts(value) and value <= len(_STEPS))
+DENSITY = Constraint("0, 1, 2 or 3", lambda value: whole(0).accepts(value) and value <= len(_STEPS))
 
 
 class ClassifierTrellis(ClassifierChain):

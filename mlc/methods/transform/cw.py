@@ -28,7 +28,7 @@ class CopyWeight(Estimator):
     weighted: bool = param(True, FLAG, "a row's copies share its weight")
 
     def _learn(self, problem: Problem) -> None:
-        problem = problem.complete(self.name).with_rival()
+        problem = problem.complete(self.name).with_complement()
         copies = self.copies(problem)
         labels = len(problem.targets)
         size = len(copies) * labels * 8 * _NUMBERS_A_CELL / MB

@@ -7,10 +7,10 @@ import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_learner, param, slot
 from mlc.core.parameters import FLAG
-from mlc.features import Attribute, Prepared
+from mlc.features import Attribute, Labels, Prepared
+from mlc.features.targets import MULTITARGET, Targets
 from mlc.methods.transform.label_pairs import PairModels, add_votes, count_pairs, pair_blocks
 from mlc.parallel import each
-from mlc.targets import MULTITARGET, Targets
 
 # The first label is a class code's low bit. Of equally likely classes the earlier wins, as in MEKA.
 _PAIR = Attribute("pair", "nominal", ("00", "10", "01", "11"))
@@ -36,7 +36,7 @@ class FourClassPairwise(Estimator):
         def train(block: tuple[np.ndarray, np.ndarray]) -> PairModels:
             first, second = block
             codes = problem.Y[:, first] + 2 * problem.Y[:, second]
-            pairs = replace(problem, Y=codes, targets=Targets(MULTITARGET, (_PAIR,) * len(first)))
+            pairs = replace(problem, truth=Labels(codes), targets=Targets(MULTITARGET, (_PAIR,) * len(first)))
             return PairModels(first, second, learner.train(pairs.child(int(first[0]), int(second[0]))))
 
         self.pairs_ = each(train, pair_blocks(labels, len(problem)))

@@ -8,9 +8,9 @@ import numpy as np
 from mlc.core import Estimator, Problem, Shape, as_method, param, slot
 from mlc.core.parameters import one_of, whole
 from mlc.features import Prepared
+from mlc.features.targets import Targets
 from mlc.methods.transform.label_clusters import cluster_labels
 from mlc.parallel import each
-from mlc.targets import Targets
 
 
 @dataclass(eq=False)
@@ -80,7 +80,11 @@ class HOMER(Estimator):
         """The node's method, its branches, and the training rows that go down each."""
         is_root = len(labels) == len(whole.targets)
         Y = whole.Y if is_root else whole.Y[np.ix_(rows, labels)]
-        problem = whole if is_root else replace(whole, Y=whole.Y[:, :0]).rows(rows).child(*labels[[0, -1]])
+        problem = (
+            whole
+            if is_root
+            else replace(whole, truth=whole.truth.select([])).rows(rows).child(*labels[[0, -1]])
+        )
         present, missing = Y == 1, np.isnan(Y)
         parts = cluster_labels(present, problem.weights, self.k, self.clustering, problem.child("tree").rng())
         held = np.column_stack([present[:, part].any(axis=1) for part in parts])

@@ -7,9 +7,9 @@ import numpy as np
 from mlc.core import Estimator, Problem, as_learner, param, slot
 from mlc.core.parameters import FLAG
 from mlc.features import Prepared
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
 from mlc.methods.labelsets import labelsets
 from mlc.parallel import blocks
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET
 
 CELLS_AT_ONCE = 2**24
 SOFT = "score each label by its labelsets' summed probability, not by the winner's bits"

@@ -8,9 +8,9 @@ import numpy as np
 from mlc.core import Problem, Shape, param
 from mlc.core.parameters import one_of, whole
 from mlc.features import Prepared
+from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.measures import find_measure, measure_one
 from mlc.methods.transform.cc import ClassifierChain
-from mlc.targets import MULTILABEL, MULTITARGET
 
 PAYOFFS = ("exact_match", "hamming_loss", "accuracy", "f1_micro", "f1_macro", "f1_example")
 

@@ -8,9 +8,9 @@ import numpy as np
 from mlc.core import Problem, param
 from mlc.core.parameters import FLAG, whole
 from mlc.features import Prepared
+from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.methods.labelsets import labelsets
 from mlc.methods.transform.lp import SOFT, Powerset
-from mlc.targets import MULTILABEL, MULTITARGET
 
 
 class NearestSetReplacement(Powerset):

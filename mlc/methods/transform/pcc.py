@@ -9,10 +9,10 @@ from mlc.core.learner import Link
 from mlc.core.parameters import one_of, whole
 from mlc.features import Prepared
 from mlc.features.matrices import is_sparse
+from mlc.features.targets import MULTILABEL
 from mlc.limits import EXACT_LABELS
 from mlc.methods.transform.cc import ClassifierChain
 from mlc.parallel import blocks, each
-from mlc.targets import MULTILABEL
 
 FEW_LABELS = 10
 USUAL_BEAM = 16

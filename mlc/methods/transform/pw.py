@@ -28,7 +28,7 @@ class Pairwise(Estimator):
         return max(count_pairs(shape.labels), 1) * super().count_models(shape)
 
     def _learn(self, problem: Problem) -> None:
-        self._learn_pairs(problem.with_rival())
+        self._learn_pairs(problem.with_complement())
 
     def _learn_pairs(self, problem: Problem) -> None:
         learner, labels = as_learner(self.learner, problem.task), len(problem.targets)

@@ -8,9 +8,10 @@ import numpy as np
 
 from mlc.core import Learner, Problem, as_learner, param
 from mlc.core.parameters import SHARE
+from mlc.features import Labels
+from mlc.features.targets import MULTILABEL
 from mlc.methods.transform.br import BinaryRelevance
 from mlc.methods.transform.cc import ClassifierChain
-from mlc.targets import MULTILABEL
 
 Shuffle = Callable[[int], Sequence[int] | np.ndarray]
 
@@ -61,4 +62,4 @@ def thinned(problem: Problem, keep: float, labels: Iterable[int], shuffle: Shuff
     for label in labels:
         rows = np.asarray(shuffle(len(problem)))
         Y[rows[Y[rows, label] == 0][:dropped], label] = np.nan
-    return replace(problem, Y=Y)
+    return replace(problem, truth=Labels(Y))

@@ -9,9 +9,9 @@ from mlc.core import Estimator, Problem, Shape, param, slot
 from mlc.core.parameters import FLAG, NONE, whole
 from mlc.errors import MlcError, notify
 from mlc.features import Prepared
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
 from mlc.methods.transform.lp import LabelPowerset
 from mlc.parallel import each
-from mlc.targets import MULTICLASS, MULTILABEL, MULTITARGET
 
 
 class RAkEL(Estimator):

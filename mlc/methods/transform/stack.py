@@ -10,8 +10,8 @@ from mlc.core.folds import out_of_fold
 from mlc.core.parameters import FLAG, whole
 from mlc.features import Attribute, Prepared
 from mlc.features.encoding import Encoding
-from mlc.features.prepared import Store
-from mlc.targets import MULTILABEL, MULTITARGET, REGRESSION
+from mlc.features.prepared import FeatureStore
+from mlc.features.targets import MULTILABEL, MULTITARGET, REGRESSION
 
 
 class Stacking(Estimator):
@@ -55,4 +55,4 @@ class Stacking(Estimator):
             return X.extend(values, columns)
         zeros = np.zeros(count)
         unchanged = Encoding(zeros, zeros, zeros + 1, zeros.astype(int), first_implicit=False, sparse=False)
-        return Prepared(Store(values, columns, unchanged, X.groups))
+        return Prepared(FeatureStore(values, columns, unchanged, X.groups))

@@ -5,7 +5,7 @@ import random
 import numpy as np
 
 from mlc.features import Attribute, Features
-from mlc.targets import Targets
+from mlc.features.targets import Targets
 
 TEST_ROWS = 25
 

@@ -4,8 +4,8 @@ import scipy.sparse
 
 import mlc
 from mlc.features import Features
+from mlc.features.targets import Targets
 from mlc.learners.trees.printing import trees_in
-from mlc.targets import Targets
 from tests.learners.trees.plain import PlainC45
 from tests.learners.trees.samples import sample
 

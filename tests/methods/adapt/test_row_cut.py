@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 
 from mlc.core import Problem
+from mlc.features.targets import Targets
 from mlc.methods.adapt.row_cut import RowCut, best_cuts
-from mlc.targets import Targets
 
 
 @given(st.lists(st.tuples(st.integers(-3, 3), st.sampled_from([0, 1, np.nan])), min_size=1, max_size=8))

@@ -11,12 +11,13 @@ import numpy as np
 
 from mlc.data import Dataset
 from mlc.data.formats import suffix_of
+from mlc.data.spreadsheet import csv_text
 from mlc.errors import MlcError, notify
 from mlc.evaluation.result import Result
+from mlc.features import Labels
+from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
 from mlc.files import PathLike, text_output
 from mlc.parallel import blocks
-from mlc.report.tables import csv_text
-from mlc.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
 
 CELLS_AT_ONCE = 200_000
 
@@ -58,7 +59,9 @@ def predictions_writer(
         from mlc.data import writing
 
         with writing(path, "arff") as write_data:
-            yield lambda part: write_data(replace(part.data, Y=part.predictions.astype(part.data.Y.dtype)))
+            yield lambda part: write_data(
+                replace(part.data, truth=Labels(part.predictions.astype(part.data.Y.dtype)))
+            )
         return
     started = False
 

@@ -12,9 +12,10 @@ from mlc.core import Estimator
 from mlc.data import DataOptions, locate, stream
 from mlc.data.loading import STREAM_ROWS
 from mlc.errors import MlcError
+from mlc.evaluation.predictions import Labelled, predictions_format, predictions_writer
 from mlc.files import PathLike, check_output
 from mlc.parallel import cores
-from mlc.report.predictions import Labelled, predictions_format, predictions_writer
+from mlc.persistence.saving import check_fixed
 from mlc.thresholds import Thresholded
 
 PREDICTION_FORMATS = ("csv", "tsv", "jsonl", "arff")
@@ -57,22 +58,6 @@ def predict_file(
                 write(Labelled(batch, np.arange(done, done + len(batch)), predictions, scores))
                 done += len(batch)
     return done
-
-
-def check_fixed(model: Any) -> None:
-    """Refuse all but a fitted model under which a row gets the same labels alone as in a batch."""
-    if not isinstance(model, Estimator):
-        raise MlcError(
-            f"The first argument must be a fitted mlc model, not a {type(model).__name__}. "
-            "mlc.train(method, data) makes one, of a scikit-learn estimator too; mlc.load_model reads one."
-        )
-    if not model.__sklearn_is_fitted__():
-        raise MlcError(f"{model.name} is not fitted yet. Call fit or mlc.train first.")
-    if isinstance(model, Thresholded) and model.strategy_.looks_at_batch:
-        raise MlcError(
-            f"Under the threshold {model.strategy_}, a row's labels depend on the rows around it. Fix the "
-            f"threshold: fit the model with mlc.train, or with threshold='oof:{model.strategy_}'."
-        )
 
 
 def _with_threshold(model: Estimator, threshold: Any) -> Estimator:

@@ -1,0 +1,138 @@
+"""Label values, true or predicted, in dense or sparse storage."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy
+
+from mlc.features.encoding import SPARSE_DENSITY
+from mlc.features.matrices import Matrix, is_sparse, stored_values, to_sparse, with_values
+from mlc.limits import DENSE_SIZE, MB
+
+# Up to this many cells, labels are stored dense, so that small problems never import scipy.sparse.
+DENSE_CELLS = 2**24
+
+Holder = TypeVar("Holder", bound=type)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labels:
+    """A row per example and a column per target, with NaN where a label is missing.
+
+    `values` is an array or, for yes-or-no labels, a CSR array whose stored cells are 1 or NaN.
+    """
+
+    values: Matrix
+
+    @classmethod
+    def of_matrix(cls, matrix: Matrix) -> Labels:
+        """Yes-or-no labels, in the storage that suits their size."""
+        cells = matrix.shape[0] * matrix.shape[1]
+        if not is_sparse(matrix):
+            return cls(matrix)
+        if cells <= DENSE_CELLS or matrix.nnz > SPARSE_DENSITY * cells:
+            return cls(cls(matrix).dense())
+        sparse = to_sparse(matrix)
+        if not sparse.data.all():
+            sparse = sparse.copy()
+            sparse.eliminate_zeros()
+        return cls(sparse)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Labels]) -> Labels:
+        """The rows of all the parts."""
+        if not any(part.is_sparse for part in parts):
+            return cls(np.concatenate([part.values for part in parts]))
+        return cls(to_sparse(scipy.sparse.vstack([to_sparse(part.values) for part in parts], format="csr")))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape
+
+    @property
+    def is_sparse(self) -> bool:
+        return is_sparse(self.values)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Labels: {len(self)} rows, {self.shape[1]} labels, {'sparse' if self.is_sparse else 'dense'}>"
+        )
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Labels:
+        return Labels(to_sparse(self.values[rows]) if self.is_sparse else self.values[rows])
+
+    def select(self, labels: Sequence[int] | np.ndarray | slice) -> Labels:
+        taken = self.values[:, labels]
+        return Labels(to_sparse(taken) if self.is_sparse else taken)
+
+    def dense(self, needed_by: str = "This") -> np.ndarray:
+        """The values as an array. This is where a job that cannot fit in memory is refused."""
+        if not self.is_sparse:
+            return self.values
+        check_dense_size(self.shape, self.values.dtype.itemsize, f"{needed_by} needs every label")
+        return self.values.toarray()
+
+    def ones(self) -> Matrix:
+        """A CSR array with 1 in each cell that is 1."""
+        return self._cells_where(stored_values(self.values) == 1)
+
+    def missing(self) -> Matrix:
+        """A CSR array with 1 in each cell that is missing."""
+        return self._cells_where(np.isnan(stored_values(self.values)))
+
+    @property
+    def missing_cells(self) -> int:
+        return int(np.isnan(stored_values(self.values)).sum())
+
+    @property
+    def all_missing(self) -> bool:
+        return self.missing_cells == self.shape[0] * self.shape[1]
+
+    def positives(self, axis: int = 0) -> np.ndarray:
+        """How many cells are 1: per label or, along axis 1, per row."""
+        return self._count(stored_values(self.values) == 1, axis)
+
+    def known(self, axis: int = 0) -> np.ndarray:
+        """How many cells are not missing: per label or, along axis 1, per row."""
+        return self.shape[axis] - self._count(np.isnan(stored_values(self.values)), axis)
+
+    def _count(self, chosen: np.ndarray, axis: int) -> np.ndarray:
+        return (with_values(self.values, chosen) if self.is_sparse else chosen).sum(axis=axis, dtype=np.int64)
+
+    def _cells_where(self, chosen: np.ndarray) -> Matrix:
+        cells = to_sparse(with_values(self.values, chosen) if self.is_sparse else chosen).astype(np.float32)
+        cells.eliminate_zeros()
+        return cells
+
+
+def as_labels(Y: Labels | Matrix) -> Labels:
+    return Y if isinstance(Y, Labels) else Labels(to_sparse(Y) if hasattr(Y, "tocsr") else np.asarray(Y))
+
+
+def check_dense_size(shape: tuple[int, int], cell_bytes: int, need: str) -> None:
+    """Refuse an array of rows x labels that is past the limit. `need` says who needs what of each row."""
+    size = shape[0] * shape[1] * cell_bytes / MB
+    DENSE_SIZE.check(
+        size, f"{need} of each row, and {shape[0]:,} rows of {shape[1]:,} labels take {size:,.0f} MB"
+    )
+
+
+def takes_dense_labels(holder: Holder) -> Holder:
+    """For a dataclass whose `truth` holds Labels: its constructor, and so `replace`, also takes `Y=`."""
+    construct = holder.__init__  # type: ignore[misc]
+
+    @wraps(construct)
+    def with_dense_labels(self: Any, *values: Any, Y: Any = None, **named: Any) -> None:
+        construct(self, *values, **(named if Y is None else named | {"truth": Y}))
+        object.__setattr__(self, "truth", as_labels(self.truth))
+
+    holder.__init__ = with_dense_labels  # type: ignore[misc]
+    return holder

@@ -1,0 +1,87 @@
+"""Scores for every label, or for each row's best few."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from mlc.features.labels import check_dense_size
+from mlc.features.matrices import Matrix, to_sparse
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """Dense scores, laid out as `Targets` describes, or each row's best k of `width` labels.
+
+    In the second form `labels` numbers the label of each value. A row runs from its best score down, and if
+    it has fewer than k it ends in the label -1 with the score 0. A label that was not kept scores 0.
+    """
+
+    values: np.ndarray
+    labels: np.ndarray | None
+    width: int
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Scores]) -> Scores:
+        """The rows of all the parts, which keep equally many scores."""
+        kept = [part.labels for part in parts if part.labels is not None]
+        values = np.concatenate([part.values for part in parts])
+        return cls(values, np.concatenate(kept) if kept else None, parts[0].width)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.values), self.width
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.labels is not None
+
+    @property
+    def kept(self) -> int:
+        """How many scores a row holds."""
+        return self.values.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        return f"<Scores: {len(self)} rows, {self.kept} of {self.width} labels>"
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Scores:
+        return Scores(self.values[rows], None if self.labels is None else self.labels[rows], self.width)
+
+    def best(self, k: int) -> Scores:
+        """Each row's k best. Of equal scores, the earlier label's comes first."""
+        if self.labels is not None:
+            return Scores(self.values[:, :k], self.labels[:, :k], self.width)
+        k = min(k, self.width)
+        least = np.partition(self.values, self.width - k, axis=1)[:, self.width - k, None]
+        above, tied = self.values > least, self.values == least
+        room = k - above.sum(axis=1, keepdims=True)
+        labels = np.nonzero(above | (tied & (tied.cumsum(axis=1, dtype=np.int32) <= room)))[1].reshape(-1, k)
+        values = np.take_along_axis(self.values, labels, axis=1)
+        order = np.argsort(-values, axis=1, kind="stable")
+        labels = np.take_along_axis(labels, order, axis=1).astype(np.int32)
+        return Scores(np.take_along_axis(values, order, axis=1), labels, self.width)
+
+    def sparse(self) -> Matrix:
+        """A CSR array of the scores that were kept."""
+        if self.labels is None:
+            return to_sparse(self.values)
+        held = self.labels >= 0
+        starts = np.concatenate([[0], np.cumsum(held.sum(axis=1))])
+        return to_sparse(scipy.sparse.csr_array((self.values[held], self.labels[held], starts), self.shape))
+
+    def dense(self, needed_by: str = "This") -> np.ndarray:
+        """A score in every cell. This is where a job that cannot fit in memory is refused."""
+        if self.labels is None:
+            return self.values
+        check_dense_size(self.shape, self.values.itemsize, f"{needed_by} needs a score for every label")
+        return self.sparse().toarray()
+
+
+def as_scores(scores: Scores | np.ndarray) -> Scores:
+    return scores if isinstance(scores, Scores) else Scores(scores, None, scores.shape[1])

@@ -1,0 +1,88 @@
+"""The names that earlier releases had, each with its present one. Importing an old name gives the new object.
+
+The table is consulted by an import hook, so that the modules themselves hold only today's names.
+"""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+MODULES = {
+    "mlc.evaluation.runner": "mlc.workflows.evaluating",
+    "mlc.persistence.labelling": "mlc.workflows.labelling",
+    "mlc.persistence.training": "mlc.workflows.training",
+    "mlc.report.predictions": "mlc.evaluation.predictions",
+    "mlc.targets": "mlc.features.targets",
+}
+NAMES = {
+    "mlc.core.parameters.Rule": "mlc.core.parameters.Constraint",
+    "mlc.core.recipe.alone": "mlc.core.recipe.seeded_globals",
+    "mlc.core.recipe.blaming": "mlc.core.recipe.naming_errors",
+    "mlc.experiments.store.Store": "mlc.experiments.store.ResultStore",
+    "mlc.features.prepared.Store": "mlc.features.prepared.FeatureStore",
+    "mlc.persistence.predict_file": "mlc.workflows.labelling.predict_file",
+    "mlc.persistence.train": "mlc.workflows.training.train",
+    "mlc.report.tables.escape_spreadsheet": "mlc.data.spreadsheet.escape_spreadsheet",
+    "mlc.report.tables.unescape_spreadsheet": "mlc.data.spreadsheet.unescape_spreadsheet",
+}
+
+_CHANGED = {*MODULES, *(name.rpartition(".")[0] for name in NAMES)}
+
+
+class OldNames:
+    """Finds a module that was moved or lost a name, and gives it a `__getattr__` for the old names."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        if name not in _CHANGED:
+            return None
+        spec: Any = PathFinder.find_spec(name, path) or ModuleSpec(name, None)
+        spec.loader = _Loader(spec.loader)
+        return spec
+
+
+class _Loader:
+    def __init__(self, source: Any) -> None:
+        self.source = source  # None for a module that is gone
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.source, name)
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: Any) -> None:
+        if self.source is not None:
+            self.source.exec_module(module)
+        _forward_old_names(module)
+
+
+def _forward_old_names(module: ModuleType) -> None:
+    prefix, scope = f"{module.__name__}.", vars(module)
+    moved = {
+        old.removeprefix(prefix): new for old, new in NAMES.items() if f"{old.rpartition('.')[0]}." == prefix
+    }
+    own, successor = scope.get("__getattr__"), MODULES.get(module.__name__)
+
+    def old_name(name: str) -> Any:
+        if name in moved:
+            home, _, present = moved[name].rpartition(".")
+            return getattr(importlib.import_module(home), present)
+        if successor and not name.startswith("__"):
+            return getattr(importlib.import_module(successor), name)
+        if own:
+            return own(name)
+        raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+
+    scope["__getattr__"] = old_name
+    if successor:
+        scope["__all__"] = [name for name in dir(importlib.import_module(successor)) if name[0] != "_"]
+    if "__all__" in scope:
+        scope["__all__"] = [*scope["__all__"], *moved]
+
+
+def install() -> None:
+    sys.meta_path.insert(0, OldNames)
