@@ -23,6 +23,7 @@ NAMES = {
     "mlc.core.recipe.blaming": "mlc.core.recipe.naming_errors",
     "mlc.experiments.store.Store": "mlc.experiments.store.ResultStore",
     "mlc.features.prepared.Store": "mlc.features.prepared.FeatureStore",
+    "mlc.meka.weka.smo.Walkovers": "mlc.meka.weka.smo.AbsentClassVotes",
     "mlc.persistence.predict_file": "mlc.workflows.labelling.predict_file",
     "mlc.persistence.train": "mlc.workflows.training.train",
     "mlc.report.tables.escape_spreadsheet": "mlc.data.spreadsheet.escape_spreadsheet",

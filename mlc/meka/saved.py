@@ -9,7 +9,7 @@ _FITTED_PARTS = {
     "ibk": "IBkModel Reference",
     "kernels": "NormalisedPolynomial Pearson",
     "scaling": "RawLinear Scaled Scaling",
-    "smo": "Walkovers",
+    "smo": "AbsentClassVotes",
 }
 
 SAVED_CLASSES = CLASSES | {

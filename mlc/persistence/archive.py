@@ -5,7 +5,7 @@ import zipfile
 from mlc.limits import MB, MODEL_SIZE
 
 FORMAT_NAME = "mlc-model"
-FORMAT = 1
+FORMAT = 2
 
 MANIFEST = "manifest.json"
 STATE = "state.json"

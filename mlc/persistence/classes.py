@@ -1,9 +1,9 @@
 """Every class of ours that a model file may hold, under the name that it has there.
 
-A name is for ever: when a class moves or is renamed, change only its path. A method or learner goes by its
-registered name and needs no line. What is saved of an object is its dataclass fields and its attributes that
-end in `_`; a field added later needs a default that gives the old behaviour. If a class has `validate()`,
-loading calls it, and a ValueError marks the file as damaged.
+When a class moves, change only its path. A method or learner goes by its registered name and needs no line.
+What is saved of an object is its dataclass fields and its attributes that end in `_`. A field added later
+needs a default that gives the old behaviour; any other change to a name or an attribute needs an entry in
+`migrations`. If a class has `validate()`, loading calls it, and a ValueError marks the file as damaged.
 """
 
 import importlib

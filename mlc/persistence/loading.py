@@ -37,7 +37,7 @@ def load_model(path: PathLike, trust: Trust = ()) -> Estimator:
         objects = _foreign_objects(content, inner, manifest, path) if content else []
         with file.open(archive.ARRAYS) as entry:
             arrays = ArrayReader(entry, file.getinfo(archive.ARRAYS).file_size)
-        model = Unpacker(arrays, objects, outside).model(state["objects"])
+        model = Unpacker(arrays, objects, outside).model(state["objects"], manifest["format"])
         if not isinstance(model, Estimator) or not model.__sklearn_is_fitted__():
             raise ValueError("it holds no fitted method")
         return model

@@ -1,4 +1,4 @@
-"""The reverse of `packing`. No constructor is called: objects are made empty and given their state."""
+"""The reverse of `packing`: the state is read, then migrated, and only then made into objects."""
 
 from collections.abc import Sequence
 from dataclasses import MISSING, fields, is_dataclass
@@ -11,6 +11,7 @@ import scipy
 from mlc.core.nesting import flattened
 from mlc.persistence.arrays import ArrayReader
 from mlc.persistence.classes import CLASSES, listed_class
+from mlc.persistence.migrations import Stored, migrate
 from mlc.persistence.packing import is_fitted_name, is_ours
 from mlc.persistence.validation import validate
 
@@ -25,13 +26,15 @@ class Unpacker:
         self._arrays, self._foreign, self._outside_types = arrays, foreign, outside_types
         self._objects: list[Any] = []
 
-    def model(self, objects: list[Any]) -> Any:
-        """The last of the objects, which holds the others."""
+    def model(self, objects: list[Any], version: int = 1) -> Any:
+        """The last of the objects, which holds the others. `version` is the file's format."""
         for entry in objects:
             self._objects.append(self.unpack(entry))
-        return self._objects[-1]
+        migrate(self._objects[-1], version)
+        return _made(self._objects[-1], {id(each): each for each in self._foreign})
 
     def unpack(self, value: Any) -> Any:
+        """Plain values, with a `Stored` for each instance and class."""
         if isinstance(value, list):
             return [self.unpack(item) for item in value]
         if not isinstance(value, dict):
@@ -43,9 +46,9 @@ class Unpacker:
             case "skops":
                 return self._foreign[content]
             case "instance":
-                return self._instance(self._class(content), content["state"])
+                return self._stored(content, {key: self.unpack(v) for key, v in content["state"].items()})
             case "type":
-                return self._class(content)
+                return self._stored(content, None)
             case "float":
                 return float(content)
             case "tuple":
@@ -66,38 +69,61 @@ class Unpacker:
                 return self._sparse(**content)
         raise Unknown(f"a value of the kind {kind!r}")
 
-    def _class(self, named: dict[str, Any]) -> Any:
+    def _stored(self, named: dict[str, Any], state: dict[str, Any] | None) -> Stored:
         if "outside" in named:
-            return self._outside_types[named["outside"]]
-        if named["name"] not in CLASSES:
-            raise Unknown(f"the class {named['name']!r}")
-        return listed_class(named["name"])
-
-    def _instance(self, kind: type, state: dict[str, Any]) -> Any:
-        made: Any = object.__new__(kind)
-        held, declared = vars(made), _fields(kind)
-        held.update({name: self.unpack(value) for name, value in state.items()})
-        for name in state.keys() - declared if is_ours(kind) else ():
-            # To pass over a later release's parameter would give other predictions without a word.
-            if not is_fitted_name(name):
-                raise Unknown(f"the parameter {name!r} of {kind.__name__}")
-        for name in state.keys() & declared:
-            if "slot" in declared[name].metadata and any(isinstance(n, str) for n in flattened(held[name])):
-                raise ValueError("a nested method is given as text")
-        for name in declared.keys() - state:
-            default, factory = declared[name].default, declared[name].default_factory
-            if default is MISSING and factory is MISSING:
-                raise ValueError(f"a {kind.__name__} lacks its {name}")
-            held[name] = factory() if default is MISSING else default
-        if is_ours(kind):
-            validate(made)
-        return made
+            return Stored(named["outside"], state, self._outside_types[named["outside"]])
+        return Stored(named["name"], state)
 
     def _sparse(self, format: str, shape: list[int], parts: list[Any]) -> Any:
         kind = {"csr": scipy.sparse.csr_array, "csc": scipy.sparse.csc_array}[format]
         matrix = kind(tuple(self._arrays.get(**part) for part in parts), shape=tuple(shape))
         matrix.check_format(full_check=True)
         return matrix
+
+
+def _made(value: Any, done: dict[int, Any]) -> Any:
+    """The value with an object in place of each `Stored`. `done` has those made so far, by its id."""
+    kind = type(value)
+    if id(value) in done:
+        return done[id(value)]
+    if kind in (list, tuple):
+        return kind(_made(item, done) for item in value)
+    if kind is dict:
+        return {_made(key, done): _made(item, done) for key, item in value.items()}
+    if kind is np.ndarray and value.dtype.kind == "O":
+        done[id(value)] = np.fromiter(_made(list(value.flat), done), object).reshape(value.shape)
+    elif kind is Stored:
+        named = value.outside or _listed(value.name)
+        done[id(value)] = named if value.state is None else _instance(named, _made(value.state, done))
+    return done.get(id(value), value)
+
+
+def _listed(name: str) -> type:
+    if name not in CLASSES:
+        raise Unknown(f"the class {name!r}")
+    return listed_class(name)
+
+
+def _instance(kind: type, state: dict[str, Any]) -> Any:
+    """No constructor is called: as with pickle, the object is made empty and given its state."""
+    declared = _fields(kind)
+    for name in state.keys() - declared if is_ours(kind) else ():
+        # To pass over a later release's parameter would give other predictions without a word.
+        if not is_fitted_name(name):
+            raise Unknown(f"the parameter {name!r} of {kind.__name__}")
+    for name in state.keys() & declared:
+        if "slot" in declared[name].metadata and any(isinstance(n, str) for n in flattened(state[name])):
+            raise ValueError("a nested method is given as text")
+    for name in declared.keys() - state:
+        default, factory = declared[name].default, declared[name].default_factory
+        if default is MISSING and factory is MISSING:
+            raise ValueError(f"a {kind.__name__} lacks its {name}")
+        state[name] = factory() if default is MISSING else default
+    made: Any = object.__new__(kind)
+    object.__setattr__(made, "__dict__", state)
+    if is_ours(kind):
+        validate(made)
+    return made
 
 
 @cache

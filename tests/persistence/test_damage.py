@@ -70,8 +70,8 @@ def test_other_files_are_named(tmp_path):
 
 def test_a_later_format_asks_for_an_upgrade(save):
     path = save()
-    edit_json(path, "manifest.json", lambda held: held.update(format=2, versions={"mlc": "7.0"}))
-    assert "format 2" in refusal(path) and "mlc 7.0: upgrade" in refusal(path)
+    edit_json(path, "manifest.json", lambda held: held.update(format=99, versions={"mlc": "7.0"}))
+    assert "format 99" in refusal(path) and "mlc 7.0: upgrade" in refusal(path)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_the_manifest_is_plain_json(tmp_path):
     assert {"mlc", "numpy", "scikit-learn"} <= set(manifest.pop("versions"))
     assert manifest == {
         "kind": "mlc-model",
-        "format": 1,
+        "format": 2,
         "method": "cc(svm(C=2))",
         "seed": 5,
         "task": "multilabel",

@@ -109,7 +109,7 @@ class SMO(WekaLearner):
 
     def _train_target(self, problem: Problem) -> Model:
         model = super()._train_target(problem)
-        return Walkovers(model) if isinstance(model, Padded) and not self.calibrate else model
+        return AbsentClassVotes(model) if isinstance(model, Padded) and not self.calibrate else model
 
     def _prepare(self, problem: Problem) -> tuple[Solver, Scaling, Scaling | None, Problem]:
         chosen = kernel_from(self.kernel)
@@ -140,7 +140,7 @@ class SMO(WekaLearner):
 
 
 @dataclass(eq=False)
-class Walkovers:
+class AbsentClassVotes:
     """Weka also has a machine for a class against one that no row has. It always votes for the first."""
 
     padded: Padded
