@@ -15,6 +15,7 @@ from mlc.core.problem import Problem, Shape
 from mlc.data.dataset import Dataset, Schema
 from mlc.errors import MlcError, suggest
 from mlc.features import Labels, Preparation, Prepared
+from mlc.features.extremes import check_numeric_targets, checked_weights
 from mlc.features.features import Features, as_features
 from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
 from mlc.parallel import cores
@@ -254,6 +255,9 @@ def _prepare(X: Features, Y: np.ndarray, targets: Targets, weights: Any) -> tupl
         if not weights.all():
             kept = np.flatnonzero(weights)
             X, Y, weights = X[kept], Y[kept], weights[kept]
+        weights = checked_weights(weights)
+    if targets.task == REGRESSION:
+        check_numeric_targets(Y, targets.columns)
     if np.isnan(Y).all():
         raise MlcError("Every label of the training rows is missing (NaN), so there is nothing to learn.")
     preparation, prepared = Preparation.fit(X)

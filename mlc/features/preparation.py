@@ -9,6 +9,7 @@ import numpy as np
 from mlc.errors import MlcError
 from mlc.features.attribute import Attribute
 from mlc.features.encoding import SPARSE_DENSITY, Encoding
+from mlc.features.extremes import fit_units, moderated
 from mlc.features.features import Features
 from mlc.features.matrices import Matrix, side_by_side, stored_values
 from mlc.features.prepared import FeatureStore, Prepared
@@ -23,6 +24,7 @@ class Preparation:
     vocabularies: list[Vocabulary]
     raw_sparse: bool
     encoding: Encoding
+    units: np.ndarray | None = None
 
     @classmethod
     def fit(cls, X: Features) -> tuple[Preparation, Prepared]:
@@ -35,12 +37,14 @@ class Preparation:
         nonzero = sum(np.count_nonzero(stored_values(part)) for part in parts)
         raw_sparse = bool(nonzero < SPARSE_DENSITY * len(X) * width)
         raw = side_by_side(parts, raw_sparse)
+        units = fit_units(raw, X.columns)
+        raw = moderated(raw, X.columns, units)
         value_counts = np.zeros(width, dtype=int)
         value_counts[: len(X.columns)] = [len(column.values) for column in X.columns]
         encoding = Encoding.fit(raw, value_counts)
         # Rescaling word weights column by column would undo the IDF.
         encoding.offset[len(X.columns) :], encoding.span[len(X.columns) :] = 0.0, 1.0
-        preparation = cls(X.columns, vocabularies, raw_sparse, encoding)
+        preparation = cls(X.columns, vocabularies, raw_sparse, encoding, units)
         return preparation, preparation._view(raw, X.groups)
 
     def apply(self, X: Features) -> Prepared:
@@ -49,7 +53,8 @@ class Preparation:
                 "These features are not declared as the training features were. "
                 "Read the file with mlc.load(path, like=training_data), which matches them by name."
             )
-        return self._view(side_by_side(_parts(X, self.vocabularies), self.raw_sparse), X.groups)
+        raw = side_by_side(_parts(X, self.vocabularies), self.raw_sparse)
+        return self._view(moderated(raw, self.columns, self.units, self.encoding), X.groups)
 
     def _view(self, raw: Matrix, groups: np.ndarray | None) -> Prepared:
         words = tuple(Attribute(f"{text.column}:{word}") for text in self.vocabularies for word in text.words)

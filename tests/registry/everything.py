@@ -4,6 +4,10 @@ from dataclasses import fields
 
 import pytest
 
+from mlc.meka.grammar import build
+from mlc.meka.names import CLASSES
+from mlc.meka.options import split_words
+from mlc.registry import parse_method
 from mlc.registry.entries import ENTRIES, class_named
 
 IGNORE_THE_FEATURES = ("dumb", "majority_labelset", "majority")
@@ -30,3 +34,35 @@ def parameters_of(name):
 def quick(name, **options):
     is_ensemble = {"n", "sample"} <= set(parameters_of(name))
     return class_named(name)(**_SMALLER.get(name, {"n": 3} if is_ensemble else {}) | options)
+
+
+_LEARNERS = [name for name in CLASSES if name.startswith("weka.") and "multilabel" not in name]
+_QUICKER = {"CDN": " -I 20 -Ic 10", "RandomForest": " -- -I 5"}
+_OPTIONS = [
+    "SMO -- -M",
+    "SMO -- -N 1 -K RBFKernel",
+    'SMO -- -K "PolyKernel -E 3"',
+    "SMO -- -N 2",
+    "SGD -- -N",
+]
+# The registry, the variants that run other code, and MEKA's command lines.
+EVERY_SPELLING = [
+    *ENTRIES,
+    *(f"{method}(kernel='{kernel}')" for method in ("svm", "ranksvm") for kernel in ("rbf", "poly")),
+    *(f"{method}({learner})" for method in ("lp", "cc") for learner in ("svm", "nb", "ridge", "j48")),
+    "knn(metric='cosine', weights='distance')",
+    *(name + _QUICKER.get(name.rpartition(".")[2], "") for name in CLASSES if name not in _LEARNERS),
+    *(
+        f"meka.classifiers.multilabel.{method} -W {learner}{_QUICKER.get(learner.rpartition('.')[2], '')}"
+        for method in ("BR", "CC", "LC")
+        for learner in [*_LEARNERS, *_OPTIONS, "Logistic -- -S"]
+        if method != "LC" or "SGD" not in learner
+    ),
+]
+
+
+def spelt(spelling):
+    if spelling.startswith(("meka.", "weka.")):
+        name, *words = split_words(spelling)
+        return build(name, words)
+    return quick(spelling) if spelling in ENTRIES else parse_method(spelling)
