@@ -53,9 +53,10 @@ class Dataset:
     """Features and labels. `truth` holds the labels as float32 (float64 for regression), dense or sparse.
 
     `sha256` is the checksum of the data file's content, after decompression; `files` are all the files that
-    were read, such as its XML. The last four fields serve writing: the `@relation` text as it stood, the
-    names of the file's columns in order, the columns that are neither features nor labels, and the comment
-    lines of an ARFF header, where credit and licence usually stand.
+    were read, such as its XML. `unseen` gives each row's labels that the training data lacks, if there are
+    any (see `mlc.data.unseen`). The four fields before it serve writing: the `@relation` text as it stood,
+    the names of the file's columns in order, the columns that are neither features nor labels, and the
+    comment lines of an ARFF header, where credit and licence usually stand.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Dataset:
     column_order: tuple[str, ...] = ()
     others: tuple[Column, ...] = ()
     comments: tuple[str, ...] = ()
+    unseen: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -102,7 +104,7 @@ class Dataset:
         return Schema(self.X.columns, self.targets, self.options)
 
     def take(self, rows: np.ndarray) -> Dataset:
-        weights = None if self.weights is None else self.weights[rows]
-        ids = None if self.ids is None else self.ids[rows]
+        by_row = {name: getattr(self, name) for name in ("X", "truth", "weights", "ids", "unseen")}
         others = tuple(Column(column.attribute, column.cells[rows]) for column in self.others)
-        return replace(self, X=self.X[rows], truth=self.truth[rows], weights=weights, ids=ids, others=others)
+        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
+        return replace(self, others=others, **taken)

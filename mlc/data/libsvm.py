@@ -16,6 +16,7 @@ import scipy
 from mlc.data.dataset import DataOptions, Schema
 from mlc.data.source import Source
 from mlc.data.table import Table, sparse_rows
+from mlc.data.unseen import by_row
 from mlc.data.values import counted, listed, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute
@@ -125,18 +126,26 @@ def libsvm_tables_like(source: Source, schema: Schema) -> Iterator[Table]:
     """What a row does not mention is 0, so the file has every column of the training data."""
     label_numbers = _numbers_in(schema.targets.columns, "y", source)
     feature_numbers = _numbers_in(schema.features, "f", source)
-    ignored = {int(name[1:]) for name in schema.options.ignore if re.fullmatch("[fy][0-9]+", name)}
-    unknown: dict[str, Counter[int]] = {"labels": Counter(), "features": Counter()}
+    ignored = {
+        letter: [int(name[1:]) for name in schema.options.ignore if re.fullmatch(letter + "[0-9]+", name)]
+        for letter in "fy"
+    }
+    attributes = schema.targets.columns + schema.features
+    known_labels = np.array([*label_numbers, *ignored["y"]])
+    unknown: Counter[int] = Counter()
     for rows in Reader(source).blocks():
         parts = [
-            _renumbered(rows.labels, label_numbers, unknown["labels"]),
-            _renumbered(rows.features, feature_numbers, unknown["features"]),
+            _renumbered(rows.labels, label_numbers),
+            _renumbered(rows.features, feature_numbers, unknown),
         ]
-        yield Table(schema.targets.columns + schema.features, side_by_side(parts, sparse=True))
-    for role, counts in unknown.items():
-        if numbers := sorted(set(counts) - ignored):
-            names = listed(map(str, numbers))
-            notify(f"{source.name}: {role} unseen in the training data are left out: {names}.")
+        cells = rows.labels.tocoo()
+        is_new = ~np.isin(cells.col, known_labels)
+        new = zip(cells.row[is_new].tolist(), cells.col[is_new].tolist(), strict=True)
+        unseen = by_row(((row, (f"y{number}", "1")) for row, number in new), cells.shape[0])
+        yield Table(attributes, side_by_side(parts, sparse=True), unseen=unseen)
+    if numbers := sorted(set(unknown) - set(ignored["f"])):
+        names = listed(map(str, numbers))
+        notify(f"{source.name}: features unseen in the training data are left out: {names}.")
 
 
 def _parsed(lines: list[bytes]) -> Rows:

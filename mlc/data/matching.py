@@ -10,12 +10,21 @@ from mlc.data.label_lists import label_matrix
 from mlc.data.recoding import has_same_codes, recoded
 from mlc.data.roles import Roles
 from mlc.data.table import Table, as_text
+from mlc.data.unseen import Unseen, by_row
 from mlc.data.values import counted, listed, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute, Features, Labels
-from mlc.features.matrices import Matrix, is_sparse, side_by_side, stored_values, take_columns, to_sparse
+from mlc.features.labels import check_dense_size
+from mlc.features.matrices import (
+    Matrix,
+    is_sparse,
+    side_by_side,
+    stored_values,
+    take_columns,
+    to_dense,
+    to_sparse,
+)
 from mlc.features.targets import MULTILABEL, REGRESSION
-from mlc.limits import DENSE_SIZE, MB
 
 
 class Matcher:
@@ -25,6 +34,7 @@ class Matcher:
         self.schema = schema
         self.roles = roles
         self.file_name = roles.source.name
+        self.is_multilabel = schema.targets.task == MULTILABEL
         self.unseen_values: dict[str, Counter[str]] = {}
         self.unseen_labels: Counter[str] = Counter()
         options = roles.options
@@ -55,10 +65,13 @@ class Matcher:
         if self.id_position is not None:
             ids = as_text(table.column(self.id_position))
             ids = np.where(np.equal(ids, None), "", ids)  # type: ignore[call-overload]
+        truth, unseen = self._label_columns(table) if self.list_position is None else self._label_lists(table)
+        for cells in () if unseen is None else filter(None, unseen):
+            self.unseen_labels.update(name if self.is_multilabel else value for name, value in cells)
         return Dataset(
             name,
             Features(values, self.schema.features, texts, groups),
-            Labels(self._labels(table)),
+            truth,
             self.schema.targets,
             weights=table.weights,
             ids=ids,
@@ -67,6 +80,7 @@ class Matcher:
             comments=table.comments,
             column_order=self.column_order,
             others=tuple(table.column(position) for position in self.other_positions),
+            unseen=unseen,
         )
 
     def unused_names(self) -> list[str]:
@@ -83,8 +97,8 @@ class Matcher:
         if self.unseen_labels:
             labels = self.unseen_labels
             notify(
-                f"{self.file_name}: {counted(len(labels), 'label')} unseen in the training data and left "
-                f"out, given {counted(labels.total(), 'time')}: {listed(labels)}."
+                f"{self.file_name}: {counted(len(labels), 'label')} unseen in the training data, given "
+                f"{counted(labels.total(), 'time')}: {listed(labels)}. Measures count each as missed."
             )
 
     def _require(self, names: list[str], found: list[int | None], role: str) -> None:
@@ -113,29 +127,46 @@ class Matcher:
                 order.append(renamed.get(position, name))
         return tuple(order)
 
-    def _labels(self, table: Table) -> np.ndarray:
+    def _label_lists(self, table: Table) -> tuple[Labels, np.ndarray | None]:
+        """The labels, and each row's unseen ones."""
+        assert self.list_position is not None
+        cells, separator = as_text(table.column(self.list_position)), self.roles.options.list_separator
+        names = self.schema.targets.names
+        unknown: Counter[str] = Counter()
+        truth = Labels.of_matrix(label_matrix(cells, separator, names, unknown))
+        if not unknown:
+            return truth, None
+        new = list(unknown)
+        added = to_sparse(label_matrix(cells, separator, names + new, Counter())[:, len(names) :]).tocoo()
+        entries = zip(added.row.tolist(), added.col.tolist(), added.data.tolist(), strict=True)
+        return truth, by_row(((row, (new[at], "1")) for row, at, value in entries if value == 1), len(table))
+
+    def _label_columns(self, table: Table) -> tuple[Labels, np.ndarray | None]:
+        """The labels, and each row's unseen labels or classes."""
         targets = self.schema.targets
         dtype = np.dtype(np.float64 if targets.task == REGRESSION else np.float32)
-        size = len(table) * len(targets) * dtype.itemsize / MB
-        problem = f"{self.file_name}: {len(table):,} rows of {len(targets):,} labels take {size:,.0f} MB"
-        DENSE_SIZE.check(size, problem, "Use fewer rows or labels.")
-        if self.list_position is not None:
-            cells = as_text(table.column(self.list_position))
-            return label_matrix(cells, self.roles.options.list_separator, targets.names, self.unseen_labels)
         present = [index for index, position in enumerate(self.label_positions) if position is not None]
         positions = [position for position in self.label_positions if position is not None]
-        Y = _dense(self._matrix(table, positions, targets.select(present).columns, are_labels=True), dtype)
-        if len(present) == len(targets):
-            return Y
-        padded = np.full((len(table), len(targets)), np.nan, dtype)
-        padded[:, present] = Y
-        return padded
+        wanted = targets.select(present).columns
+        matrix = self._matrix(table, positions, wanted, are_labels=True).astype(dtype)
+        if self.is_multilabel and len(present) == len(targets):
+            return Labels.of_matrix(matrix), table.unseen
+        need = f"{self.file_name} needs a cell for every label"
+        check_dense_size((len(table), len(targets)), dtype.itemsize, need)
+        Y = np.full((len(table), len(targets)), np.nan, dtype)
+        Y[:, present] = to_dense(matrix)
+        classes: list[tuple[int, Unseen]] = []
+        for index, position in zip(present, positions, strict=True) if targets.has_classes else ():
+            if len(rows := np.flatnonzero(np.isnan(Y[:, index]))):
+                texts, name = as_text(table.column(position)), targets.columns[index].name
+                classes += [(row, (name, texts[row])) for row in rows if texts[row] is not None]
+        return Labels(Y), by_row(classes, len(table))
 
     def _matrix(
         self, table: Table, positions: list[int], wanted: Sequence[Attribute], are_labels: bool
     ) -> Matrix:
         matrix = table.columns(positions)
-        yes_or_no = are_labels and self.schema.targets.task == MULTILABEL
+        yes_or_no = are_labels and self.is_multilabel
         found = [table.attributes[position] for position in positions]
         differing = [
             index
@@ -172,21 +203,12 @@ class Matcher:
                 f"{self.file_name}: the {'label' if is_label else 'feature'} {quoted(wanted.name)} is "
                 f"{expected} in the training data, but here it holds {listed(unmatched, 3)}."
             )
-        if unmatched:
+        if unmatched and not is_label:
             counts = self.unseen_values.setdefault(wanted.name, Counter())
             # Only a few values are ever named; keeping them all would grow with a streamed file.
             for value, count in unmatched.items():
                 counts[value if len(counts) < 100 else next(iter(counts))] += count
         return cells
-
-
-def _dense(matrix: Matrix, dtype: np.dtype) -> np.ndarray:
-    if not is_sparse(matrix):
-        return matrix.astype(dtype)
-    # `toarray` reads each fresh page before it writes there, which doubles the page faults.
-    dense = np.zeros(matrix.shape, dtype)
-    dense[np.repeat(np.arange(len(dense)), np.diff(matrix.indptr)), matrix.indices] = matrix.data
-    return dense
 
 
 def _holds_only_bits(matrix: Matrix) -> bool:

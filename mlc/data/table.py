@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import scipy
@@ -16,7 +17,10 @@ from mlc.features.matrices import Matrix, is_sparse, take_columns, to_dense, to_
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`values` has a column per attribute. A string attribute's is zero; its cells are in `strings`."""
+    """`values` has a column per attribute. A string attribute's is zero; its cells are in `strings`.
+
+    `unseen` is as in a Dataset, for a format whose rows may name labels that are no attributes.
+    """
 
     attributes: tuple[Attribute, ...]
     values: Matrix
@@ -24,6 +28,7 @@ class Table:
     weights: np.ndarray | None = None
     relation: str = ""
     comments: tuple[str, ...] = ()
+    unseen: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -44,7 +49,8 @@ class Table:
     def rows(self, rows: slice) -> Table:
         strings = {position: cells[rows] for position, cells in self.strings.items()}
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, values=self.values[rows], strings=strings, weights=weights)
+        unseen = None if self.unseen is None else self.unseen[rows]
+        return replace(self, values=self.values[rows], strings=strings, weights=weights, unseen=unseen)
 
 
 def joined(parts: Sequence[Table]) -> Table:
@@ -58,10 +64,21 @@ def joined(parts: Sequence[Table]) -> Table:
     else:
         values = np.concatenate([part.values for part in parts])
     strings = {at: np.concatenate([part.strings[at] for part in parts]) for at in parts[0].strings}
-    weights = None
-    if any(part.weights is not None for part in parts):
-        weights = np.concatenate([np.ones(len(p)) if p.weights is None else p.weights for p in parts])
-    return replace(parts[0], values=values, strings=strings, weights=weights)
+    weights = _concatenated(parts, "weights", 1.0)
+    unseen = _concatenated(parts, "unseen", ())
+    return replace(parts[0], values=values, strings=strings, weights=weights, unseen=unseen)
+
+
+def _concatenated(parts: Sequence[Table], name: str, default: Any) -> np.ndarray | None:
+    """An array that some of the tables have."""
+    arrays = [getattr(part, name) for part in parts]
+    dtype = next((array.dtype for array in arrays if array is not None), None)
+    if dtype is None:
+        return None
+    filler = np.fromiter([default], dtype)
+    return np.concatenate(
+        [filler.repeat(len(p)) if a is None else a for p, a in zip(parts, arrays, strict=True)]
+    )
 
 
 def sparse_rows(values: Matrix, indices: Matrix, row_ends: Matrix, width: int) -> Matrix:

@@ -11,6 +11,7 @@ import numpy as np
 
 from mlc.core import Estimator
 from mlc.data import Dataset
+from mlc.data.unseen import padded, with_unseen_labels
 from mlc.measures import Figures, measure_all
 from mlc.parallel import cores
 from mlc.thresholds import Thresholded
@@ -85,7 +86,12 @@ def measure_model(
         )
         test_time = time.perf_counter() - start
         del X
-        figures = measure_all(test.targets, test.Y, predictions, scores, getattr(model, "frequencies_", None))
+        trained, test = test.targets, with_unseen_labels(test)
+        predictions, scores = padded(predictions, scores, trained, test.targets)
+        frequencies = getattr(model, "frequencies_", None)
+        if frequencies is not None:
+            frequencies = np.pad(frequencies, (0, len(test.targets) - len(trained)))
+        figures = measure_all(test.targets, test.Y, predictions, scores, frequencies)
     figures.overall |= {
         "build_time": build_time,
         "test_time": test_time,

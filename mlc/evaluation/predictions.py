@@ -12,9 +12,11 @@ import numpy as np
 from mlc.data import Dataset
 from mlc.data.formats import suffix_of
 from mlc.data.spreadsheet import csv_text
+from mlc.data.unseen import extended_targets, padded, score_positions, with_unseen_labels
 from mlc.errors import MlcError, notify
 from mlc.evaluation.result import Result
 from mlc.features import Labels
+from mlc.features.matrices import take_columns
 from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
 from mlc.files import PathLike, text_output
 from mlc.parallel import blocks
@@ -48,11 +50,12 @@ def predictions_format(path: PathLike) -> str:
 
 @contextmanager
 def predictions_writer(
-    path: PathLike, format: str | None = None, truth: bool = True
+    path: PathLike, format: str | None = None, truth: bool = True, targets: Targets | None = None
 ) -> Iterator[Callable[[Labelled], None]]:
     """Yields a function to call with one batch after another. `-` is standard output.
 
-    `truth` says whether to write the true labels too. The file is written whole or not at all.
+    `truth` says whether to write the true labels too. The file is written whole or not at all. CSV has
+    columns for `targets`: by default the model's, and the unseen labels of the first batch.
     """
     format = format or predictions_format(path)
     if format == "arff":
@@ -66,7 +69,8 @@ def predictions_writer(
     started = False
 
     def write(labelled: Labelled) -> None:
-        nonlocal started
+        nonlocal started, targets
+        targets = targets or extended_targets(labelled.data.targets, [labelled.data])
         for rows in blocks(len(labelled.rows), CELLS_AT_ONCE // labelled.scores.shape[1]):
             part = labelled.take(rows)
             if format == "jsonl":
@@ -74,7 +78,11 @@ def predictions_writer(
                     json.dumps(record, ensure_ascii=False) + "\n" for record in _records(part, truth)
                 )
                 continue
-            header, columns = zip(*_columns(part, truth), strict=True)
+            predictions, scores = padded(part.predictions, part.scores, part.data.targets, targets)
+            data = with_unseen_labels(part.data, targets)
+            header, columns = zip(
+                *_columns(Labelled(data, part.rows, predictions, scores, part.folds), truth), strict=True
+            )
             lines = [header] * (not started) + list(zip(*columns, strict=True))
             file.write(csv_text(lines, "\t" if format == "tsv" else ","))
             started = True
@@ -101,6 +109,8 @@ def save_predictions(result: Result, tested: Dataset, path: PathLike) -> None:
                 [np.full(len(labelling.rows), fold) for fold, labelling in folds[repeat]]
             )
             order = np.argsort(rows)
+            predictions = predictions[:, : len(tested.targets)]
+            scores = take_columns(scores, score_positions(tested.targets, result.targets))
             write(
                 Labelled(
                     tested.take(rows[order]), rows[order], predictions[order], scores[order], numbers[order]
@@ -144,7 +154,9 @@ def _records(part: Labelled, truth: bool) -> Iterator[dict[str, Any]]:
             ("ranking", names[order].tolist()),
             ("scores", np.take_along_axis(part.scores, order, 1).tolist()),
         ]
-        columns += [("true", _names(part.data.Y, targets))] * truth
+        if truth:
+            data = with_unseen_labels(part.data)
+            columns.append(("true", _names(data.Y, data.targets)))
     else:
         for key, Y in [("predictions", part.predictions)] + [("true", part.data.Y)] * truth:
             rows = zip(*_values(Y, targets), strict=True)

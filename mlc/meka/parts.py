@@ -55,6 +55,8 @@ def read_files(request: Request, like: Schema | None) -> tuple[Dataset | None, D
         notify_missing_labels(train)
     if request.test is not None and not request.folds:
         test = load(request.test, like=like, labels_optional=request.predictions is not None)
+    if not request.no_eval and any(data is not None and data.unseen is not None for data in (train, test)):
+        raise MlcError("MEKA's measures have no place for unseen labels. mlc run counts them as missed.")
     return train, test
 
 

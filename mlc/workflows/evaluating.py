@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from mlc.core import Estimator
 from mlc.core.checks import check_method
 from mlc.core.nesting import resolved
 from mlc.data import Dataset, load
+from mlc.data.unseen import extended_targets, with_unseen_labels
 from mlc.errors import MlcError
 from mlc.evaluation.fold import FoldResult, measure_model, run_fold, thresholded
 from mlc.evaluation.notices import notify_if_sorted, notify_missing_labels
@@ -85,7 +84,8 @@ def run_protocol(
     with cores(), _progress_bar(len(splits), progress) as advance:
         results = each(run, splits)
     described = protocol.to_dict() | _threshold_and_test(model, data, test)
-    return Result(describe_data(data), data.targets, model.method.describe(), described, results)
+    targets = extended_targets(data.targets, [] if test is None else [test])
+    return Result(describe_data(data), targets, model.method.describe(), described, results)
 
 
 def evaluate_model(model: Estimator, test: Dataset, keep: bool = False) -> Result:
@@ -96,7 +96,9 @@ def evaluate_model(model: Estimator, test: Dataset, keep: bool = False) -> Resul
     described = {"kind": "saved-model", "seed": model.random_state or 0} | _threshold_and_test(
         model, test, test
     )
-    return Result(describe_data(test), test.targets, method.describe(), described, [fold])
+    return Result(
+        describe_data(test), extended_targets(test.targets, [test]), method.describe(), described, [fold]
+    )
 
 
 def _threshold_and_test(model: Estimator, data: Dataset, test: Dataset | None) -> dict[str, Any]:
@@ -110,7 +112,8 @@ def _check_test(test: Dataset, targets: Any, keep: bool) -> None:
         raise MlcError(
             "The test data's labels are not the training data's. Read it with load(path, like=data)."
         )
-    if np.isnan(test.Y).all() and not keep:
+    test = with_unseen_labels(test)
+    if test.truth.all_missing and not keep:
         raise MlcError(
             f"Every label of {test.name} is missing, so there is nothing to measure. "
             "To label its rows, add --predictions FILE or use mlc predict."

@@ -3,7 +3,8 @@
 import io
 import sys
 from contextlib import closing
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ import numpy as np
 from mlc.core import Estimator
 from mlc.data import DataOptions, locate, stream
 from mlc.data.loading import STREAM_ROWS
+from mlc.data.source import STDIN
+from mlc.data.unseen import extended_targets
 from mlc.errors import MlcError
 from mlc.evaluation.predictions import Labelled, predictions_format, predictions_writer
 from mlc.files import PathLike, check_output
@@ -48,12 +51,17 @@ def predict_file(
     elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # as in a file, whatever the locale
     at_once = min(STREAM_ROWS, SCORES_AT_ONCE // model.targets_.width + 1)
-    batches: Any = stream(source, model.schema_, at_once, options, **flags)
-    with cores(jobs), closing(batches):
+    read: Any = partial(stream, source, model.schema_, at_once, options, **flags)
+    with cores(jobs), closing(read()) as batches:
         first = next(batches)
         has_labels = not set(first.labels).isdisjoint(first.column_order)
-        with predictions_writer(output, format, truth=has_labels) as write:
-            for batch in chain([first], batches):
+        ahead, targets = [first], None
+        if has_labels and format in ("csv", "tsv") and source.is_file() and str(source) != STDIN:
+            # Every true label needs a column, and an unseen one may first occur in the last row.
+            ahead += islice(batches, 1)
+            targets = extended_targets(first.targets, read() if ahead[1:] else ahead)
+        with predictions_writer(output, format, has_labels, targets) as write:
+            for batch in chain(ahead, batches):
                 scores, predictions = model.decide(model.prepare(batch))
                 write(Labelled(batch, np.arange(done, done + len(batch)), predictions, scores))
                 done += len(batch)

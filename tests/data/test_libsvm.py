@@ -49,5 +49,5 @@ def test_a_test_file_is_numbered_as_the_training_file(read, caplog):
     train = read("0 0:1\n1 2:1\n", "train.libsvm")
     test = read("1,5 1:3 9:1\n", "test.libsvm", like=train)
     assert (np.asarray(test.X).tolist(), test.Y.tolist()) == ([[0, 3, 0]], [[0, 1]])
-    assert "labels unseen in the training data are left out: '5'" in caplog.text
+    assert "1 label unseen in the training data, given 1 time: 'y5'" in caplog.text
     assert "features unseen in the training data are left out: '9'" in caplog.text

@@ -1,0 +1,100 @@
+"""Test labels and classes that the training data lacks. No model can predict them, so they count as missed.
+
+A data set that is matched to training data has the training labels alone, and lists the others in `unseen`.
+To be measured, its targets are extended by them, and a model's scores are padded with zeros.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from mlc.data.dataset import Dataset
+from mlc.data.values import listed
+from mlc.errors import notify
+from mlc.features import Labels
+from mlc.features.matrices import side_by_side
+from mlc.features.targets import MULTILABEL, Targets
+
+# A target's name and its value, which is "1" for a label.
+Unseen = tuple[str, str]
+
+
+def by_row(cells: Iterable[tuple[int, Unseen]], rows: int) -> np.ndarray | None:
+    """The form of `Dataset.unseen`, from row numbers and what those rows hold."""
+    found = np.empty(rows, object)
+    found.fill(())
+    for row, cell in cells:
+        found[row] += (cell,)
+    return found if any(found) else None
+
+
+def extended_targets(targets: Targets, datasets: Iterable[Dataset]) -> Targets:
+    """`targets`, followed by the unseen labels or classes of these data sets in order of name."""
+    cells = sorted({cell for data in datasets for _, cell in _cells(data)})
+    if not cells:
+        return targets
+    if targets.task == MULTILABEL:
+        return Targets(MULTILABEL, targets.columns + Targets.binary(name for name, _ in cells).columns)
+    columns = (
+        replace(column, values=column.values + tuple(value for name, value in cells if name == column.name))
+        for column in targets.columns
+    )
+    return Targets(targets.task, tuple(columns))
+
+
+def with_unseen_labels(data: Dataset, targets: Targets | None = None) -> Dataset:
+    """The data set with all its true labels, or with those that the extended `targets` have."""
+    targets = targets or extended_targets(data.targets, [data])
+    if data.unseen is None and targets is data.targets:
+        return data
+    if data.task == MULTILABEL:
+        places = {(name, "1"): (at, 1) for at, name in enumerate(targets.names[len(data.targets) :])}
+    else:
+        places = {
+            (column.name, value): (at, code)
+            for at, column in enumerate(targets.columns)
+            for code, value in enumerate(column.values)
+        }
+    cells = list(_cells(data))
+    if late := sorted({cell[data.task != MULTILABEL] for _, cell in cells if cell not in places}):
+        notify(
+            f"The columns were already written when {listed(late)} first occurred, so the true labels in "
+            "the output lack them. Give the rows as a file, or write .jsonl."
+        )
+    entries = [(row, *places[cell]) for row, cell in cells if cell in places]
+    rows, columns, values = np.array(entries, np.int64).reshape(-1, 3).T
+    if data.task != MULTILABEL:
+        truth = data.Y.copy()
+        truth[rows, columns] = values
+        return replace(data, targets=targets, truth=Labels(truth), unseen=None)
+    added = scipy.sparse.csr_array((values, (rows, columns)), (len(data), len(places)), np.float32)
+    unlabelled = np.where(data.truth.known(axis=1), 0, np.nan).astype(np.float32)[:, None]
+    added += scipy.sparse.csr_array(unlabelled) @ scipy.sparse.csr_array(
+        np.ones((1, len(places)), np.float32)
+    )
+    truth = side_by_side([data.truth.values, added], data.truth.is_sparse)
+    return replace(data, targets=targets, truth=Labels(truth), unseen=None)
+
+
+def score_positions(targets: Targets, extended: Targets) -> np.ndarray:
+    """Where the score columns of `targets` are among those of `extended`."""
+    shifts = extended.starts[: len(targets)] - targets.starts[:-1]
+    return np.arange(targets.width) + np.repeat(shifts, np.diff(targets.starts))
+
+
+def padded(
+    predictions: np.ndarray, scores: np.ndarray, targets: Targets, extended: Targets
+) -> tuple[np.ndarray, np.ndarray]:
+    """A model's predictions and scores for `targets`, with 0 for whatever else `extended` has."""
+    if extended.width == targets.width:
+        return predictions, scores
+    all_scores = np.zeros((len(scores), extended.width), scores.dtype)
+    all_scores[:, score_positions(targets, extended)] = scores
+    return np.pad(predictions, [(0, 0), (0, len(extended) - len(targets))]), all_scores
+
+
+def _cells(data: Dataset) -> Iterable[tuple[int, Unseen]]:
+    rows = () if data.unseen is None else data.unseen
+    return ((row, cell) for row, cells in enumerate(rows) for cell in cells)
