@@ -10,15 +10,30 @@ from typing import Any
 import numpy as np
 
 from mlc.errors import MlcError
-from mlc.persistence.classes import dotted_name
-from mlc.persistence.validation import BOOSTED_TREE, SCIKIT_TREE, validate_foreign
+from mlc.persistence.classes import CLASSES, dotted_name
+from mlc.persistence.embedded import under_stable_names
+from mlc.persistence.migrations import Stored
+from mlc.persistence.validation import BOOSTED_TREE, SCIKIT_TREE, SEARCH_TREES, validate_foreign
 from mlc.persistence.walking import everything_in
 
-# What scikit-learn's estimators hold beyond the types that skops allows by itself.
+# What scikit-learn's estimators hold beyond the types that skops allows by itself. None of them imports or
+# calls what its state names, and `validate_foreign` checks the indices that compiled code follows.
 SCIKIT_PARTS = frozenset(
     {
         SCIKIT_TREE,
         BOOSTED_TREE,
+        *SEARCH_TREES,
+        *(
+            f"sklearn.metrics._dist_metrics.{name}Distance64"
+            for name in ("Chebyshev", "Euclidean", "Manhattan", "Minkowski")
+        ),
+        *(
+            f"sklearn.feature_selection._univariate_selection.{name}"
+            for name in ("chi2", "f_classif", "f_regression")
+        ),
+        "numpy.dtype",
+        "sklearn.multiclass._ConstantPredictor",
+        "sklearn.utils._bunch.Bunch",
         "sklearn.calibration._CalibratedClassifier",
         "sklearn.calibration._SigmoidCalibration",
         "sklearn.calibration._TemperatureScaling",
@@ -32,7 +47,7 @@ def dump_foreign(objects: list[Any]) -> bytes:
     import skops.io
 
     with _saving(objects):
-        return skops.io.dumps(objects)
+        return under_stable_names(skops.io.dumps(objects), {path: name for name, path in CLASSES.items()})
 
 
 def check_survives(objects: list[Any], content: bytes, types: set[str]) -> None:
@@ -54,7 +69,7 @@ def types_in(content: bytes) -> set[str]:
 
 
 def beyond_fixed_list(names: Iterable[str]) -> set[str]:
-    names = set(names) - SCIKIT_PARTS
+    names = set(names) - SCIKIT_PARTS - {dotted_name(Stored)}
     return names - _scikit_estimators() if any(name.startswith("sklearn.") for name in names) else names
 
 
@@ -86,7 +101,7 @@ def _saving(objects: list[Any]) -> Iterator[None]:
     except Exception as error:
         names = ", ".join(sorted({dotted_name(type(each)) for each in objects}))
         raise MlcError(
-            f"Cannot save {names} without pickle: {type(error).__name__}: {error}. Define classes and "
-            "functions at the top level of a module, and keep their state in arrays, numbers, text, lists, "
-            "and dicts keyed by text or whole numbers."
+            f"Cannot save {names} without pickle: {type(error).__name__}: {str(error).rstrip('.')}. "
+            "Define classes and functions at the top level of a module, and keep their state in arrays, "
+            "numbers, text, lists, and dicts keyed by text or whole numbers."
         ) from error

@@ -10,7 +10,7 @@ from typing import IO, Any
 from mlc.core import Estimator
 from mlc.errors import MlcError, notify
 from mlc.files import PathLike
-from mlc.persistence import archive, foreign
+from mlc.persistence import archive, embedded, foreign
 from mlc.persistence.arrays import ArrayReader
 from mlc.persistence.trust import Trust, trusted_types
 from mlc.persistence.unpacking import Unknown, Unpacker
@@ -30,6 +30,8 @@ def load_model(path: PathLike, trust: Trust = ()) -> Estimator:
     with _opened(path) as (file, manifest):
         state = json.loads(file.read(archive.STATE))
         content = _foreign_content(file, path)
+        if content and manifest["format"] == 1:
+            content = embedded.under_stable_names(content, embedded.paths_of_format_1())
         inner = foreign.types_in(content) if content else set()
         named = set(state["outside_types"])
         outside = trusted_types(foreign.beyond_fixed_list(named | inner), trust, str(path))

@@ -87,14 +87,14 @@ def migrate(root: Any, version: int) -> None:
 
 
 def apply(changes: list[Change], root: Any) -> None:
-    held = list(_stored_in(root))
+    held = list(stored_in(root))
     for change in changes:
         names = set(change.classes.split())
         chosen = [each for each in held if each.is_of(names) and (change.of_types or each.state is not None)]
         for stored in chosen:
             change.edit(stored)
         if chosen:
-            held = list(_stored_in(root))
+            held = list(stored_in(root))
 
 
 @cache
@@ -104,5 +104,5 @@ def step_to(version: int) -> list[Change]:
     return [change for name in modules for change in importlib.import_module(name).CHANGES]
 
 
-def _stored_in(root: Any) -> Iterator[Stored]:
+def stored_in(root: Any) -> Iterator[Stored]:
     return (part for part in everything_in(root) if isinstance(part, Stored))

@@ -14,6 +14,7 @@ from mlc.persistence.classes import stable_name
 from mlc.persistence.manifest import describe_model
 from mlc.persistence.packing import Packer
 from mlc.persistence.slimming import stand_ins
+from mlc.persistence.trust import trust_flags
 from mlc.persistence.walking import everything_in
 from mlc.thresholds import Thresholded
 
@@ -29,12 +30,14 @@ def save_model(model: Estimator, path: PathLike) -> dict[str, Any]:
     packer.pack(model)
     content = foreign.dump_foreign(packer.foreign) if packer.foreign else b""
     inner = foreign.types_in(content) if content else set()
-    if foreign.beyond_fixed_list(inner):
+    if content:
         foreign.check_survives(packer.foreign, content, inner)
     trust = sorted(foreign.beyond_fixed_list(packer.outside_types | inner))
     manifest = describe_model(model, trust)
     with replacing(path) as draft:
         size = _write(draft, manifest, packer, content)
+    if trust:
+        notify(f"{path} holds types from outside mlc. To load it, add {trust_flags(trust)}")
     if in_script := [name for name in trust if name.startswith("__main__.")]:
         notify(f"{path} holds {in_script[0]}, so it loads only in a script that defines that class too.")
     for name in sorted(_ORDER_DEPENDENT.keys() & set(map(stable_name, set(map(type, parts))))):

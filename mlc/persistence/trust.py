@@ -33,12 +33,15 @@ def trusted_types(needed: Iterable[str], trust: Trust, file_name: str) -> dict[s
     if needed - names - set(classes):
         classes |= _under_public_names(names - needed)
     if missing := sorted(needed - names - set(classes)):
-        flags = " ".join(f"--trust {shlex.quote(name)}" for name in missing)
         raise MlcError(
             f"{file_name} holds types from outside mlc, and loading them would import and run their code. "
-            f"If you trust them and the file's maker, add: {flags}"
+            f"If you trust them and the file's maker, add: {trust_flags(missing)}"
         )
     return {name: classes.get(name) or _imported(name, file_name) for name in needed}
+
+
+def trust_flags(names: Iterable[str]) -> str:
+    return " ".join(f"--trust {shlex.quote(name)}" for name in names)
 
 
 def _under_public_names(names: set[str]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import MISSING, fields, is_dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import scipy
 from mlc.core.nesting import flattened
 from mlc.persistence.arrays import ArrayReader
 from mlc.persistence.classes import CLASSES, listed_class
-from mlc.persistence.migrations import Stored, migrate
+from mlc.persistence.migrations import Stored, migrate, stored_in
 from mlc.persistence.packing import is_fitted_name, is_ours
 from mlc.persistence.validation import validate
 
@@ -30,8 +30,15 @@ class Unpacker:
         """The last of the objects, which holds the others. `version` is the file's format."""
         for entry in objects:
             self._objects.append(self.unpack(entry))
+        for stored in stored_in(self._foreign):  # skops saves caches too
+            stored.state = {name: value for name, value in (stored.state or {}).items() if name[0] != "_"}
         migrate(self._objects[-1], version)
-        return _made(self._objects[-1], {id(each): each for each in self._foreign})
+        done = {id(each): each for each in self._foreign}
+        model = _made(self._objects[-1], done)
+        # A foreign object keeps hold of the `Stored` itself, so that turns into the object.
+        for stored, made in [(each, _made(each, done)) for each in stored_in(self._foreign)]:
+            stored.__dict__, stored.__class__ = made.__dict__, type(made)
+        return model
 
     def unpack(self, value: Any) -> Any:
         """Plain values, with a `Stored` for each instance and class."""
@@ -108,8 +115,10 @@ def _instance(kind: type, state: dict[str, Any]) -> Any:
     """No constructor is called: as with pickle, the object is made empty and given its state."""
     declared = _fields(kind)
     for name in state.keys() - declared if is_ours(kind) else ():
-        # To pass over a later release's parameter would give other predictions without a word.
-        if not is_fitted_name(name):
+        if isinstance(getattr(kind, name, None), cached_property):
+            del state[name]
+        elif not is_fitted_name(name):
+            # To pass over a later release's parameter would give other predictions without a word.
             raise Unknown(f"the parameter {name!r} of {kind.__name__}")
     for name in state.keys() & declared:
         if "slot" in declared[name].metadata and any(isinstance(n, str) for n in flattened(state[name])):

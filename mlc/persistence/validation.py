@@ -11,6 +11,7 @@ from mlc.persistence.walking import everything_in
 
 SCIKIT_TREE = "sklearn.tree._tree.Tree"
 BOOSTED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
+SEARCH_TREES = ("sklearn.neighbors._kd_tree.KDTree", "sklearn.neighbors._ball_tree.BallTree")
 
 
 def validate(made: Any) -> None:
@@ -34,12 +35,27 @@ def validate_foreign(objects: list[Any]) -> None:
             tree = owner.tree_
             splits = tree.children_left != -1
             _check_tree(splits, tree.children_left, tree.children_right, tree.feature, owner.n_features_in_)
+        if dotted_name(type(owner)) in SEARCH_TREES:
+            _check_search_tree(*owner.__getstate__())
         for tree in (tree for step in held.get("_predictors", ()) if _is_boosted(step) for tree in step):
             nodes = tree.nodes
             splits = nodes["is_leaf"] == 0
             _check_tree(splits, nodes["left"], nodes["right"], nodes["feature_idx"], owner.n_features_in_)
             sets = nodes["bitset_idx"][splits & (nodes["is_categorical"] != 0)]
             _require(_within(sets, len(tree.raw_left_cat_bitsets)), "a tree's nodes point outside it")
+
+
+def _check_search_tree(
+    points: np.ndarray, order: np.ndarray, nodes: np.ndarray, bounds: np.ndarray, *rest: Any
+) -> None:
+    """The children of the node n are 2n + 1 and 2n + 2."""
+    rows, width = points.shape
+    count = rest[2]
+    spans = np.stack([nodes["idx_start"], nodes["idx_end"]])
+    fit = order.shape == (rows,) and bounds.shape[1:] == (count, width) and len(nodes) == count > 0
+    in_range = _within(order, rows) and _within(spans, rows + 1)
+    has_children = _within(2 * np.flatnonzero(nodes["is_leaf"] == 0) + 2, count)
+    _require(fit and in_range and has_children, "a search tree's nodes point outside it")
 
 
 def _is_boosted(step: Any) -> bool:

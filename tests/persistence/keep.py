@@ -24,12 +24,8 @@ def parts_of(model):
     return {(each["name"], attribute) for each in instances for attribute in ["", *each["state"]]}
 
 
-def load_kept(path):
-    return mlc.load_model(path, trust=mlc.read_manifest(path)["trust"])
-
-
-def outcome(model):
-    scores, labels = model.decide(model.prepare(specimens.new_rows(model)))
+def outcome(model, rows=None):
+    scores, labels = model.decide(model.prepare(specimens.new_rows(model, rows)))
     return {
         "scores": scores.astype(float).round(8).tolist(),
         "labels": labels.astype(float).round(8).tolist(),
@@ -57,7 +53,7 @@ def main():
     warnings.simplefilter("ignore")
     folder = specimens.FORMATS / str(FORMAT)
     folder.mkdir(exist_ok=True)
-    kept = set().union(*(parts_of(load_kept(path)) for path in specimens.FORMATS.glob("*/*.mlc")))
+    kept = set().union(*(parts_of(mlc.load_model(path)) for path in specimens.FORMATS.glob("*/*.mlc")))
     with open(folder / EXPECTED, "a") as expected:
         for name, model in candidates():
             path, parts = folder / f"{name}.mlc", parts_of(model)

@@ -78,9 +78,9 @@ def training_rows(kind):
     return mlc.load(FORMATS / name, labels=labels, ignore=others, task=task)
 
 
-def new_rows(model):
+def new_rows(model, name=None):
     """Rows that no model has seen, without their labels."""
-    name = "new-words.csv" if model.preparation_.vocabularies else "new-rows.csv"
+    name = name or ("new-words.csv" if model.schema_.options.text else "new-rows.csv")
     return mlc.load(FORMATS / name, like=model.schema_, labels_optional=True)
 
 
