@@ -6,7 +6,7 @@ python -m benchmarks.methods
 import click
 
 from benchmarks.harness import baseline, measure, mlc
-from mlc.registry.entries import METHODS
+from mlc.registry import METHODS
 from mlc.report.tables import render
 
 # These search over other methods. benchmarks/auto.py measures auto.

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import mlc
-from mlc.registry.entries import METHODS
+from mlc.registry import METHODS
 from mlc.report.tables import render
 
 PAGE = Path(__file__).parent.parent / "docs" / "methods.md"

@@ -15,6 +15,9 @@ from mlc.version import __version__ as __version__
 
 renamed.install()
 
+# These packages add their names to the registry, as strings. The hook above must see them imported.
+from mlc import learners, meka, methods, registry  # noqa: E402, F401
+
 # Imported on first use, so that `mlc --help` pays for none of them.
 _HOMES = {
     "Dataset": "mlc.data.dataset",
@@ -24,7 +27,7 @@ _HOMES = {
     "evaluate": "mlc.workflows.evaluating",
     "load": "mlc.data",
     "load_model": "mlc.persistence",
-    "parse_method": "mlc.registry",
+    "parse_method": "mlc.core.notation",
     "predict_file": "mlc.workflows.labelling",
     "read_manifest": "mlc.persistence",
     "save_model": "mlc.persistence",
@@ -37,13 +40,11 @@ def __getattr__(name: str) -> Any:
         return getattr(importlib.import_module(_HOMES[name]), name)
     if name == "__all__":
         return [*_HOMES, *_estimator_names()]
-    # `from mlc import startup` asks here first, and must not load the registry.
+    # `from mlc import startup` asks here first.
     if not name.startswith("_") and importlib.util.find_spec(f"mlc.{name}") is None:
-        from mlc.registry.entries import class_named
-
         names = _estimator_names()
         if registered := names.get(name) or names.get(name.lower()):
-            return class_named(registered)
+            return registry.class_named(registered)
     raise AttributeError(f"module 'mlc' has no attribute {name!r}")
 
 
@@ -52,10 +53,8 @@ def __dir__() -> list[str]:
 
 
 def _estimator_names() -> dict[str, str]:
-    from mlc.registry.entries import ALIASES, ENTRIES
-
     return (
-        {path.rpartition(".")[2]: name for name, path in ENTRIES.items()}
-        | {name: name for name in ENTRIES}
-        | ALIASES
+        {path.rpartition(".")[2]: name for name, path in registry.ENTRIES.items()}
+        | {name: name for name in registry.ENTRIES}
+        | registry.ALIASES
     )

@@ -12,8 +12,16 @@ from typing import Any
 
 MODULES = {
     "mlc.evaluation.runner": "mlc.workflows.evaluating",
+    "mlc.learners.foreign": "mlc.core.foreign.learner",
+    "mlc.learners.wrapped": "mlc.core.foreign.wrapped",
+    "mlc.meka.saved": "mlc.meka.entries",
+    "mlc.methods.foreign": "mlc.core.foreign.method",
     "mlc.persistence.labelling": "mlc.workflows.labelling",
     "mlc.persistence.training": "mlc.workflows.training",
+    "mlc.registry.entries": "mlc.registry",
+    "mlc.registry.listing": "mlc.core.listing",
+    "mlc.registry.lookup": "mlc.core.lookup",
+    "mlc.registry.notation": "mlc.core.notation",
     "mlc.report.predictions": "mlc.evaluation.predictions",
     "mlc.targets": "mlc.features.targets",
 }
@@ -26,6 +34,8 @@ NAMES = {
     "mlc.meka.weka.smo.Walkovers": "mlc.meka.weka.smo.AbsentClassVotes",
     "mlc.persistence.predict_file": "mlc.workflows.labelling.predict_file",
     "mlc.persistence.train": "mlc.workflows.training.train",
+    "mlc.registry.parse_method": "mlc.core.notation.parse_method",
+    "mlc.registry.parse_words": "mlc.core.notation.parse_words",
     "mlc.report.tables.escape_spreadsheet": "mlc.data.spreadsheet.escape_spreadsheet",
     "mlc.report.tables.unescape_spreadsheet": "mlc.data.spreadsheet.unescape_spreadsheet",
 }
@@ -79,6 +89,8 @@ def _forward_old_names(module: ModuleType) -> None:
         raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
 
     scope["__getattr__"] = old_name
+    if any(old.startswith(prefix) for old in MODULES):
+        scope.setdefault("__path__", [])  # it was a package, and its old modules must still import
     if successor:
         scope["__all__"] = [name for name in dir(importlib.import_module(successor)) if name[0] != "_"]
     if "__all__" in scope:

@@ -37,7 +37,7 @@ method_flag = click.option(
 def named_method(name: str | None) -> Any:
     """The method that `-W name` and the words after `--` describe, checked; None if there are neither."""
     from mlc.core.checks import check_method
-    from mlc.registry import parse_words
+    from mlc.core.notation import parse_words
 
     words = click.get_current_context().meta[_WORDS]
     if name is None and not words:

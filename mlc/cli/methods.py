@@ -6,7 +6,7 @@ import textwrap
 import click
 
 from mlc.cli.result_flags import FORMATS
-from mlc.registry.listing import describe_entry, entry_names
+from mlc.core.listing import describe_entry, entry_names
 from mlc.report.tables import render
 
 

@@ -10,6 +10,7 @@ from mlc.core.problem import Shape
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.limits import DENSE_SIZE, MB, SUB_MODELS
+from mlc.registry import LEARNERS, METHODS, class_named
 
 
 def check_method(method: Any, task: str | None = None) -> None:
@@ -49,8 +50,6 @@ def refusal(method: Estimator, task: str) -> str:
 
 
 def _what_can(task: str, refused: Estimator) -> str:
-    from mlc.registry.entries import LEARNERS, METHODS, class_named
-
     learners = ", ".join(name for name in LEARNERS if task in class_named(name).tasks)
     if isinstance(refused, Learner):
         return f"These learners can: {learners}."

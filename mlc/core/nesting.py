@@ -9,6 +9,7 @@ from mlc.core.estimator import Estimator
 from mlc.core.learner import Learner
 from mlc.errors import MlcError
 from mlc.features.targets import MULTICLASS, REGRESSION
+from mlc.registry import LEARNERS, class_named
 
 
 def as_learner(value: Any, task: str, owner: str = "This method") -> Learner:
@@ -16,31 +17,27 @@ def as_learner(value: Any, task: str, owner: str = "This method") -> Learner:
     if isinstance(value, Learner):
         return value
     if isinstance(value, Estimator):
-        from mlc.registry.entries import LEARNERS
-
         raise MlcError(
             f"{owner} takes a base learner ({', '.join(LEARNERS)} or a class's dotted name), but "
             f"{value.name} is a multi-label method. A method goes under ensemble, bagging, subspace or vote."
         )
-    from mlc.learners.foreign import ForeignLearner
+    from mlc.core.foreign.learner import ForeignLearner
 
     return ForeignLearner(value)
 
 
 def as_method(value: Any, task: str) -> Estimator:
     """An unfitted copy, ready to `learn`. A learner alone means `br` over it."""
-    from mlc.methods.transform.br import BinaryRelevance
-
     value = _parsed(value)
     if isinstance(value, Estimator) and not isinstance(value, Learner):
         return replace(value)
     if value is not None and not isinstance(value, Learner) and task != MULTICLASS:
-        from mlc.methods.foreign import ForeignMethod, is_method
+        from mlc.core.foreign.method import ForeignMethod, is_method
 
         if is_method(value):
             return ForeignMethod(value)
     learner = as_learner(value, task)
-    return replace(learner) if task == MULTICLASS else BinaryRelevance(learner)
+    return replace(learner) if task == MULTICLASS else class_named("br")(learner)
 
 
 def resolved(value: Any, task: str) -> Estimator:
@@ -73,7 +70,7 @@ def _spelt_out(estimator: Estimator, task: str) -> Estimator:
 
 def _parsed(value: Any) -> Any:
     if isinstance(value, str):
-        from mlc.registry import parse_method
+        from mlc.core.notation import parse_method
 
         return parse_method(value)
     if isinstance(value, type):

@@ -15,7 +15,7 @@ def find_methods(text: str, spellings: Spellings) -> list[str]:
     if found := _matches([text], spellings):
         return found
     from mlc.core.alternatives import expand
-    from mlc.registry import parse_method
+    from mlc.core.notation import parse_method
 
     with suppress(MlcError):
         each = [_matches(descriptions(method), spellings) for method in expand(parse_method(text))]

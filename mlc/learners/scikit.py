@@ -13,9 +13,9 @@ import numpy as np
 from mlc.core import Learner, Model, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import is_default
+from mlc.core.foreign.wrapped import fit_wrapped
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL, REGRESSION, TASKS
-from mlc.learners.wrapped import fit_wrapped
 
 
 class ScikitLearner(Learner):

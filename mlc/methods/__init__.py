@@ -1,1 +1,51 @@
 """Multi-label methods."""
+
+from mlc.registry import ALIASES, register
+
+_TRANSFORMATIONS = {
+    "dumb": "mlc.methods.transform.dumb.Dumb",
+    "majority_labelset": "mlc.methods.transform.majority_labelset.MajorityLabelset",
+    "br": "mlc.methods.transform.br.BinaryRelevance",
+    "brq": "mlc.methods.transform.quick.QuickRelevance",
+    "stack": "mlc.methods.transform.stack.Stacking",
+    "cc": "mlc.methods.transform.cc.ClassifierChain",
+    "pcc": "mlc.methods.transform.pcc.ProbabilisticChain",
+    "ccq": "mlc.methods.transform.quick.QuickChain",
+    "mcc": "mlc.methods.transform.mcc.MonteCarloChain",
+    "ct": "mlc.methods.transform.ct.ClassifierTrellis",
+    "bcc": "mlc.methods.transform.bcc.BayesianChain",
+    "cdn": "mlc.methods.transform.cdn.DependencyNetwork",
+    "lp": "mlc.methods.transform.lp.LabelPowerset",
+    "ps": "mlc.methods.transform.ps.PrunedSets",
+    "nsr": "mlc.methods.transform.nsr.NearestSetReplacement",
+    "rakel": "mlc.methods.transform.rakel.RAkEL",
+    "pw": "mlc.methods.transform.pw.Pairwise",
+    "clr": "mlc.methods.transform.clr.CalibratedLabelRanking",
+    "fw": "mlc.methods.transform.fw.FourClassPairwise",
+    "cw": "mlc.methods.transform.cw.CopyWeight",
+    "homer": "mlc.methods.transform.homer.HOMER",
+}
+_ADAPTATIONS = {
+    "mlknn": "mlc.methods.adapt.mlknn.MLkNN",
+    "mlc45": "mlc.methods.adapt.mlc45.MLC45",
+    "rfpct": "mlc.methods.adapt.rfpct.RFPCT",
+    "ranksvm": "mlc.methods.adapt.ranksvm.RankSVM",
+    "bpmll": "mlc.methods.adapt.bpmll.BPMLL",
+}
+_META_METHODS = {
+    "ensemble": "mlc.methods.meta.ensemble.Ensemble",
+    "bagging": "mlc.methods.meta.bagging.Bagging",
+    "subspace": "mlc.methods.meta.subspace.Subspace",
+    "vote": "mlc.methods.meta.vote.Vote",
+    "nearest_labelset": "mlc.methods.meta.nearest_labelset.NearestLabelset",
+    "ecc": "mlc.methods.meta.shorthands.ECC",
+    "eps": "mlc.methods.meta.shorthands.EPS",
+    "ebr": "mlc.methods.meta.shorthands.EBR",
+    "tune": "mlc.methods.meta.tune.Tune",
+    "auto": "mlc.methods.auto.auto.Auto",
+}
+
+register("transformation", _TRANSFORMATIONS)
+register("adaptation", _ADAPTATIONS)
+register("meta", _META_METHODS)
+ALIASES["lc"] = "lp"

@@ -9,8 +9,7 @@ needs a default that gives the old behaviour; any other change to a name or an a
 import importlib
 from functools import cache
 
-from mlc.meka.saved import SAVED_CLASSES
-from mlc.registry.entries import ENTRIES
+from mlc.registry import ENTRIES, SAVED_CLASSES
 
 _PARTS = {
     "Attribute": "mlc.features.attribute.Attribute",
@@ -55,13 +54,13 @@ _PARTS = {
     "auto.Member": "mlc.methods.auto.candidates.Member",
     "auto.View": "mlc.methods.auto.views.View",
     # Around classes from outside mlc.
-    "ForeignLearner": "mlc.learners.foreign.ForeignLearner",
-    "ForeignMethod": "mlc.methods.foreign.ForeignMethod",
-    "Guarded": "mlc.learners.foreign.Guarded",
+    "ForeignLearner": "mlc.core.foreign.learner.ForeignLearner",
+    "ForeignMethod": "mlc.core.foreign.method.ForeignMethod",
+    "Guarded": "mlc.core.foreign.learner.Guarded",
     "Recipe": "mlc.core.recipe.Recipe",
-    "Wrapped": "mlc.learners.wrapped.Wrapped",
+    "Wrapped": "mlc.core.foreign.wrapped.Wrapped",
 }
-CLASSES = ENTRIES | SAVED_CLASSES | _PARTS
+CLASSES = {**ENTRIES, **SAVED_CLASSES, **_PARTS}
 
 _NAMES = {path: name for name, path in CLASSES.items()}
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from mlc.core import Estimator
+from mlc.core.notation import parse_method
 from mlc.errors import MlcError
 from mlc.features import Attribute
 from mlc.persistence.arrays import KINDS, ArrayWriter
 from mlc.persistence.classes import dotted_name, stable_name
 from mlc.persistence.trust import importable_name
-from mlc.registry import parse_method
 
 
 class Packer:

@@ -62,7 +62,7 @@ def run_protocol(
     progress: bool = False,
 ) -> Result:
     if isinstance(method, str):
-        from mlc.registry import parse_method
+        from mlc.core.notation import parse_method
 
         method = parse_method(method)
     check_method(method, data.task)

@@ -25,7 +25,7 @@ def train(
     if isinstance(method, Dataset):
         raise MlcError("train takes the method first, then the data.")
     if isinstance(method, str):
-        from mlc.registry import parse_method
+        from mlc.core.notation import parse_method
 
         method = parse_method(method)
     with cores(jobs):

@@ -245,7 +245,7 @@ def test_a_terminal_shows_progress():
 
 
 def test_methods_lists_and_describes(cli):
-    from mlc.registry.entries import ENTRIES
+    from mlc.registry import ENTRIES
 
     assert {line.split()[0] for line in cli("methods").out.splitlines()} >= set(ENTRIES)
     described = cli("methods", "PS").out

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mlc
-from mlc.registry.entries import METHODS, class_named
+from mlc.registry import METHODS, class_named
 from tests import synthetic
 
 OVER_A_LEARNER = [name for name in METHODS if "learner" in {each.name for each in fields(class_named(name))}]

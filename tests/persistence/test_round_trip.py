@@ -14,7 +14,7 @@ from hypothesis.extra import numpy as arrays
 import mlc
 from mlc.core import Estimator
 from mlc.persistence.classes import CLASSES, listed_class, stable_name
-from mlc.registry.entries import ENTRIES
+from mlc.registry import ENTRIES
 from tests import synthetic
 from tests.persistence import specimens
 

@@ -4,11 +4,11 @@ from dataclasses import fields
 
 import pytest
 
+from mlc.core.notation import parse_method
 from mlc.meka.grammar import build
 from mlc.meka.names import CLASSES
 from mlc.meka.options import split_words
-from mlc.registry import parse_method
-from mlc.registry.entries import ENTRIES, class_named
+from mlc.registry import ESTIMATORS, class_named
 
 IGNORE_THE_FEATURES = ("dumb", "majority_labelset", "majority")
 
@@ -23,7 +23,7 @@ _SMALLER = {
     "mlp": {"hidden_layer_sizes": 8, "max_iter": 20, "learning_rate_init": 0.2},
 }
 
-for_everything = pytest.mark.parametrize("name", ENTRIES)
+for_everything = pytest.mark.parametrize("name", ESTIMATORS)
 quietly = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
@@ -47,7 +47,7 @@ _OPTIONS = [
 ]
 # The registry, the variants that run other code, and MEKA's command lines.
 EVERY_SPELLING = [
-    *ENTRIES,
+    *ESTIMATORS,
     *(f"{method}(kernel='{kernel}')" for method in ("svm", "ranksvm") for kernel in ("rbf", "poly")),
     *(f"{method}({learner})" for method in ("lp", "cc") for learner in ("svm", "nb", "ridge", "j48")),
     "knn(metric='cosine', weights='distance')",
@@ -65,4 +65,4 @@ def spelt(spelling):
     if spelling.startswith(("meka.", "weka.")):
         name, *words = split_words(spelling)
         return build(name, words)
-    return quick(spelling) if spelling in ENTRIES else parse_method(spelling)
+    return quick(spelling) if spelling in ESTIMATORS else parse_method(spelling)

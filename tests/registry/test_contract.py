@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 import mlc
 from mlc.features.targets import MULTICLASS, MULTITARGET, REGRESSION
 from mlc.parallel import cores
-from mlc.registry.entries import ENTRIES, LEARNERS, METHODS, class_named
+from mlc.registry import ENTRIES, LEARNERS, METHODS, class_named
 from tests import synthetic
 from tests.registry.everything import IGNORE_THE_FEATURES, for_everything, quick, quietly
 
@@ -212,7 +212,7 @@ def test_sparse_labels_are_taken_too():
 
 
 def test_every_entry_is_described_and_importable():
-    from mlc.registry.listing import describe_entry
+    from mlc.core.listing import describe_entry
 
     for name in ENTRIES:
         entry = describe_entry(name)

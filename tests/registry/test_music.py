@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mlc
-from mlc.registry.entries import METHODS
+from mlc.registry import METHODS
 
 
 @pytest.fixture(scope="module")

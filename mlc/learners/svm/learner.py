@@ -136,7 +136,7 @@ class SVM(Learner):
     def _train_regressor(self, problem: Problem) -> Model:
         from sklearn.svm import SVR
 
-        from mlc.learners.wrapped import fit_wrapped
+        from mlc.core.foreign.wrapped import fit_wrapped
 
         gamma = gamma_for(self.gamma, problem.X.store)
         shape = {"kernel": self.kernel, "gamma": gamma, "degree": self.degree, "coef0": self.coef0}

@@ -10,7 +10,7 @@ from mlc.core.parameters import Constraint
 from mlc.features import Prepared
 from mlc.meka.classes.base import MULTI_LABEL, MekaClass
 from mlc.methods.transform.clr import CalibratedLabelRanking
-from mlc.registry.entries import class_named
+from mlc.registry import class_named
 
 _CLUSTERINGS = {"balancedclustering": "balanced", "clustering": "kmeans", "random": "random"}
 _NODES = {"binaryrelevance": "br", "labelpowerset": "lp", "classifierchain": "cc"}

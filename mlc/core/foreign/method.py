@@ -8,13 +8,13 @@ import numpy as np
 from mlc.core import Estimator, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import describe
+from mlc.core.foreign.wrapped import accepts_sparse, features_for
 from mlc.core.numerics import sigmoid
 from mlc.core.recipe import build, class_of, name_of, naming_errors, seeded_globals, tags_of, takes_weights
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.matrices import one_hot
 from mlc.features.targets import MULTILABEL, MULTITARGET, REGRESSION
-from mlc.learners.wrapped import accepts_sparse, features_for
 
 
 def is_method(foreign: Any) -> bool:

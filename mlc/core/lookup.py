@@ -10,7 +10,7 @@ from typing import Any
 from mlc.core.estimator import Estimator
 from mlc.core.recipe import Recipe
 from mlc.errors import MlcError, suggest
-from mlc.registry.entries import ALIASES, ENTRIES, class_named
+from mlc.registry import ALIASES, ENTRIES, class_named
 
 PLUGIN_GROUP = "mlc.methods"
 

@@ -8,11 +8,11 @@ import numpy as np
 from mlc.core import Learner, Model, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import describe
+from mlc.core.foreign.wrapped import Wrapped, accepts_sparse, fit_wrapped
 from mlc.core.recipe import build, name_of, seeded_globals, tags_of, takes_weights
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.targets import REGRESSION, TASKS, Targets
-from mlc.learners.wrapped import Wrapped, accepts_sparse, fit_wrapped
 
 
 class ForeignLearner(Learner):

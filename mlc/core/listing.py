@@ -6,15 +6,9 @@ from typing import Any
 
 from mlc.core import Estimator
 from mlc.core.describing import describe
-from mlc.registry.entries import ADAPTATIONS, ALIASES, ENTRIES, LEARNERS, META_METHODS, TRANSFORMATIONS
-from mlc.registry.lookup import find_class, plugins
+from mlc.core.lookup import find_class, plugins
+from mlc.registry import ALIASES, ENTRIES, KINDS
 
-_KINDS = {
-    "transformation": TRANSFORMATIONS,
-    "adaptation": ADAPTATIONS,
-    "meta": META_METHODS,
-    "learner": LEARNERS,
-}
 _SLOTS = {
     "learner": ("logistic", "a learner"),
     "method": ("br", "a method"),
@@ -28,7 +22,7 @@ def entry_names() -> list[str]:
 
 def describe_entry(name: str) -> dict[str, Any]:
     name = name if "." in name else ALIASES.get(name.lower(), name.lower())
-    entry: dict[str, Any] = {"name": name, "kind": next((k for k in _KINDS if name in _KINDS[k]), "plug-in")}
+    entry: dict[str, Any] = {"name": name, "kind": next((k for k in KINDS if name in KINDS[k]), "plug-in")}
     # A broken plug-in is named when it is used, and must not hide the list.
     try:
         found = find_class(name)

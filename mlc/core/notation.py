@@ -9,18 +9,18 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from mlc.core.lookup import construct
 from mlc.core.recipe import Recipe
 from mlc.errors import MlcError
 from mlc.limits import NESTING
-from mlc.registry.lookup import construct
+from mlc.registry import JAVA_PACKAGES
 
 _CONSTANTS = {"true": True, "false": False, "none": None}
-_JAVA_CLASS = re.compile(r"(meka|weka)\.")
 
 
 def parse_method(text: str) -> Any:
     """An estimator, or a `Recipe` for a foreign class. Lists of alternatives stay in it."""
-    if _JAVA_CLASS.match(text.strip()) and "(" not in text:
+    if _is_java(text.strip()) and "(" not in text:
         return _java_class(text.split())
     return _method(_tree(text), text)
 
@@ -29,7 +29,7 @@ def parse_words(name: str, words: Sequence[str]) -> Any:
     """`-W name` and the words after `--`."""
     depth = sum(word == "-W" for word in words) + 1
     NESTING.check(depth, f"The method is nested {depth} levels deep")
-    if _JAVA_CLASS.match(name) and "(" not in name:
+    if _is_java(name) and "(" not in name:
         return _java_class([*name.split(), *words])
     if not words:
         return parse_method(name)
@@ -57,10 +57,13 @@ def parse_words(name: str, words: Sequence[str]) -> Any:
     return construct(_name(call, name), positional, keywords)
 
 
-def _java_class(words: list[str]) -> Any:
-    from mlc.meka import method_from_words
+def _is_java(name: str) -> bool:
+    package, dot, _ = name.partition(".")
+    return bool(dot) and package in JAVA_PACKAGES
 
-    return method_from_words(words)
+
+def _java_class(words: list[str]) -> Any:
+    return JAVA_PACKAGES[words[0].partition(".")[0]](words)
 
 
 def _tree(text: str) -> ast.expr:
@@ -81,7 +84,7 @@ def _method(node: ast.expr, text: str) -> Any:
     if isinstance(node, ast.List):
         return [_method(item, text) for item in node.elts]
     name = _name(node, text)
-    if _JAVA_CLASS.match(name):
+    if _is_java(name):
         return _java_class([name, *_java_options(node, text)])
     method = construct(name, *_arguments(node, text))
     if isinstance(method, Recipe) and not hasattr(method.factory, "fit"):

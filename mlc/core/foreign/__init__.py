@@ -1,0 +1,1 @@
+"""Classes from outside mlc, adapted to the contract."""

@@ -1,0 +1,53 @@
+"""The names of the Java classes and of their fitted parts. Model files hold them, so a name is for ever.
+
+Imported with mlc itself, so it holds only strings.
+"""
+
+LABEL, TARGET, WEKA = "meka.classifiers.multilabel.", "meka.classifiers.multitarget.", "weka.classifiers."
+DUMB = "DumbClassifier"
+
+
+def _entries(package: str, module: str, names: str) -> dict[str, str]:
+    return {package + name: f"mlc.meka.{module}.{name.rpartition('.')[2]}" for name in names.split()}
+
+
+# Where a short name fits several, the first is meant.
+CLASSES = {
+    **_entries(LABEL, "classes.binary", "BR BRq RT FW MajorityLabelset meta.MBR"),
+    **_entries(LABEL, "classes.chains", "CC CCq PCC MCC CT BCC CDN"),
+    **_entries(LABEL, "classes.powersets", "LC PS PSt RAkEL RAkELd"),
+    **_entries(LABEL, "classes.mulan", "MULAN"),
+    **_entries(
+        LABEL + "meta.", "classes.meta", "EnsembleML BaggingML BaggingMLdup RandomSubspaceML SubsetMapper"
+    ),
+    **_entries(TARGET, "classes.binary", "CR"),
+    TARGET + "CC": "mlc.meka.classes.chains.TargetCC",
+    TARGET + "BCC": "mlc.meka.classes.chains.TargetBCC",
+    **_entries(TARGET, "classes.chains", "CCp"),
+    **_entries(TARGET, "classes.powersets", "NSR"),
+    **_entries(TARGET + "meta.", "classes.meta", "EnsembleMT BaggingMT"),
+    **_entries(WEKA + "multilabel.", "classes.binary", DUMB),
+    **_entries(WEKA + "trees.", "weka.trees", "J48 RandomForest RandomTree DecisionStump"),
+    **_entries(WEKA + "bayes.", "weka.bayes", "NaiveBayes NaiveBayesMultinomial"),
+    **_entries(WEKA + "functions.", "weka.smo", "SMO"),
+    **_entries(WEKA + "functions.", "weka.logistic", "Logistic"),
+    **_entries(WEKA + "functions.", "weka.sgd", "SGD"),
+    **_entries(WEKA + "lazy.", "weka.ibk", "IBk"),
+    **_entries(WEKA + "rules.", "weka.zero_r", "ZeroR"),
+}
+
+_FITTED_PARTS = {
+    "base": "Verdicts",
+    "bayes": "Likelihoods MultinomialModel NaiveBayesModel",
+    "calibration": "Coupled Curves",
+    "ibk": "IBkModel Reference",
+    "kernels": "NormalisedPolynomial Pearson",
+    "scaling": "RawLinear Scaled Scaling",
+    "smo": "AbsentClassVotes",
+}
+
+SAVED_CLASSES = CLASSES | {
+    f"weka.{name}": f"mlc.meka.weka.{module}.{name}"
+    for module, names in _FITTED_PARTS.items()
+    for name in names.split()
+}
