@@ -49,6 +49,17 @@ _FLAGS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
         ("--encoding",),
         {"metavar": "NAME", "help": "Of text that is not Unicode or Windows-1252."},
     ),
+    "no_header": (
+        ("--no-header/--header",),
+        {"default": None, "help": "Whether a CSV's first row is data. Its columns are then column1, ..."},
+    ),
+    "delimiter": (
+        ("--delimiter",),
+        {"metavar": "C", "help": "What parts a CSV's cells, such as ';' or tab."},
+    ),
+    "quoting": (("--quoting",), {"metavar": "csv|none", "help": "With none, a quote is ordinary text."}),
+    "skip_rows": (("--skip-rows",), {"type": int, "metavar": "N", "help": "Lines above a CSV's table."}),
+    "decimal": (("--decimal",), {"metavar": "C", "help": "A CSV's decimal mark, '.' or ','."}),
 }
 
 

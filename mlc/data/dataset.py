@@ -28,6 +28,11 @@ class DataOptions:
     group: str | None = None
     task: str | None = None
     encoding: str | None = None
+    no_header: bool | None = None
+    delimiter: str | None = None
+    quoting: str | None = None
+    skip_rows: int | None = None
+    decimal: str | None = None
 
 
 @dataclass(frozen=True)

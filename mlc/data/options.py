@@ -12,7 +12,11 @@ from mlc.features.targets import TASKS
 _FIELDS = tuple(field.name for field in fields(DataOptions))
 _ALIASES = {"L": "label_count", "C": "label_count"} | {name.replace("_", "-"): name for name in _FIELDS}
 _NAME_LISTS = ("labels", "ignore", "text")
+_CHOICES = {"quoting": ("csv", "none"), "decimal": (".", ",")}
+_DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
+# These describe one file and not its data, so the next file may differ.
+LAYOUT = ("no_header", "delimiter", "quoting", "skip_rows", "decimal")
 OPTION_KEYS = frozenset({*_FIELDS, *_ALIASES})
 
 
@@ -47,13 +51,17 @@ def inheriting(options: DataOptions, training: DataOptions) -> DataOptions:
         name: getattr(options, name) for name in _FIELDS if getattr(options, name) != getattr(defaults, name)
     }
     given.pop("text", None)  # the text columns are features, and so are the training file's to choose
-    given["encoding"] = options.encoding
+    given |= {name: getattr(options, name) for name in ("encoding", *LAYOUT)}
     return replace(training, **given)
 
 
 def _checked(name: str, key: str, value: Any) -> Any:
-    if name == "label_count":
-        if isinstance(value, bool) or not hasattr(value, "__index__"):
+    if name == "no_header":
+        if not isinstance(value, bool):
+            raise MlcError(f"The data option {key} must be true or false, not {value!r}.")
+        return value
+    if name in ("label_count", "skip_rows"):
+        if isinstance(value, bool) or not hasattr(value, "__index__") or (name == "skip_rows" and value < 0):
             raise MlcError(f"The data option {key} must be a whole number, not {value!r}.")
         return int(value)
     if name in _NAME_LISTS:
@@ -68,6 +76,14 @@ def _checked(name: str, key: str, value: Any) -> Any:
         value = value.lower().replace("-", "")
         if value not in TASKS:
             raise MlcError(f"The task must be one of {', '.join(TASKS)}, not {value!r}.")
+    if name in _CHOICES and (value := value.lower()) not in _CHOICES[name]:
+        raise MlcError(
+            f"The data option {key} must be {' or '.join(map(repr, _CHOICES[name]))}, not {value!r}."
+        )
+    if name == "delimiter":
+        value = _DELIMITER_NAMES.get(value.lower(), value)
+        if len(value) != 1 or value in '"\r\n':
+            raise MlcError(f"The delimiter must be one character, such as ';' or tab, not {value!r}.")
     if name == "encoding":
         try:
             "a".encode(value)

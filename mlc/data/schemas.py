@@ -7,7 +7,7 @@ import numpy as np
 from mlc.data import catalog
 from mlc.data.dataset import Schema
 from mlc.data.formats import CSV
-from mlc.data.label_lists import listed_labels
+from mlc.data.label_lists import listed_labels, separator_advice
 from mlc.data.roles import Claim, Roles
 from mlc.data.table import Table, as_text
 from mlc.data.tasks import find_targets
@@ -66,14 +66,8 @@ def _listed_targets(table: Table, roles: Roles, position: int) -> Targets:
             f"{roles.source.name}: {column} has labels that differ only in letter case or spelling, and they "
             f"are kept apart: {listed(twins, 4)}."
         )
-    if not any(cell and separator in cell for cell in cells):
-        for other in "|;,":
-            if other != separator and (example := next((name for name in names if other in name), None)):
-                notify(
-                    f"{roles.source.name}: no cell of {column} holds {separator!r}, so {quoted(example)} is "
-                    f"one label. If it is a list, use --list-separator '{other}'."
-                )
-                break
+    if advice := separator_advice(cells, separator, names):
+        notify(f"{roles.source.name}, column {column}: {advice}")
     return Targets.binary(names)
 
 

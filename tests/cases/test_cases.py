@@ -13,8 +13,6 @@ CASES = [
 ]
 NOT_YET_MENDED = {
     "26-no-header",
-    "27-lists-of-numbers",
-    "28-multi-hot",
     "29-late-quote",
     "30-hashtag-row",
     "31-texts-of-several-lines",
