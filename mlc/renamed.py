@@ -32,6 +32,8 @@ NAMES = {
     "mlc.experiments.store.Store": "mlc.experiments.store.ResultStore",
     "mlc.features.prepared.Store": "mlc.features.prepared.FeatureStore",
     "mlc.meka.weka.smo.Walkovers": "mlc.meka.weka.smo.AbsentClassVotes",
+    "mlc.native.kernel.Kernel": "mlc.native.kernel.CompiledLoop",
+    "mlc.native.kernel.host_machine": "mlc.native.machine.host_machine",
     "mlc.persistence.predict_file": "mlc.workflows.labelling.predict_file",
     "mlc.persistence.train": "mlc.workflows.training.train",
     "mlc.registry.parse_method": "mlc.core.notation.parse_method",

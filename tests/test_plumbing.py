@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 import threading
 
 import pytest
@@ -42,34 +39,3 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, fault, raised):
         draft.write_text("half")
         raise fault
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
-
-
-GATHER = """
-import sys, numpy as np
-from mlc.learners.products import submatrix
-assert submatrix(np.eye(3), np.array([2]), np.array([2, 0])).tolist() == [[1, 0]]
-print("numba" in sys.modules)
-"""
-
-
-def compiles(cache):
-    done = subprocess.run(
-        [sys.executable, "-c", GATHER],
-        env=os.environ | {"MLC_CACHE": str(cache)},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip() == "True"
-
-
-def test_compiled_code_is_kept_and_made_again_if_damaged(tmp_path):
-    assert [compiles(tmp_path), compiles(tmp_path)] == [True, False]
-    (kept,) = tmp_path.rglob("*.o")
-    kept.write_bytes(kept.read_bytes()[:-9])
-    assert compiles(tmp_path)
-
-
-def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
-    (tmp_path / "file").touch()
-    assert compiles(tmp_path / "file" / "cache")

@@ -3,9 +3,14 @@
 Importing numba costs more than most whole runs. So the machine code is kept in the user's cache and later
 processes load it with llvmlite alone. Where the cache cannot be written, every process compiles afresh.
 
-A `@kernel` takes C-contiguous arrays, ints and floats, and returns an int or nothing. It cannot allocate or
-raise: its caller passes in scratch space. It releases the GIL. It may use the kernels and constants of any
-module in its own folder, since a change to any of those makes the kept code stale.
+A `@kernel` takes C-contiguous arrays, ints, floats and bundles of these, by position. A bundle is a
+`NamedTuple`, and may hold other bundles. Each combination of types is compiled separately, so pass a float
+where a float is meant. Called from Python, a loop returns an int or nothing, and releases the GIL. It cannot
+allocate or recurse: its caller passes in scratch space. It may use the loops, bundles and constants of any
+module, and is compiled again only when one of those that it uses has changed.
+
+`NUMBA_DISABLE_JIT=1` runs the loops as Python, for debugging. `NUMBA_BOUNDSCHECK=1` compiles them with
+bounds checks, so that an index outside its array raises IndexError.
 """
 
 from mlc.native.kernel import kernel

@@ -1,72 +1,162 @@
-"""From a kernel's Python source to machine code that needs nothing of numba to run."""
+"""From a loop's Python source to machine code that needs nothing of numba to run.
 
-from types import FunctionType
+Left to itself, numba optimises and assembles every function with all its callees inside it, and again for
+each literal argument. Here it only translates each function, once, and LLVM then optimises the whole.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import count
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
-from mlc.native.intrinsics import INTRINSICS
-from mlc.native.kernel import ENTRY, Kernel, Signature, host_machine
+from mlc.native import intrinsics  # noqa: F401  (importing it registers them)
+from mlc.native.arguments import ArgumentType, Signature
+from mlc.native.kernel import BOUNDS_CHECKED, CompiledLoop
+from mlc.native.machine import ENTRY, FAILED, host_machine
 
-_C_LIBRARY = {"exp", "log", "log2", "log1p", "pow", "sqrt", "tanh", "memcpy", "memmove", "memset"}
-# Nothing calls the inner functions from Python, and leaving out their wrappers shortens compiling.
-_OPTIONS: dict[str, Any] = {
+_C_LIBRARY = {"exp", "exp2", "expm1", "log", "log2", "log1p", "pow", "sqrt", "tanh"}
+_C_LIBRARY |= {f"{name}f" for name in _C_LIBRARY} | {"memcpy", "memmove", "memset"}
+_OPTIONS = {
+    "nopython": True,
     "error_model": "numpy",
+    "boundscheck": BOUNDS_CHECKED,
     "_nrt": False,
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
+_WORD = ir.IntType(64)
 
 
-def compile_kernel(kernel: Kernel, signature: Signature) -> Any:
-    """Compile a C entry point that takes each array as a pointer and its shape."""
-    names, types, arguments = [], [], []
-    for position, (dtype, dimensions) in enumerate(signature):
-        name, element = f"a{position}", numba.from_dtype(np.dtype(dtype))
-        shape = [f"{name}_{axis}" for axis in range(dimensions)]
-        names += [name, *shape]
-        types += [numba.types.CPointer(element) if dimensions else element] + [numba.int64] * dimensions
-        arguments.append(f"carray({name}, ({', '.join(shape)},))" if dimensions else name)
-    call = f"body({', '.join(arguments)})"
-    returns_nothing = kernel.function.__annotations__.get("return") in (None, "None")
-    lines = [call, "return 0"] if returns_nothing else [f"return {call}"]
-    scope = {"carray": numba.carray, "body": _jitted(kernel, {}), "__name__": __name__}
-    exec(f"def entry({', '.join(names)}):\n    " + "\n    ".join(lines), scope)
-    return numba.cfunc(numba.int64(*types), error_model="numpy")(scope["entry"])
-
-
-def machine_code(compiled: Any) -> bytes | None:
-    """An object file for the entry point, or None if it still calls into numba or Python."""
-    module = llvm.parse_assembly(compiled.inspect_llvm())
-    for symbol in [*module.functions, *module.global_variables]:
-        if symbol.name == compiled.native_name:
-            symbol.name = ENTRY
-        elif not symbol.is_declaration and not symbol.name.startswith("llvm."):
+def compile_kernel(kernel: CompiledLoop, signature: Signature) -> Any:
+    """An optimised LLVM module that offers nothing but the entry point."""
+    body = _translated(kernel, tuple(map(_numba_type, signature)))
+    module = llvm.parse_assembly(str(_entry_point(body)))
+    for library in _libraries(body.library, set()):
+        module.link_in(library._get_module_for_linking(), preserve=True)
+    for symbol in _symbols(module):
+        if not (symbol.is_declaration or symbol.name == ENTRY or symbol.name.startswith("llvm.")):
             symbol.linkage = "internal"
-    machine = host_machine()
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    builder = llvm.create_pass_builder(host_machine(), llvm.create_pipeline_tuning_options(speed_level=3))
     builder.getModulePassManager().run(module, builder)
-    needed = {
-        symbol.name for symbol in [*module.functions, *module.global_variables] if symbol.is_declaration
-    }
-    if any(not name.startswith("llvm.") for name in needed - _C_LIBRARY):
-        return None
-    return machine.emit_object(module)
+    return module
 
 
-def _jitted(kernel: Kernel, made: dict[Kernel, Any]) -> Any:
-    """The kernel as a numba function, in a copy of its module where the other kernels are such too."""
-    if kernel not in made:
-        source = kernel.function
-        scope = dict(source.__globals__)
-        copy = FunctionType(source.__code__, scope, source.__name__, source.__defaults__)
-        fastmath = {"reassoc", "contract", "nsz"} if kernel.reorder else False
-        made[kernel] = numba.njit(fastmath=fastmath, **_OPTIONS)(copy)
-        for name, part in source.__globals__.items():
-            if isinstance(part, Kernel):
-                scope[name] = _jitted(part, made)
-            elif isinstance(part, FunctionType):
-                scope[name] = INTRINSICS.get(part, part)
-    return made[kernel]
+def is_self_contained(compiled: Any) -> bool:
+    """Whether another process could run it: it calls nothing of numba or Python, and holds no address."""
+    needed = {symbol.name for symbol in _symbols(compiled) if symbol.is_declaration} - _C_LIBRARY
+    addresses = any(symbol.name.startswith("numba.dynamic") for symbol in compiled.global_variables)
+    return not addresses and all(name.startswith("llvm.") for name in needed)
+
+
+def machine_code(compiled: Any) -> bytes:
+    """The module as an object file."""
+    return host_machine().emit_object(compiled)
+
+
+class _Unoptimised(JITCodeLibrary):
+    """Holds one function as numba translated it, with its callees listed and not linked in."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        return self._final_module
+
+
+@cache
+def _translated(loop: CompiledLoop, argument_types: tuple[Any, ...]) -> Any:
+    for used in loop.used.values():
+        if isinstance(used, CompiledLoop):
+            _declare(used)
+    flags, typing, target = compiler.Flags(), cpu_target.typing_context, cpu_target.target_context
+    fastmath = {"reassoc", "contract", "nsz"} if loop.reorder else False
+    cpu_target.options.parse_as_flags(flags, _OPTIONS | {"fastmath": fastmath})
+    flags.no_compile = True
+    library = _Unoptimised(target.codegen(), loop.function.__name__)
+    return compiler.compile_extra(typing, target, loop.function, argument_types, None, flags, {}, library)
+
+
+@cache
+def _declare(loop: CompiledLoop) -> None:
+    """Teach numba to call this loop from another."""
+
+    class Call(AbstractTemplate):
+        key = loop
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            if keywords:
+                return None
+            return _translated(loop, tuple(map(types.unliteral, arguments))).signature
+
+    @lower_builtin(loop, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        callee = _translated(loop, signature.args)
+        context.add_linking_libs([callee.library])
+        return context.call_internal(builder, callee.fndesc, callee.signature, arguments)
+
+    infer_global(loop, types.Function(Call))
+
+
+def _numba_type(argument: ArgumentType) -> Any:
+    if argument is int or argument is float:
+        return types.int64 if argument is int else types.float64
+    if isinstance(argument[1], tuple):
+        return types.BaseTuple.from_types([_numba_type(field) for field in argument[1]], argument[0])
+    return types.Array(numba.from_dtype(argument[0]), argument[1], "C")
+
+
+def _entry_point(body: Any) -> ir.Module:
+    """`int64 entry(int64 *words)`, which rebuilds the arguments that `flatten` took apart."""
+    context, returned = body.target_context, body.signature.return_type
+    if not isinstance(returned, types.Integer | types.Boolean | types.NoneType):
+        raise TypeError(f"{body.fndesc.qualname} is called from Python, so it must return an int or nothing")
+    module = context.create_module(ENTRY)
+    entry = ir.Function(module, ir.FunctionType(_WORD, [_WORD.as_pointer()]), ENTRY)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    words = (builder.load(builder.gep(entry.args[0], [_WORD(place)]), align=1) for place in count())
+    arguments = [_rebuilt(context, builder, kind, words) for kind in body.signature.args]
+    status, result = context.call_internal_no_propagate(builder, body.fndesc, body.signature, arguments)
+    result = _WORD(0) if returned == types.none else context.cast(builder, result, returned, types.int64)
+    builder.ret(builder.select(status.is_error, _WORD(FAILED), result))
+    return module
+
+
+def _rebuilt(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        return context.make_tuple(builder, kind, [_rebuilt(context, builder, field, words) for field in kind])
+    if not isinstance(kind, types.Array):
+        return builder.bitcast(next(words), context.get_value_type(kind))
+    array = context.make_array(kind)(context, builder)
+    data = builder.inttoptr(next(words), array.data.type)
+    shape = [next(words) for _ in range(kind.ndim)]
+    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+def _libraries(library: Any, seen: set[Any]) -> Iterator[Any]:
+    """This one and all that it calls. Those of numba's own functions already hold their callees."""
+    if library not in seen:
+        seen.add(library)
+        yield library
+        for callee in library._linking_libraries if isinstance(library, _Unoptimised) else ():
+            yield from _libraries(callee, seen)
+
+
+def _symbols(module: Any) -> list[Any]:
+    return [*module.functions, *module.global_variables]

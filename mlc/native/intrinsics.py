@@ -1,13 +1,15 @@
-"""The functions of `lanes.py` as LLVM vector instructions."""
+"""The functions of `lanes.py` and `stopping.py` as LLVM instructions."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from mlc.native import lanes
+from mlc.native.stopping import stop_requested
 
 
 class _Lanes(types.Type):
@@ -23,51 +25,48 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(element, lanes.LANES))
 
 
-def _address(context: Any, builder: Any, kind: Any, arguments: Any) -> Any:
+def _implements(function: Any, result_type: Callable[..., Any]) -> Any:
+    type_callable(function)(lambda typing: result_type)
+    return lower_builtin(function, types.VarArg(types.Any))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind = signature.args[0]
     array = context.make_array(kind)(context, builder, arguments[0])
-    cell = cgutils.get_item_pointer(context, builder, kind, array, arguments[1:3])
+    line, start = (context.cast(builder, arguments[at], signature.args[at], types.intp) for at in (1, 2))
+    if context.enable_boundscheck:
+        for place in (start, builder.add(start, start.type(lanes.LANES - 1))):
+            cgutils.get_item_pointer(context, builder, kind, array, [line, place], boundscheck=True)
+    cell = cgutils.get_item_pointer(context, builder, kind, array, [line, start])
     return builder.bitcast(cell, context.get_value_type(_Lanes(kind.dtype)).as_pointer())
 
 
-@intrinsic
-def _load(typing: Any, array: Any, line: Any, start: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, arguments), align=1)
-
-    return _Lanes(array.dtype)(array, types.intp, types.intp), emit
+@_implements(lanes.load, lambda array, line, start: _Lanes(array.dtype))
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_address(context, builder, signature, arguments), align=1)
 
 
-@intrinsic
-def _store(typing: Any, array: Any, line: Any, start: Any, values: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[3], _address(context, builder, array, arguments), align=1)
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp, types.intp, _Lanes(array.dtype)), emit
+@_implements(lanes.store, lambda array, line, start, run: types.none if run == _Lanes(array.dtype) else None)
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.store(arguments[3], _address(context, builder, signature, arguments), align=1)
+    return context.get_dummy_value()
 
 
-@intrinsic
-def _filled(typing: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        blank = context.get_value_type(signature.return_type)(ir.Undefined)
-        first = builder.insert_element(blank, arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), lanes.LANES)(None))
-
-    return _Lanes(value)(value), emit
+@_implements(lanes.filled, lambda value: _Lanes(value))
+def _filled(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    blank = context.get_value_type(signature.return_type)(ir.Undefined)
+    first = builder.insert_element(blank, arguments[0], ir.IntType(32)(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), lanes.LANES)(None))
 
 
-@intrinsic
-def _multiply_add(typing: Any, first: Any, second: Any, addend: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        product = builder.fmul(*arguments[:2], flags=["contract"])
-        return builder.fadd(product, arguments[2], flags=["contract"])
-
-    return first(first, first, first), emit
+@_implements(lanes.multiply_add, lambda first, second, addend: first if first == second == addend else None)
+def _multiply_add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    product = builder.fmul(*arguments[:2], flags=["contract"])
+    return builder.fadd(product, arguments[2], flags=["contract"])
 
 
-INTRINSICS: dict[Any, Any] = {
-    lanes.load: _load,
-    lanes.store: _store,
-    lanes.filled: _filled,
-    lanes.multiply_add: _multiply_add,
-}
+@_implements(stop_requested, lambda flag: types.boolean)
+def _stop_requested(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    flag = context.make_array(signature.args[0])(context, builder, arguments[0])
+    value = builder.load_atomic(flag.data, "monotonic", signature.args[0].dtype.bitwidth // 8)
+    return cgutils.as_bool_bit(builder, value)

@@ -1,127 +1,119 @@
-"""Calling compiled code, and keeping it between processes."""
+"""The `@kernel` decorator, and the call of a compiled loop."""
 
-import ctypes
-import hashlib
+import os
+import struct
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from hashlib import sha256
+from opcode import EXTENDED_ARG, opmap
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from mlc.errors import MlcError, notify
-from mlc.files import cache_folder, replacing
+from mlc.errors import notify
+from mlc.native.arguments import Signature, flatten
+from mlc.native.cache import cache_path, read_code, write_code
+from mlc.native.machine import FAILED, load_entry
 
-# Per argument: an array's dtype and dimensions, or a scalar's dtype and 0.
-Signature = tuple[tuple[str, int], ...]
-
-ENTRY = "mlc_entry"
-_DIGEST_SIZE = 32
+INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
+BOUNDS_CHECKED = os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
 _llvm_lock = threading.Lock()
 
 
-class Kernel:
+class CompiledLoop:
+    """A function that is compiled, or loaded from the cache, when it is first called with new types."""
+
     def __init__(self, function: Callable[..., Any], reorder: bool) -> None:
         self.function = function
         self.reorder = reorder
-        self._entries: dict[Signature, Any] = {}
+        self._entries: dict[Signature, Callable[[bytes], int]] = {}
 
-    def __call__(self, *arguments: Any) -> int:
-        kinds: list[tuple[str, int]] = []
-        flat: list[Any] = []
-        for argument in arguments:
-            if isinstance(argument, np.ndarray):
-                if not argument.flags.c_contiguous:
-                    raise TypeError(f"{self.function.__name__} needs C-contiguous arrays")
-                kinds.append((argument.dtype.str, argument.ndim))
-                flat += [argument.ctypes.data, *argument.shape]
-            else:
-                whole = isinstance(argument, int | np.integer | np.bool_)
-                kinds.append(("i8" if whole else "f8", 0))
-                flat.append(int(argument) if whole else float(argument))
-        signature = tuple(kinds)
-        if signature not in self._entries:
-            with _llvm_lock:
-                if signature not in self._entries:
-                    self._entries[signature] = self._load(signature)
-        return self._entries[signature](*flat)
+    def __repr__(self) -> str:
+        return f"<compiled loop {self.function.__module__}.{self.function.__name__}>"
 
-    def _load(self, signature: Signature) -> Any:
-        import llvmlite.binding as llvm
+    def __call__(self, *arguments: Any) -> Any:
+        if INTERPRETED:
+            with np.errstate(all="ignore"):
+                return self.function(*arguments)
+        words: list[int] = []
+        signature = flatten(arguments, words)
+        entry = self._entries.get(signature) or self._load(signature)
+        result = entry(struct.pack(f"{len(words)}q", *words))
+        if result == FAILED:
+            fault = IndexError if BOUNDS_CHECKED else RuntimeError
+            raise fault(f"{self!r} failed. NUMBA_DISABLE_JIT=1 runs it as Python, and shows where.")
+        return result
 
-        path = self._cache_path(signature)
-        code = _read_checked(path)
-        if code is None:
-            if sys.stderr.isatty():
-                notify(
-                    "Compiling inner loops for this machine. That takes some seconds, the first time only."
-                )
-            from mlc.native.compiler import compile_kernel, machine_code
+    def _load(self, signature: Signature) -> Callable[[bytes], int]:
+        with _llvm_lock:
+            if signature not in self._entries:
+                self._entries[signature] = load_entry(self._machine_code(signature))
+            return self._entries[signature]
 
-            compiled = compile_kernel(self, signature)
-            code = machine_code(compiled)
-            if code is None:
-                return _callable(compiled.address, signature, owner=compiled)
-            with suppress(OSError, MlcError):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path) as draft:
-                    draft.write_bytes(hashlib.sha256(code).digest() + code)
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
-        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        engine.finalize_object()
-        address = engine.get_function_address(ENTRY)
-        engine.detach()  # never unloaded: after Ctrl-C, other threads may still be running this code
-        return _callable(address, signature, owner=engine)
+    def _machine_code(self, signature: Signature) -> bytes:
+        path = cache_path(self.function.__name__, _describe((self, signature, BOUNDS_CHECKED)))
+        if code := read_code(path):
+            return code
+        if sys.stderr.isatty():
+            notify("Compiling inner loops for this machine. That takes some seconds, the first time only.")
+        from mlc.native.compiler import compile_kernel, is_self_contained, machine_code
 
-    def _cache_path(self, signature: Signature) -> Path:
-        import llvmlite.binding as llvm
+        compiled = compile_kernel(self, signature)
+        keep, code = is_self_contained(compiled), machine_code(compiled)
+        if keep:
+            write_code(path, code)
+        return code
 
-        folders = Path(self.function.__code__.co_filename).parent, Path(__file__).parent
-        digest = hashlib.sha256(b"".join(map(_sources_digest, folders)))
-        host = (llvm.llvm_version_info, llvm.get_process_triple(), llvm.get_host_cpu_features().flatten())
-        digest.update(repr((self.function.__module__, signature, host)).encode())
-        return cache_folder() / "compiled" / f"{self.function.__name__}-{digest.hexdigest()[:24]}.o"
+    @cached_property
+    def used(self) -> dict[str, Any]:
+        """The globals that the function names. `module.name` counts if the module is one of this package."""
+        scope, names = self.function.__globals__, self.function.__code__.co_names
+        used = {name: scope[name] for name in _global_names(self.function.__code__) if name in scope}
+        package = self.function.__module__.partition(".")[0]
+        for prefix, module in list(used.items()):
+            if isinstance(module, ModuleType) and module.__name__.partition(".")[0] == package:
+                used |= {f"{prefix}.{name}": vars(module)[name] for name in names if name in vars(module)}
+        return used
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the code as it was imported, with its constants and callees. Comments and layout don't count."""
+        code, text = self.function.__code__, self.function.__doc__
+        code = code.replace(co_consts=tuple(None if each is text else each for each in code.co_consts))
+        return sha256(_describe((code, self.reorder, tuple(self.used.items()))).encode()).hexdigest()
 
 
 def kernel(*, reorder: bool = False) -> Callable[[Callable[..., Any]], Any]:
     """Mark a function for compiling. `reorder` lets sums be regrouped, which vectorises them."""
-    return lambda function: Kernel(function, reorder)
+    return lambda function: CompiledLoop(function, reorder)
 
 
-def host_machine() -> Any:
-    import llvmlite.binding as llvm
-
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    features = llvm.get_host_cpu_features().flatten()
-    return target.create_target_machine(llvm.get_host_cpu_name(), features, opt=3, jit=True)
-
-
-@cache
-def _sources_digest(folder: Path) -> bytes:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).digest()
+def _global_names(code: CodeType) -> Iterator[str]:
+    """As `dis` would list them, in a small part of its time."""
+    high = 0
+    for operation, operand in zip(code.co_code[::2], code.co_code[1::2], strict=True):
+        if operation == opmap["LOAD_GLOBAL"]:
+            yield code.co_names[(high | operand) >> 1]
+        high = (high | operand) << 8 if operation == EXTENDED_ARG else 0
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _global_names(constant)
 
 
-def _read_checked(path: Path) -> bytes | None:
-    try:
-        stored = path.read_bytes()
-    except OSError:
-        return None
-    digest, code = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
-    return code if hashlib.sha256(code).digest() == digest else None
-
-
-def _callable(address: int, signature: Signature, owner: object) -> Any:
-    types: list[Any] = []
-    for dtype, dimensions in signature:
-        if dimensions:
-            types += [ctypes.c_void_p] + [ctypes.c_int64] * dimensions
-        else:
-            types.append(ctypes.c_int64 if dtype == "i8" else ctypes.c_double)
-    entry: Any = ctypes.CFUNCTYPE(ctypes.c_int64, *types)(address)
-    entry.owner = owner
-    return entry
+def _describe(value: Any) -> str:
+    """Text that is the same in every process, and differs if the value would compile differently."""
+    match value:
+        case CompiledLoop():
+            return value.digest
+        case CodeType():
+            return _describe((value.co_argcount, value.co_code, value.co_names, value.co_consts))
+        case tuple():
+            return f"{_describe(type(value))}({', '.join(map(_describe, value))})"
+        case np.ndarray():
+            return f"{value.dtype}{value.shape}{sha256(value.tobytes()).hexdigest()}"
+        case type() | FunctionType() | ModuleType():
+            return f"{value.__name__}{getattr(value, '_fields', '')}"
+    return repr(value)

@@ -1,0 +1,65 @@
+"""Keeping machine code between processes, under a key of everything that it was made from."""
+
+import hashlib
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlc.errors import MlcError
+from mlc.files import cache_folder, replacing
+
+_DIGEST_SIZE = 32
+
+
+def _compiler_source() -> list[bytes]:
+    names = "arguments", "compiler", "intrinsics", "lanes", "machine"
+    return [Path(__file__).with_name(f"{name}.py").read_bytes() for name in names]
+
+
+_COMPILER_AS_IMPORTED = _compiler_source()
+
+
+def cache_path(name: str, description: str) -> Path:
+    """Where the code of the loop so described is kept, for this compiler and this CPU."""
+    digest = hashlib.sha256(b"".join(_COMPILER_AS_IMPORTED))
+    digest.update(repr((description, toolchain())).encode())
+    return cache_folder() / "compiled" / f"{name}-{digest.hexdigest()[:24]}.o"
+
+
+def toolchain() -> dict[str, Any]:
+    import llvmlite
+    import llvmlite.binding as llvm
+
+    numba: Any = find_spec("numba")
+    return {
+        "python": sys.implementation.cache_tag,
+        "numpy": np.__version__,
+        # Importing numba, or even importlib.metadata, would show in the time of a small run.
+        "numba": Path(numba.origin).with_name("_version.py").read_text(),
+        "llvmlite": (llvmlite.__version__, llvm.llvm_version_info),
+        "system": llvm.get_process_triple(),
+        "cpu": (llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()),
+    }
+
+
+def read_code(path: Path) -> bytes | None:
+    """None if the file is absent or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    digest, code = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
+    return code if hashlib.sha256(code).digest() == digest else None
+
+
+def write_code(path: Path, code: bytes) -> None:
+    with suppress(OSError, MlcError):
+        # The compiler is imported late, by when it may no longer be the one in the key.
+        if _compiler_source() == _COMPILER_AS_IMPORTED:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as draft:
+                draft.write_bytes(hashlib.sha256(code).digest() + code)
