@@ -1,16 +1,59 @@
 """Where mlc keeps things, and output that is written whole or not at all."""
 
 import io
+import mmap
 import os
 import sys
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 from mlc.errors import MlcError
 
 PathLike = str | os.PathLike[str]
+_DRAFT = ".draft-"
+
+
+class Drafts:
+    """The files that must not outlive the command, listed where its supervisor can read them after a kill."""
+
+    def __init__(self) -> None:
+        self._paths: set[Path] = set()
+        self._lock = threading.Lock()
+        self._shared: mmap.mmap | None = None
+
+    def share(self) -> None:
+        """Call before the fork."""
+        self._shared = mmap.mmap(-1, 2**20)
+
+    @contextmanager
+    def listing(self, path: Path) -> Iterator[Path]:
+        """Remove the file at the end of the block, however that comes."""
+        self._toggle(path)
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+            self._toggle(path)
+
+    def remove(self) -> None:
+        if self._shared is not None:
+            for name in self._shared[: self._shared.find(b"\0\0", 0)].split(b"\0"):
+                with suppress(OSError):
+                    if os.path.basename(name).startswith(_DRAFT.encode()):  # a kill may have torn the list
+                        os.unlink(name)
+
+    def _toggle(self, path: Path) -> None:
+        with self._lock:
+            self._paths ^= {path}
+            if self._shared is not None:
+                names = b"\0".join(map(os.fsencode, self._paths)) + b"\0\0"
+                self._shared[: len(names)] = names
+
+
+drafts = Drafts()
 
 
 def cache_folder() -> Path:
@@ -34,10 +77,8 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
         return
     if target.exists() and not os.access(target, os.W_OK):
         raise MlcError(f"Cannot write {path}: it is read-only.")
-    with _reporting(path):
-        probe = _draft_of(target.resolve())
+    with _reporting(path), drafts.listing(_draft_of(target.resolve())) as probe:
         probe.touch()
-        probe.unlink()
 
 
 def make_folder(path: PathLike) -> Path:
@@ -56,16 +97,13 @@ def replacing(path: PathLike) -> Iterator[Path]:
             yield Path(path)
             return
         target = Path(path).resolve()
-        draft = _draft_of(target)
-        try:
+        with drafts.listing(_draft_of(target)) as draft:
             yield draft
             with open(draft, "rb+") as written:
                 os.fsync(written.fileno())
             if target.exists():
                 draft.chmod(target.stat().st_mode)
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -100,7 +138,7 @@ def _is_stream(path: Path) -> bool:
 
 
 def _draft_of(target: Path) -> Path:
-    return target.with_name(f".draft-{os.urandom(4).hex()}-{target.name[-100:]}")
+    return target.with_name(f"{_DRAFT}{os.urandom(4).hex()}-{target.name[-100:]}")
 
 
 @contextmanager

@@ -5,19 +5,86 @@ Work runs on threads, since the costly loops release the GIL and threads share k
 thread and callers cut work by its size alone, so no result depends on the number of cores.
 """
 
+import contextvars
+import ctypes
+import functools
 import os
+import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from mlc.errors import MlcError
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
+Arguments = ParamSpec("Arguments")
 
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_WAKE_SECONDS = 0.1
+_NEVER = ctypes.c_int64(0)
 _current = threading.local()
+
+
+class _IdleCores:
+    """Nobody waits for one: its holder may be waiting for a lock of ours. So the count can be negative."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._lock = count, threading.Lock()
+
+    def take(self) -> bool:
+        with self._lock:
+            found = self._count > 0
+            self._count -= found
+            return found
+
+    def add(self, count: int) -> None:
+        with self._lock:
+            self._count += count
+
+
+class _Job:
+    """The threads that work on one call, and the cores that they may still take."""
+
+    def __init__(self, idle: _IdleCores, libraries: Any) -> None:
+        self.idle, self.libraries = idle, libraries
+        self.stop = ctypes.c_int64(0)
+        self._threads: set[int] = set()
+        self._lock = threading.Lock()
+
+    def start(self, work: Callable[[], None]) -> threading.Thread:
+        """Run `work` on a new thread, with the caller's numpy and scikit-learn settings."""
+        sklearn = sys.modules.get("sklearn")
+        settings = sklearn.get_config() if sklearn and hasattr(sklearn, "get_config") else None
+
+        def run() -> None:
+            _current.job = self
+            if self.libraries:
+                self.libraries.select(user_api="openmp").limit(limits=1)  # OpenMP's limit is a thread's own
+            if sklearn and settings:
+                sklearn.set_config(**settings)
+            with self._lock:
+                self._threads.add(threading.get_ident())
+            try:
+                work()
+            finally:
+                with self._lock:
+                    self._threads.discard(threading.get_ident())
+
+        thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
+        thread.start()
+        return thread
+
+    def call_off(self) -> None:
+        """Compiled loops see the flag. Python code gets an exception, and so does C code once it returns."""
+        self.stop.value = 1
+        with self._lock:
+            for thread in self._threads:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(thread), ctypes.py_object(SystemExit)
+                )
 
 
 def core_count(jobs: int | None = None) -> int:
@@ -32,61 +99,110 @@ def core_count(jobs: int | None = None) -> int:
 @contextmanager
 def cores(jobs: int | None = None) -> Iterator[None]:
     """Let `each` use this many cores. Inside another `cores` block, the outer one decides."""
-    if getattr(_current, "idle", None) is not None:
+    if _job() is not None:
         yield
         return
-    _current.idle = threading.Semaphore(core_count(jobs) - 1)
+    libraries = _threaded_libraries()
+    _current.job = job = _Job(_IdleCores(core_count(jobs) - 1), libraries)
     try:
-        with _single_threaded_libraries():
+        with libraries.limit(limits=1) if libraries else nullcontext():
             yield
     finally:
-        _current.idle = None
+        _current.job = None
+        job.call_off()  # only an interruption leaves any thread at work
 
 
 def each(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
     """`[function(item) for item in items]`, on as many cores as are idle."""
-    work = list(items)
-    idle = getattr(_current, "idle", None)
-    if idle is None or len(work) < 2:
+    work, job = list(items), _job()
+    if job is None or len(work) < 2:
         return [function(item) for item in work]
     outputs: list[Any] = [None] * len(work)
     failures: dict[int, BaseException] = {}
     waiting = list(reversed(range(len(work))))
     helpers: list[threading.Thread] = []
+    idle = job.idle
 
-    def drain() -> None:
-        while not failures:
+    def drain(caught: type[BaseException]) -> None:
+        while not failures and not job.stop.value:
             try:
                 position = waiting.pop()
             except IndexError:
                 return
-            if waiting and idle.acquire(blocking=False):
-                helper = threading.Thread(target=assist, daemon=True)
-                helper.start()
-                helpers.append(helper)
+            if waiting and idle.take():
+                helpers.append(job.start(assist))
             try:
                 outputs[position] = function(work[position])
-            except BaseException as error:
+            except caught as error:
                 failures[position] = error
-                if isinstance(error, KeyboardInterrupt):
-                    raise
 
     def assist() -> None:
-        _current.idle = idle
         try:
-            drain()
+            drain(BaseException)
         finally:
-            idle.release()
+            idle.add(1)
 
-    drain()
+    drain(Exception)
     if helpers:
-        idle.release()  # this thread only waits now, so the helpers' inner calls may have its core
+        idle.add(1)  # this thread only waits now, so the helpers' inner calls may have its core
         for helper in helpers:
             helper.join()
-        idle.acquire()
+        idle.add(-1)
+    check_stop()
     if failures:
         raise failures[min(failures)]
     return outputs
+
+
+def interruptible(function: Callable[Arguments, Output]) -> Callable[Arguments, Output]:
+    """Run it under `cores`, such that Ctrl-C raises KeyboardInterrupt at once, even from inside C code.
+
+    Python handles signals on the main thread alone, so that one only waits while another does the work.
+    """
+
+    @functools.wraps(function)
+    def wrapper(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Output:
+        with cores():
+            on_main = threading.current_thread() is threading.main_thread()
+            # The command has its own handler, and a supervisor. A debugger or profiler follows one thread.
+            is_plain = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+            if on_main and is_plain and not sys.gettrace() and not sys.getprofile():
+                return _wait_for(lambda: function(*arguments, **keywords))
+            return function(*arguments, **keywords)
+
+    return wrapper
+
+
+def _wait_for(work: Callable[[], Output]) -> Output:
+    job = _Job(_current.job.idle, _current.job.libraries)
+    outputs: list[Output] = []
+    failures: list[BaseException] = []
+
+    def attempt() -> None:
+        try:
+            outputs.append(work())
+        except BaseException as error:
+            failures.append(error)
+
+    try:
+        thread = job.start(attempt)
+        while thread.is_alive():
+            thread.join(_WAKE_SECONDS)  # a signal that another thread took does not end a wait
+    finally:
+        job.call_off()
+    if failures:
+        raise failures.pop()
+    return outputs[0]
+
+
+def stop_flag() -> ctypes.c_int64:
+    """For compiled loops to poll: 1 once the calling thread's work is called off."""
+    return job.stop if (job := _job()) else _NEVER
+
+
+def check_stop() -> None:
+    if stop_flag().value:
+        raise KeyboardInterrupt
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -95,9 +211,13 @@ def blocks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def _single_threaded_libraries() -> Any:
-    if all(os.environ.get(name) == "1" for name in THREAD_VARIABLES):
-        return nullcontext()
-    from threadpoolctl import threadpool_limits
+def _job() -> _Job | None:
+    return getattr(_current, "job", None)
 
-    return threadpool_limits(1)
+
+def _threaded_libraries() -> Any:
+    if all(os.environ.get(name) == "1" for name in THREAD_VARIABLES):
+        return None
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

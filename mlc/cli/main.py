@@ -4,7 +4,6 @@ import importlib
 import io
 import logging
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ import click
 
 from mlc import startup
 from mlc.errors import MlcError, notify, suggest
+from mlc.supervisor import INTERRUPTED, supervise
 from mlc.version import __version__
 
 # Each is `command` in the module of its name, imported only when it runs.
@@ -87,8 +87,7 @@ def run(arguments: Sequence[str]) -> int:
         error.show()
         return 2
     except (KeyboardInterrupt, click.Abort):
-        click.echo("Interrupted.", err=True)
-        return 130
+        return INTERRUPTED
     except BrokenPipeError:
         # Python flushes stdout again at exit, and would complain there.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -108,8 +107,7 @@ def main() -> NoReturn:
     startup.become_command()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts and workers are cleared away
-    sys.exit(run(sys.argv[1:]))
+    supervise(lambda: run(sys.argv[1:]))
 
 
 def _as_notice(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:

@@ -18,7 +18,7 @@ from mlc.features import Labels, Preparation, Prepared
 from mlc.features.extremes import check_numeric_targets, checked_weights
 from mlc.features.features import Features, as_features
 from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
-from mlc.parallel import cores
+from mlc.parallel import interruptible
 
 if TYPE_CHECKING or startup.is_command:
     # Importing scikit-learn takes longer than most whole runs, and the command needs nothing of this base.
@@ -127,6 +127,7 @@ class Estimator(_Base):
 
     # What scikit-learn asks.
 
+    @interruptible
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, task: str | Targets | None = None
     ) -> Self:
@@ -143,24 +144,23 @@ class Estimator(_Base):
         outputs, Y = Outputs.read(y, task, takes_classes)
         if outputs.flat:
             self._check_vector(outputs.targets.task)
-        with cores():
-            preparation, problem = _prepare(features, Y, outputs.targets, sample_weight)
-            self._check_job(problem)
-            self.learn(problem)
+        preparation, problem = _prepare(features, Y, outputs.targets, sample_weight)
+        self._check_job(problem)
+        self.learn(problem)
         self.preparation_, self.outputs_, self.n_features_in_ = preparation, outputs, features.shape[1]
         self.schema_ = Schema(features.columns, outputs.targets) if data is None else data.schema
         return self
 
+    @interruptible
     def predict_proba(self, X: Any) -> Any:
         """(N, L) scores for labels, (N, classes) for one class, and a list of those for several targets."""
-        with cores():
-            prepared = self.prepare(X)
-            return self.outputs_.probabilities(self.scores(prepared))
+        prepared = self.prepare(X)
+        return self.outputs_.probabilities(self.scores(prepared))
 
+    @interruptible
     def predict(self, X: Any) -> np.ndarray:
-        with cores():
-            prepared = self.prepare(X)
-            return self.outputs_.predictions(self.decide(prepared)[1])
+        prepared = self.prepare(X)
+        return self.outputs_.predictions(self.decide(prepared)[1])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """As in scikit-learn: the share of rows that are wholly right, or R² for regression."""

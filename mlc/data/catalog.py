@@ -2,15 +2,18 @@
 
 import json
 import os
+import time
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from mlc.errors import MlcError, notify, suggest
 from mlc.files import cache_folder, replacing
 
 DIGITS = "Digits.arff"
 _TIMEOUT_SECONDS = 10
+_RETRY_SECONDS = (0.5, 2.0)
 
 
 @dataclass(frozen=True)
@@ -91,22 +94,32 @@ def _download(entry: Entry, url: str) -> None:
             f"{entry.name} is not on this machine, and MLC_OFFLINE forbids downloads. {_by_hand(entry)}"
         )
     import bz2
-    import tempfile
-
-    import pooch
 
     _make_room(entry)
     notify(f"Downloading {entry.name} ({size_text(entry.size)}) from {url}. Credit: {entry.credit}.")
-    pooch.get_logger().setLevel("ERROR")
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
-            served = pooch.retrieve(url, f"sha256:{entry.sha256}", "served", folder, downloader=downloader)
-        except (OSError, ValueError) as error:
-            raise MlcError(f"Cannot download {entry.name}: {_reason(error)}. {_by_hand(entry)}") from error
-        content = Path(served).read_bytes()
     with replacing(entry.path) as draft:
-        draft.write_bytes(bz2.decompress(content) if url.endswith(".bz2") else content)
+        if fault := _retrieve(url, draft, entry.sha256):
+            raise MlcError(f"Cannot download {entry.name}: {fault}. {_by_hand(entry)}")
+        if url.endswith(".bz2"):
+            draft.write_bytes(bz2.decompress(draft.read_bytes()))
+
+
+def _retrieve(url: str, path: Path, sha256: str | None) -> str | None:
+    """Return what went wrong on the network, if anything did. A fault of the disk is raised."""
+    import pooch
+    from requests import RequestException
+
+    for pause in (*_RETRY_SECONDS, None):
+        try:
+            pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(url, str(path), None)
+            break
+        except RequestException as error:
+            reason, may_pass = _reason(error)
+            if pause is None or not may_pass:
+                return reason
+            notify(f"Trying {url} again, since {reason}.")
+            time.sleep(pause)
+    return None if pooch.file_hash(str(path)) == sha256 else "what arrived has the wrong checksum"
 
 
 def size_text(size: int | None) -> str:
@@ -123,13 +136,28 @@ def _make_room(entry: Entry) -> None:
         ) from error
 
 
-def _reason(error: Exception) -> str:
-    if not isinstance(error, OSError):
-        return "what arrived has the wrong checksum"
-    response = getattr(error, "response", None)
-    return (
-        "the server cannot be reached" if response is None else f"the server answered {response.status_code}"
-    )
+def _reason(error: Any) -> tuple[str, bool]:
+    """What a failed request comes down to, and whether another try may succeed."""
+    from requests import exceptions
+
+    if isinstance(error, exceptions.HTTPError) and error.response is not None:
+        status = error.response.status_code
+        return f"the server answered {status}", status >= 500 or status in (408, 429)
+    root = error
+    while cause := root.__cause__ or root.__context__:
+        root = cause
+    if detail := getattr(root, "verify_message", None):
+        cure = "Behind a proxy that signs its own, set REQUESTS_CA_BUNDLE to its certificate file"
+        return f"the server's certificate is not trusted ({detail}). {cure}", False
+    if isinstance(error, exceptions.SSLError):
+        return f"no secure connection could be made ({getattr(root, 'reason', None) or root})", True
+    if isinstance(error, exceptions.ProxyError):
+        return "the proxy cannot be reached, or refused", True
+    if isinstance(error, exceptions.ChunkedEncodingError):
+        return "the connection broke off", True
+    if isinstance(root, TimeoutError):
+        return f"the server was silent for {_TIMEOUT_SECONDS} seconds", True
+    return "the server cannot be reached", True
 
 
 def _by_hand(entry: Entry) -> str:

@@ -13,7 +13,7 @@ from mlc.core import Estimator
 from mlc.data import Dataset
 from mlc.data.unseen import padded, with_unseen_labels
 from mlc.measures import Figures, measure_all
-from mlc.parallel import cores
+from mlc.parallel import cores, interruptible
 from mlc.thresholds import Thresholded
 
 
@@ -74,6 +74,7 @@ def run_fold(
     return measure_model(model, test, len(train), time.perf_counter() - start, keep)
 
 
+@interruptible
 def measure_model(
     model: Estimator, test: Dataset, n_train: int | None = None, build_time: float = 0.0, keep: bool = False
 ) -> FoldResult:

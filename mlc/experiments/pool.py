@@ -14,9 +14,10 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
-from mlc.experiments.records import CRASHED, TIMED_OUT, Outcome
+from mlc.experiments.records import CRASHED, Outcome, timed_out
 from mlc.experiments.sources import Sources
 from mlc.experiments.worker import STARTED, Task
+from mlc.supervisor import cause_of_death
 
 AnyTask = TypeVar("AnyTask", bound=Task)
 # From a workload's name to its pickle.
@@ -83,10 +84,12 @@ class Worker:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_EXIT_SECONDS)
             self.stop()
-            return Outcome(CRASHED, seconds, _cause_of_death(self._process.returncode))
+            return Outcome(
+                CRASHED, seconds, f"Its worker process {cause_of_death(self._process.returncode)}."
+            )
         if time.monotonic() > self._deadline:
             self.stop()
-            return Outcome(TIMED_OUT, seconds, f"It passed the timeout of {self._timeout:g} s.")
+            return timed_out(seconds, self._timeout)
         return None
 
     def stop(self) -> None:
@@ -130,11 +133,3 @@ def run_locally(
     finally:
         for worker in workers:
             worker.stop()
-
-
-def _cause_of_death(status: int) -> str:
-    if status >= 0:
-        return f"Its worker process exited with status {status}."
-    name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
-    hint = ", which is how the system ends a process when memory runs out" if name == "SIGKILL" else ""
-    return f"Its worker process was killed by {name}{hint}."

@@ -21,6 +21,10 @@ class Outcome:
     notices: tuple[str, ...] = ()
 
 
+def timed_out(seconds: float, timeout: float) -> Outcome:
+    return Outcome(TIMED_OUT, seconds, f"It passed the timeout of {timeout:g} s.")
+
+
 @dataclass(frozen=True)
 class Cell:
     """One method on one data set. `recipe` is all that decides its results, and `key` is its checksum."""

@@ -162,6 +162,12 @@ def _sole_writer(path: Path) -> Iterator[None]:
             except BlockingIOError:
                 notify(f"Another run is using {path}. Waiting for it to end.")
                 fcntl.flock(file, fcntl.LOCK_EX)
+            except OSError as error:
+                lock.unlink(missing_ok=True)
+                raise MlcError(
+                    f"Cannot lock {path}: its file system does not support locks (flock: {error.strerror}). "
+                    "Give --store a file on a local disk, and copy it afterwards."
+                ) from error
             if os.fstat(file.fileno()).st_nlink == 0:
                 continue  # its last holder removed it, and a third run may have locked a new one
             try:

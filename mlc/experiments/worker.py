@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import signal
 import time
 import traceback
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any, Protocol
 
 from mlc import startup
 from mlc.errors import MlcError
-from mlc.experiments.records import RAISED, Outcome
+from mlc.experiments.records import RAISED, Outcome, timed_out
 
 STARTED = "started"
 
@@ -39,6 +40,7 @@ class _Notices(logging.Handler):
 
 def serve(descriptor: int) -> None:
     startup.become_command()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a worker is stopped from outside
     notices = _Notices()
     logging.getLogger("mlc").addHandler(notices)
     logging.getLogger("mlc").propagate = False
@@ -59,13 +61,16 @@ def serve(descriptor: int) -> None:
 
 
 def _attempt(task: Task, workload: Any, connection: Connection) -> Outcome:
-    start = time.perf_counter()
+    start, timeout = time.perf_counter(), None
     try:
         work = task.prepare(workload)
         connection.send(STARTED)
-        return work()
+        start, timeout = time.perf_counter(), task.timeout
+        outcome = work()
     except Exception as error:
         cause = str(error) if isinstance(error, MlcError) else f"{type(error).__name__}: {error}".rstrip(": ")
-        return Outcome(
+        outcome = Outcome(
             RAISED, time.perf_counter() - start, cause, details={"traceback": traceback.format_exc()}
         )
+    # The pool looks at its clocks only now and then, and a fold's status must not depend on when.
+    return timed_out(outcome.seconds, timeout) if timeout and outcome.seconds > timeout else outcome

@@ -1,9 +1,14 @@
 """Finding files, and downloads. The catalog here names nothing but a server on the loopback interface."""
 
 import bz2
+import errno
 import hashlib
 import json
+import os
+import shutil
 import socket
+import ssl
+import subprocess
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -27,7 +32,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
         content = self.server.files.get(self.path[1:])
-        self.send_response(404 if content is None else 200)
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        self.send_response(503 if fault == "busy" else 404 if content is None else 200)
+        self.send_header("Content-Length", len(content or b"") + (fault == "cut"))
         self.end_headers()
         self.wfile.write(content or b"")
 
@@ -46,7 +53,8 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def server(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.asked, server.entries = dict(FILES), [], {}
+        server.files, server.asked, server.entries, server.faults = dict(FILES), [], {}, []
+        monkeypatch.setattr(catalog, "_RETRY_SECONDS", (0, 0))
         for path, content in FILES.items():
             name, url = path.removesuffix(".bz2"), f"http://127.0.0.1:{server.server_port}/{path}"
             xml = "pair/two.xml" if "two-" in name else None
@@ -105,6 +113,42 @@ def test_a_server_that_is_down(server):
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}/Tiny.arff"
         server.entries["Tiny.arff"] = replace(server.entries["Tiny.arff"], url=url)
         with pytest.raises(MlcError, match="cannot be reached"):
+            load("Tiny.arff")
+
+
+def test_a_passing_fault_is_tried_again(server, cli):
+    server.faults = ["cut", "busy", "cut"]
+    outcome = cli("info", "Tiny.arff")
+    assert (outcome.status, len(server.asked)) == (
+        2,
+        3,
+    ) and "Tiny.arff: the connection broke off" in outcome.err
+    server.faults = ["busy", "cut"]
+    assert len(load("Tiny.arff")) == 2
+
+
+def test_a_full_disk_is_not_blamed_on_the_server(server, cli, cache, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("pooch.downloaders.open", full, raising=False)
+    outcome = cli("info", "Tiny.arff")
+    assert outcome.status == 2 and f"{cache / 'Tiny.arff'}: No space left" in outcome.err
+    assert "reached" not in outcome.err and list(cache.iterdir()) == []
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_an_untrusted_certificate_is_named(server):
+    making = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=x -keyout k -out c"
+    subprocess.run(["openssl", *making.split()], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("c", "k")
+    with HTTPServer(("127.0.0.1", 0), Handler) as secure:
+        secure.socket = context.wrap_socket(secure.socket, server_side=True)
+        threading.Thread(target=secure.handle_request, daemon=True).start()
+        url = f"https://127.0.0.1:{secure.server_port}/Tiny.arff"
+        server.entries["Tiny.arff"] = replace(server.entries["Tiny.arff"], url=url)
+        with pytest.raises(MlcError, match=r"certificate is not trusted \(self.signed.*REQUESTS_CA_BUNDLE"):
             load("Tiny.arff")
 
 

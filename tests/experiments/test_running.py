@@ -125,7 +125,7 @@ def test_no_process_outlives_a_stopped_run(config, fits, how):
         family = [child.pid for child in psutil.Process(run.pid).children(recursive=True)]
         run.send_signal(how)
         assert run.wait(30) == (130 if how == signal.SIGINT else -how)
-        assert len(family) == 3 and gone(family)
+        assert len(family) == 4 and gone(family)
     assert figures("s.sqlite") == {}
 
 
