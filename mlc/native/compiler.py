@@ -81,7 +81,8 @@ def _translated(loop: CompiledLoop, argument_types: tuple[Any, ...]) -> Any:
     for used in loop.used.values():
         if isinstance(used, CompiledLoop):
             _declare(used)
-    flags, typing, target = compiler.Flags(), cpu_target.typing_context, cpu_target.target_context
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    flags: Any = compiler.Flags()
     fastmath = {"reassoc", "contract", "nsz"} if loop.reorder else False
     cpu_target.options.parse_as_flags(flags, _OPTIONS | {"fastmath": fastmath})
     flags.no_compile = True
@@ -136,7 +137,8 @@ def _entry_point(body: Any) -> ir.Module:
 
 def _rebuilt(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
     if isinstance(kind, types.BaseTuple):
-        return context.make_tuple(builder, kind, [_rebuilt(context, builder, field, words) for field in kind])
+        fields: Any = kind
+        return context.make_tuple(builder, kind, [_rebuilt(context, builder, one, words) for one in fields])
     if not isinstance(kind, types.Array):
         return builder.bitcast(next(words), context.get_value_type(kind))
     array = context.make_array(kind)(context, builder)
