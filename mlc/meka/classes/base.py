@@ -1,10 +1,15 @@
-"""What MEKA's classifiers have in common."""
+"""What MEKA's classifiers have in common.
 
-from typing import ClassVar
+None of them inherits from one of mlc's methods. They call the same machinery, and hand it their own order,
+cuts and random numbers.
+"""
+
+from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Problem
+from mlc.core import Estimator, Problem, param
+from mlc.core.parameters import SHARE
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Attribute, Prepared
 from mlc.meka.options import JavaClass, java_seed
@@ -45,6 +50,10 @@ class MekaClass(JavaClass):
 
 def meka_scores(method: Estimator, X: Prepared) -> np.ndarray:
     return method.meka_scores(X) if isinstance(method, MekaClass) else method.scores(X)
+
+
+def keep_param() -> Any:
+    return param(0.75, SHARE, "each label's share of the rows; only rows without the label are dropped")
 
 
 def generator(seed: int, problem: Problem) -> JavaRandom:

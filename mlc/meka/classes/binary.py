@@ -5,43 +5,61 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Problem, Shape, as_method, param, slot
+from mlc.core import Problem, Shape, as_learner, as_method, param, slot
 from mlc.core.parameters import FLAG
 from mlc.errors import MlcError
 from mlc.features import Attribute, Prepared
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
-from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Columns, MekaClass, generator, winning_shares
+from mlc.meka.classes.base import (
+    MULTI_LABEL,
+    MULTI_TARGET,
+    Columns,
+    MekaClass,
+    generator,
+    keep_param,
+    winning_shares,
+)
 from mlc.meka.options import seed_param
 from mlc.methods.labelsets import labelsets
-from mlc.methods.transform import majority_labelset
-from mlc.methods.transform.br import BinaryRelevance
-from mlc.methods.transform.cw import CopyWeight
-from mlc.methods.transform.dumb import Dumb
-from mlc.methods.transform.fw import FourClassPairwise
-from mlc.methods.transform.quick import QuickRelevance, Shuffle
+from mlc.methods.transform.cw import train_on_copies
+from mlc.methods.transform.fw import pair_votes, train_pairs
+from mlc.methods.transform.label_pairs import count_pairs
+from mlc.methods.transform.quick import thinned
 
 
-class BR(MekaClass, BinaryRelevance):
+class BR(MekaClass):
     """Binary relevance: one model per label."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "BR"
-    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
+
+    learner: Any = slot("learner", "learns each label")
+
+    def count_models(self, shape: Shape) -> int:
+        return shape.labels * super().count_models(shape)
+
+    def _learn(self, problem: Problem) -> None:
+        self.model_ = as_learner(self.learner, problem.task, self.name).train(problem)
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.model_.scores(X)
 
     def model_text(self, columns: Columns, labels: Columns) -> str:
         texts = self.learner.model_texts(self.model_, columns, labels)
         return "".join(self._node(number, text) + "\n" for number, text in enumerate(texts, 1))
 
 
-class BRq(BR, QuickRelevance):
+class BRq(BR):
     """BR in which each label drops some of the rows that lack it. Its scores are 0 or 1."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "BRq"
     flags: ClassVar[dict[str, str]] = {"-P": "keep", "-S": "seed"}
 
+    keep: float = keep_param()
     seed: int = seed_param()
 
-    def _shuffle(self, problem: Problem) -> Shuffle:
-        return generator(self.seed, problem).permutation
+    def _learn(self, problem: Problem) -> None:
+        shuffle = generator(self.seed, problem).permutation
+        super()._learn(thinned(problem, self.keep, range(len(problem.targets)), shuffle))
 
     def scores(self, X: Prepared) -> np.ndarray:
         return (super().scores(X) > 0.5).astype(float)
@@ -89,24 +107,50 @@ class MBR(MekaClass):
         return X.extend(values, columns[::-1], first=True)
 
 
-class RT(MekaClass, CopyWeight):
+class RT(MekaClass):
     """One multiclass model, on a copy of each row per label. A row's scores sum to 1."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "RT"
+    ranks_only: ClassVar[bool] = True
 
+    learner: Any = slot("learner", "the multiclass learner")
     weighted: bool = param(False, FLAG, "a row's copies share its weight")
 
+    def _learn(self, problem: Problem) -> None:
+        self.model_ = train_on_copies(
+            as_learner(self.learner, problem.task), problem, self.weighted, self.name
+        )
 
-class FW(MekaClass, FourClassPairwise):
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.model_.scores(X)[:, : len(self.targets_)]
+
+
+class FW(MekaClass):
     """One four-class model per pair of labels. A label's score is its count of votes, from 0 to L-1."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "FW"
 
+    learner: Any = slot("learner", "the learner of each pair")
+    soft: bool = param(False, FLAG, "a pair votes with its probabilities")
+
+    def count_models(self, shape: Shape) -> int:
+        return max(count_pairs(shape.labels), 1) * super().count_models(shape)
+
+    def _learn(self, problem: Problem) -> None:
+        learner = as_learner(self.learner, problem.task)
+        self.pairs_ = train_pairs(learner, problem)
+        self.lone_ = learner.train(problem) if len(problem.targets) == 1 else None
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return np.minimum(self.meka_scores(X) / max(len(self.targets_) - 1, 1), 1)
+
     def meka_scores(self, X: Prepared) -> np.ndarray:
-        return self.votes(X) if self.lone_ is None else self.scores(X)
+        if self.lone_ is not None:
+            return self.lone_.scores(X)
+        return pair_votes(self.pairs_, X, len(self.targets_), self.soft)
 
 
-class MajorityLabelset(MekaClass, majority_labelset.MajorityLabelset):
+class MajorityLabelset(MekaClass):
     """Always the most frequent labelset; of equals, the first to reach its count."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "MajorityLabelset"
@@ -119,9 +163,18 @@ class MajorityLabelset(MekaClass, majority_labelset.MajorityLabelset):
         np.maximum.at(last_row, codes, np.arange(len(codes)))
         self.labelset_ = sets[np.lexsort((last_row, -np.bincount(codes, problem.weights)))[0]].astype(float)
 
+    def scores(self, X: Prepared) -> np.ndarray:
+        return np.tile(self.labelset_, (len(X), 1))
 
-class DumbClassifier(MekaClass, Dumb):
+
+class DumbClassifier(MekaClass):
     """The example of the 2013 tutorial: it predicts no label."""
 
     java_name: ClassVar[str] = "weka.classifiers.multilabel.DumbClassifier"
     default_base: ClassVar[None] = None
+
+    def _learn(self, problem: Problem) -> None:
+        pass
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return np.zeros((len(X), len(self.targets_)))

@@ -1,28 +1,36 @@
 """CC, and the classifiers that are built like it."""
 
 import math
-from collections.abc import Iterator
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Learner, Model, Problem, Shape, param
+from mlc.core import Model, Problem, Shape, as_learner, param, slot
 from mlc.core.learner import Link
-from mlc.core.parameters import one_of, whole
+from mlc.core.parameters import NONE, one_of, tuple_of, whole
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.limits import EXACT_LABELS
-from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Columns, MekaClass, generator, winning_shares
+from mlc.measures import find_measure
+from mlc.meka.classes.base import (
+    MULTI_LABEL,
+    MULTI_TARGET,
+    Columns,
+    MekaClass,
+    generator,
+    keep_param,
+    winning_shares,
+)
 from mlc.meka.java import doubles_by_row, list_text
 from mlc.meka.options import checked_value, java_seed, seed_param
+from mlc.methods.chain import Chain, Order, check_order, climb, full_links, training_payoff
+from mlc.methods.gibbs import GibbsSampler, mutual_links
 from mlc.methods.label_dependence import mutual_information
 from mlc.methods.transform.bcc import tree_links
-from mlc.methods.transform.cc import ClassifierChain
-from mlc.methods.transform.cdn import DependencyNetwork
 from mlc.methods.transform.ct import DENSITY, arranged, grid_links, grid_parents
-from mlc.methods.transform.mcc import MonteCarloChain
-from mlc.methods.transform.quick import QuickChain, Shuffle
+from mlc.methods.transform.quick import thinned
 from mlc.parallel import blocks, each
 
 PATHS_AT_ONCE = 2**22
@@ -40,35 +48,43 @@ PAYOFFS = {
 }
 
 
-class CC(MekaClass, ClassifierChain):
-    """A classifier chain: each link also sees the earlier labels. Its scores are 0 or 1."""
+class MekaChain(MekaClass):
+    """A subclass lays out its links, and hands them to `train_chain`."""
 
-    java_name: ClassVar[str] = MULTI_LABEL + "CC"
-    flags: ClassVar[dict[str, str]] = {"-S": "seed"}
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET)
 
-    seed: int = seed_param(0, "shuffles the chain; 0 keeps the file's order")
+    learner: Any = slot("learner", "learns each link")
+    order: str | Order | None = param(
+        None,
+        NONE | one_of("given", "random") | tuple_of(whole(0), "a tuple of label positions"),
+        "a tuple takes the place of the order that the seed gives to CC and PCC",
+    )
+    train_on: str = param(
+        "true", one_of("true", "predicted"), "changes nothing: links learn from true labels"
+    )
 
-    def _order(self, problem: Problem) -> tuple[int, ...]:
-        return self.order if isinstance(self.order, tuple) else self._drawn_order(problem)[0]
+    def count_models(self, shape: Shape) -> int:
+        check_order(self.name, self.order, shape.labels)
+        return shape.labels * super().count_models(shape)
 
-    def _drawn_order(self, problem: Problem) -> tuple[tuple[int, ...], JavaRandom]:
-        """The order, and the generator as it is after drawing it."""
-        random, labels = generator(self.seed, problem), len(problem.targets)
-        return tuple(random.permutation(labels) if java_seed(self.seed, problem) else range(labels)), random
+    def train_chain(self, problem: Problem, links: list[Link], inputs: np.ndarray | None = None) -> None:
+        """`inputs` stand for the labels as features, if the problem's own do not."""
+        self.order_, self.links_ = tuple(link.label for link in links), as_in_meka(links)
+        # Weka's learners take a missing label as any missing value.
+        values = np.array(problem.Y if inputs is None else inputs, float)
+        self.models_ = as_learner(self.learner, problem.task, self.name).train_links(
+            problem, self.links_, values
+        )
 
-    def _links(self, problem: Problem) -> list[Link]:
-        return as_in_meka(super()._links(problem))
+    def chain(self) -> Chain:
+        return Chain(self.targets_, self.links_, self.models_, self._likelier)
 
-    def _training_inputs(self, problem: Problem, learner: Learner) -> np.ndarray:
-        return np.array(problem.Y, float)  # Weka's learners take a missing label as any missing value
-
-    def _link_decisions(self, link: Link, scores: np.ndarray) -> np.ndarray:
+    def _likelier(self, link: Link, scores: np.ndarray) -> np.ndarray:
+        """Of equally likely values, the first."""
         return scores.argmax(axis=1) if self.targets_.has_classes else scores[:, 0] > 0.5
 
     def scores(self, X: Prepared) -> np.ndarray:
-        scores, targets = ClassifierChain.scores(self, X), self.targets_
-        return targets.certain(targets.decide(scores) if targets.has_classes else scores > 0.5)
+        return self.targets_.certain(self.chain().path(X)[0])
 
     def additional_info(self) -> str:
         return list_text(self.order_)
@@ -85,20 +101,33 @@ class CC(MekaClass, ClassifierChain):
         return "\n\n".join(nodes)
 
 
-class CCq(CC, QuickChain):
+class CC(MekaChain):
+    """A classifier chain: each link also sees the earlier labels. Its scores are 0 or 1."""
+
+    java_name: ClassVar[str] = MULTI_LABEL + "CC"
+    flags: ClassVar[dict[str, str]] = {"-S": "seed"}
+
+    seed: int = seed_param(0, "shuffles the chain; 0 keeps the file's order")
+
+    def _learn(self, problem: Problem) -> None:
+        order = self.order if isinstance(self.order, tuple) else seeded_order(self.seed, problem)[0]
+        self.train_chain(problem, full_links(order))
+
+
+class CCq(MekaChain):
     """CC in which each link drops some of the rows that lack its label."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "CCq"
     flags: ClassVar[dict[str, str]] = {"-P": "keep", "-S": "seed"}
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
 
+    keep: float = keep_param()
     seed: int = seed_param(0, "shuffles the chain and the rows")
 
-    def _order(self, problem: Problem) -> tuple[int, ...]:
-        return tuple(generator(self.seed, problem).permutation(len(problem.targets)))
-
-    def _shuffle(self, problem: Problem) -> Shuffle:
-        return generator(self.seed, problem).permutation
+    def _learn(self, problem: Problem) -> None:
+        order = tuple(generator(self.seed, problem).permutation(len(problem.targets)))
+        fewer = thinned(problem, self.keep, order, generator(self.seed, problem).permutation)
+        self.train_chain(fewer, full_links(order), problem.Y)
 
 
 class PCC(CC):
@@ -118,7 +147,7 @@ class PCC(CC):
 
     def _along_likeliest(self, X: Prepared) -> np.ndarray:
         """A prefix that is less likely than the whole greedy labelset cannot win, and is left."""
-        floor = winning_shares(self, ClassifierChain.scores(self, X)).prod(axis=1) * (1 - 2 * TIE)
+        floor = winning_shares(self, self.chain().greedy_scores(X)).prod(axis=1) * (1 - 2 * TIE)
         rows, mass = np.arange(len(X)), np.ones(len(X))
         paths = np.zeros((len(X), len(self.links_)), np.int8)
         for link, model in zip(self.links_, self.models_, strict=True):
@@ -145,11 +174,16 @@ class PCC(CC):
         return np.concatenate([model.scores(features)[:, 0] for features in inputs])
 
 
-class MCC(CC, MonteCarloChain):
+class MCC(MekaChain):
     """A chain that predicts the likeliest of its greedy labelset and some sampled ones."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "MCC"
     flags: ClassVar[dict[str, str]] = {"-Is": "swaps", "-Iy": "samples", "-P": "measure", "-S": "seed"}
+
+    samples: int = param(10, whole(0), "labelsets sampled for each row")
+    swaps: int = param(0, whole(0), "tries of swapping two links; each fits the chain again")
+    measure: str = param("exact_match", one_of(*dict.fromkeys(PAYOFFS.values())), "what a swap must improve")
+    seed: int = seed_param(0, "shuffles the chain; 0 keeps the file's order")
 
     @classmethod
     def read_option(cls, flag: str, text: str) -> Any:
@@ -162,27 +196,24 @@ class MCC(CC, MonteCarloChain):
             return super().option_text(flag)
         return next(name for name, key in PAYOFFS.items() if key == self.measure)
 
-    def _order(self, problem: Problem) -> tuple[int, ...]:
-        order, random = self._drawn_order(problem)
-        order = self._improved(problem, order, random)
+    def count_models(self, shape: Shape) -> int:
+        if self.swaps:
+            find_measure(self.measure, shape.targets.task)
+        return (self.swaps + 2 if self.swaps else 1) * super().count_models(shape)
+
+    def _learn(self, problem: Problem) -> None:
+        def payoff(order: Order) -> float:
+            greedy = CC(self.learner, order).learn(problem)
+            return training_payoff(self.measure, problem, greedy.decide(problem.X)[1])
+
+        order, random = seeded_order(self.seed, problem)
+        swaps = [two_places(random, len(order)) for _ in range(self.swaps if len(order) > 1 else 0)]
         self.state_ = random.state
-        return order
-
-    def _improved(self, problem: Problem, order: tuple[int, ...], random: JavaRandom) -> tuple[int, ...]:
-        last, swaps = len(order) - 1, []
-        for _ in range(self.swaps if last else 0):
-            first, second = random.next_int(last + 1), random.next_int(last)
-            swaps.append([first, last if second == first else second])
-        return self._climb(problem, order, swaps)
-
-    def _greedy_chain(self, order: tuple[int, ...]) -> ClassifierChain:
-        return CC(learner=self.learner, order=order)
-
-    def _uniforms(self, rows: int) -> Iterator[np.ndarray]:
-        return doubles_by_row(self.state_, slice(0, rows), self.samples * len(self.links_))
+        self.train_chain(problem, full_links(climb(order, swaps, payoff)))
 
     def scores(self, X: Prepared) -> np.ndarray:
-        return MonteCarloChain.scores(self, X)
+        uniforms = doubles_by_row(self.state_, slice(0, len(X)), self.samples * len(self.links_))
+        return self.targets_.certain(self.chain().likeliest_sample(X, self.samples, uniforms))
 
 
 def dependence_param(doc: str) -> Any:
@@ -208,22 +239,20 @@ class CT(MCC):
     dependence: str = dependence_param("what arranges the grid")
 
     def count_models(self, shape: Shape) -> int:
-        return ClassifierChain.count_models(self, shape)
+        return MekaChain.count_models(self, shape)
 
-    def _improved(self, problem: Problem, order: tuple[int, ...], random: JavaRandom) -> tuple[int, ...]:
-        if not self.swaps:
-            return order
-        first = random.next_int(len(order))
-        order = (order[first], *order[:first], *order[first + 1 :])
-        return arranged(order, self._parents(len(order)), label_dependence(problem, self.dependence))
-
-    def _links(self, problem: Problem) -> list[Link]:
-        return as_in_meka(grid_links(self.order_, self._parents(len(self.order_))))
-
-    def _parents(self, labels: int) -> list[list[int]]:
-        return grid_parents(
+    def _learn(self, problem: Problem) -> None:
+        order, random = seeded_order(self.seed, problem)
+        labels = len(order)
+        parents = grid_parents(
             labels, math.isqrt(labels) if self.width < 0 else self.width or labels, self.density
         )
+        if self.swaps:
+            first = random.next_int(labels)
+            order = (order[first], *order[:first], *order[first + 1 :])
+            order = arranged(order, parents, label_dependence(problem, self.dependence))
+        self.state_ = random.state
+        self.train_chain(problem, grid_links(order, parents))
 
 
 class BCC(CC):
@@ -235,11 +264,9 @@ class BCC(CC):
     seed: int = seed_param(0, "the label at the root")
     dependence: str = dependence_param("the weight of an edge")
 
-    def _links(self, problem: Problem) -> list[Link]:
+    def _learn(self, problem: Problem) -> None:
         root = java_seed(self.seed, problem) % len(problem.targets)
-        links = tree_links(label_dependence(problem, self.dependence), root)
-        self.order_ = tuple(link.label for link in links)
-        return as_in_meka(links)
+        self.train_chain(problem, tree_links(label_dependence(problem, self.dependence), root))
 
 
 class TargetCC(CC):
@@ -260,35 +287,48 @@ class CCp(TargetCC):
     java_name: ClassVar[str] = MULTI_TARGET + "CCp"
 
     def verdicts(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
-        scores = ClassifierChain.scores(self, X)
+        scores = self.chain().greedy_scores(X)
         return self.targets_.decide(scores), winning_shares(self, scores)
 
 
-class CDN(MekaClass, DependencyNetwork):
+class CDN(MekaClass):
     """A dependency network: each label is learnt from all the others, and predicted by Gibbs sampling."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "CDN"
     flags: ClassVar[dict[str, str]] = {"-I": "sweeps", "-Ic": "collect", "-S": "seed"}
 
+    learner: Any = slot("learner", "learns each label")
     sweeps: int = param(1000, whole(1), "how often each label is drawn")
     collect: int = param(100, whole(1), "how many of the last sweeps count")
     seed: int = seed_param()
 
-    def check(self) -> None:
-        Estimator.check(self)  # MEKA lets -Ic exceed -I, which only scales the scores down
+    def count_models(self, shape: Shape) -> int:
+        return shape.labels * super().count_models(shape)
 
-    def _links(self, problem: Problem) -> list[Link]:
+    def _learn(self, problem: Problem) -> None:
         self.state_ = generator(self.seed, problem).state
-        return as_in_meka(super()._links(problem))
+        self.links_ = as_in_meka(mutual_links(len(problem.targets)))
+        learner = as_learner(self.learner, problem.task, self.name)
+        self.models_ = learner.train_links(problem, self.links_, np.array(problem.Y, float))
 
-    def _training_inputs(self, problem: Problem, learner: Learner) -> np.ndarray:
-        return np.array(problem.Y, float)
+    def scores(self, X: Prepared) -> np.ndarray:
+        """MEKA counts one sweep fewer than it divides by, and lets -Ic exceed -I."""
+        uniforms = partial(doubles_by_row, self.state_, per_row=self.sweeps * len(self.links_))
+        sampler = GibbsSampler(
+            self.targets_, self.links_, self.models_, self.sweeps, self.collect - 1, uniforms
+        )
+        return sampler.totals(X, of_draws=True) / self.collect
 
-    def _uniforms(self, rows: slice) -> Iterator[np.ndarray]:
-        return doubles_by_row(self.state_, rows, self.sweeps * len(self.links_))
 
-    def _tally(self, sweep: int, probability: np.ndarray, drawn: np.ndarray) -> np.ndarray | float:
-        return drawn if sweep > self.sweeps - self.collect else 0.0
+def seeded_order(seed: int, problem: Problem) -> tuple[Order, JavaRandom]:
+    """The file's order at seed 0, else a shuffled one; and the generator as it is after that."""
+    random, labels = generator(seed, problem), len(problem.targets)
+    return tuple(random.permutation(labels) if java_seed(seed, problem) else range(labels)), random
+
+
+def two_places(random: JavaRandom, count: int) -> tuple[int, int]:
+    first, second = random.next_int(count), random.next_int(count - 1)
+    return first, count - 1 if second == first else second
 
 
 def as_in_meka(links: list[Link]) -> list[Link]:

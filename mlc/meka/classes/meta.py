@@ -1,6 +1,6 @@
 """The classifiers that are built on other multi-label ones."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,12 +16,28 @@ from mlc.meka.classes.powersets import in_hash_order
 from mlc.meka.java import hash_code
 from mlc.meka.options import seed_param
 from mlc.methods.meta.committee import MEMBERS_AT_ONCE
-from mlc.methods.meta.nearest_labelset import NearestLabelset
+from mlc.methods.meta.nearest_labelset import nearest_labelsets
 from mlc.parallel import blocks, each
 
 PERCENTAGE = Constraint(
     "a whole number from 1 to 100", lambda value: whole(1).accepts(value) and value <= 100
 )
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What a member learns from. `counts` multiply its rows' weights, and no `columns` means all."""
+
+    seed: int
+    rows: np.ndarray
+    counts: np.ndarray | None = None
+    columns: np.ndarray | None = None
+
+    def of(self, problem: Problem) -> Problem:
+        part = problem.rows(self.rows)
+        if self.counts is not None:
+            part = replace(part, weight=part.weights * self.counts)
+        return part if self.columns is None else replace(part, X=part.X.select(self.columns))
 
 
 class EnsembleML(MekaClass):
@@ -40,41 +56,33 @@ class EnsembleML(MekaClass):
         return self.n * super().count_models(replace(shape, copies=shape.copies * self.n))
 
     def _learn(self, problem: Problem) -> None:
-        samples = self._samples(problem)
-
-        def train(place: int) -> Any:
+        def train(sample: Sample) -> Any:
             member = as_method(self.method, problem.task)
             if hasattr(member, "seed"):
-                member.set_params(seed=self._member_seed(place))
-            return member.learn(self._part(place, problem, samples[place]))
+                member.set_params(seed=sample.seed)
+            return member.learn(sample.of(problem))
 
-        self.members_ = each(train, range(self.n))
+        samples = self.samples(problem)
+        self.columns_: list[Any] = [sample.columns for sample in samples]
+        self.members_ = each(train, samples)
 
-    def _member_seed(self, place: int) -> int:
-        return place
-
-    def _sample_size(self, problem: Problem) -> int:
-        return max(len(problem) * self.percentage // 100, 1)
-
-    def _samples(self, problem: Problem) -> list[np.ndarray]:
-        """Each member's rows. Every shuffle starts from the last one's order."""
+    def samples(self, problem: Problem) -> list[Sample]:
+        """One for each member. Every shuffle starts from the last one's order."""
         order, samples = np.arange(len(problem)), []
         for place in range(self.n):
             order = order[generator(self.seed + place, problem).permutation(len(order))]
-            samples.append(order[: self._sample_size(problem)])
+            samples.append(Sample(place, order[: share_of(len(order), self.percentage)]))
         return samples
-
-    def _part(self, place: int, problem: Problem, rows: np.ndarray) -> Problem:
-        return problem.rows(rows)
-
-    def _seen_by(self, place: int, X: Prepared) -> Prepared:
-        return X
 
     def _total(self, X: Prepared, ballot: Any) -> np.ndarray:
         """The sum of `ballot(member, its features)`, with only a few of them held at once."""
+
+        def seen_by(place: int) -> Prepared:
+            return X if self.columns_[place] is None else X.select(self.columns_[place])
+
         total: Any = 0.0
         for block in blocks(self.n, MEMBERS_AT_ONCE):
-            ballots = each(lambda at: ballot(self.members_[at], self._seen_by(at, X)), range(self.n)[block])
+            ballots = each(lambda at: ballot(self.members_[at], seen_by(at)), range(self.n)[block])
             total = sum(ballots, total)
         return total
 
@@ -86,13 +94,11 @@ class EnsembleML(MekaClass):
 
     def model_text(self, columns: Columns, labels: Columns) -> str:
         texts = []
-        for place, member in enumerate(self.members_):
-            text = member.model_text(self._columns_of(place, columns), labels) or member.additional_info()
-            texts.append(f"{self.java_name}: Model #{place + 1}\n\n{text or member.java_name}\n")
+        for number, (member, kept) in enumerate(zip(self.members_, self.columns_, strict=True), 1):
+            seen = columns if kept is None else tuple(columns[column] for column in kept)
+            text = member.model_text(seen, labels) or member.additional_info()
+            texts.append(f"{self.java_name}: Model #{number}\n\n{text or member.java_name}\n")
         return "\n".join(texts)
-
-    def _columns_of(self, place: int, columns: Columns) -> Columns:
-        return columns
 
 
 class BaggingMLdup(EnsembleML):
@@ -102,13 +108,9 @@ class BaggingMLdup(EnsembleML):
 
     percentage: int = param(67, whole(1), "each member's draws, as a percentage of the rows")
 
-    def _member_seed(self, place: int) -> int:
-        return self.seed + place
-
-    def _samples(self, problem: Problem) -> list[np.ndarray]:
-        rows, size = len(problem), self._sample_size(problem)
-        generators = (generator(self.seed + place, problem) for place in range(self.n))
-        return [np.array([random.next_int(rows) for _ in range(size)]) for random in generators]
+    def samples(self, problem: Problem) -> list[Sample]:
+        size = share_of(len(problem), self.percentage)
+        return [Sample(seed, bootstrap(problem, seed, size)) for seed in range(self.seed, self.seed + self.n)]
 
 
 class BaggingML(BaggingMLdup):
@@ -117,12 +119,11 @@ class BaggingML(BaggingMLdup):
     java_name: ClassVar[str] = MULTI_LABEL + "meta.BaggingML"
     meanings: ClassVar[dict[str, str]] = {"-P": "changes nothing, as in MEKA; BaggingMLdup heeds it"}
 
-    def _sample_size(self, problem: Problem) -> int:
-        return len(problem)
-
-    def _part(self, place: int, problem: Problem, rows: np.ndarray) -> Problem:
-        drawn, counts = np.unique(rows, return_counts=True)
-        return replace(problem.rows(drawn), weight=problem.weights[drawn] * counts)
+    def samples(self, problem: Problem) -> list[Sample]:
+        return [
+            Sample(seed, *np.unique(bootstrap(problem, seed, len(problem)), return_counts=True))
+            for seed in range(self.seed, self.seed + self.n)
+        ]
 
 
 class RandomSubspaceML(EnsembleML):
@@ -133,28 +134,14 @@ class RandomSubspaceML(EnsembleML):
 
     features: int = param(50, PERCENTAGE, "each member's percentage of the features")
 
-    def _member_seed(self, place: int) -> int:
-        return self.seed + place
-
-    def _samples(self, problem: Problem) -> list[np.ndarray]:
+    def samples(self, problem: Problem) -> list[Sample]:
         random, width = generator(self.seed, problem), len(problem.X.store.columns)
-        order, samples, kept = np.arange(len(problem)), [], max(width * self.features // 100, 1)
-        self.columns_ = []
-        for _ in range(self.n):
+        order, samples = np.arange(len(problem)), []
+        for seed in range(self.seed, self.seed + self.n):
             order = order[random.permutation(len(order))]
-            samples.append(order[: self._sample_size(problem)])
-            self.columns_.append(np.sort(random.permutation(width)[-kept:]))
+            columns = np.sort(random.permutation(width)[-share_of(width, self.features) :])
+            samples.append(Sample(seed, order[: share_of(len(order), self.percentage)], columns=columns))
         return samples
-
-    def _part(self, place: int, problem: Problem, rows: np.ndarray) -> Problem:
-        part = problem.rows(rows)
-        return replace(part, X=self._seen_by(place, part.X))
-
-    def _seen_by(self, place: int, X: Prepared) -> Prepared:
-        return X.select(self.columns_[place])
-
-    def _columns_of(self, place: int, columns: Columns) -> Columns:
-        return tuple(columns[column] for column in self.columns_[place])
 
     def meka_scores(self, X: Prepared) -> np.ndarray:
         return self._total(X, meka_scores)
@@ -187,23 +174,40 @@ class EnsembleMT(EnsembleML):
         return self.scores(X)
 
 
-class BaggingMT(EnsembleMT, BaggingML):
+class BaggingMT(EnsembleMT):
     """BaggingML over targets with several values. Each member's vote counts by its confidence."""
 
     java_name: ClassVar[str] = MULTI_TARGET + "meta.BaggingMT"
+    meanings: ClassVar[dict[str, str]] = BaggingML.meanings
 
     percentage: int = param(67, whole(1), "changes nothing, as in MEKA")
 
+    def samples(self, problem: Problem) -> list[Sample]:
+        return BaggingML(n=self.n, seed=self.seed).samples(problem)
 
-class SubsetMapper(MekaClass, NearestLabelset):
+
+class SubsetMapper(MekaClass):
     """A classifier's rounded scores, replaced by the training labelset nearest in Hamming distance."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "meta.SubsetMapper"
     default_base: ClassVar[str] = MULTI_LABEL + "BR"
 
-    def _candidates(self, problem: Problem) -> np.ndarray:
-        sets, _ = in_hash_order(problem.Y, lambda labels: hash_code((labels + ord("0")).tolist(), 0))
-        return sets[JavaRandom(1).permutation(len(sets))]
+    method: Any = slot("method", "gives the first prediction")
 
-    def _first_prediction(self, X: Prepared) -> np.ndarray:
-        return meka_scores(self.method_, X) >= 0.5
+    def _learn(self, problem: Problem) -> None:
+        Y = problem.complete(self.name).Y
+        sets, _ = in_hash_order(Y, lambda labels: hash_code((labels + ord("0")).tolist(), 0))
+        self.labelsets_ = sets[JavaRandom(1).permutation(len(sets))]
+        self.method_ = as_method(self.method, problem.task).learn(problem)
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return nearest_labelsets(meka_scores(self.method_, X) >= 0.5, self.labelsets_)
+
+
+def share_of(count: int, percentage: int) -> int:
+    return max(count * percentage // 100, 1)
+
+
+def bootstrap(problem: Problem, seed: int, size: int) -> np.ndarray:
+    random = generator(seed, problem)
+    return np.array([random.next_int(len(problem)) for _ in range(size)])

@@ -1,62 +1,41 @@
 """The classifiers whose classes are labelsets."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, Shape, param
-from mlc.core.parameters import whole
+from mlc.core import Problem, Shape, as_learner, param, slot
+from mlc.core.parameters import FLAG, NONE, whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
-from mlc.features.targets import MULTILABEL
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
 from mlc.measures import cardinality
 from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, MekaClass, generator, winning_shares
 from mlc.meka.java import hash_code, hash_map_order, list_text
 from mlc.meka.options import SEED, seed_param
 from mlc.methods.labelsets import labelsets
-from mlc.methods.transform import rakel
-from mlc.methods.transform.lp import Powerset
-from mlc.methods.transform.nsr import NearestSetReplacement
+from mlc.methods.transform.lp import SOFT, powerset_scores
+from mlc.methods.transform.nsr import replace_rare
+from mlc.methods.transform.rakel import learn_subsets, subset_votes
+
+PRUNING_FLAGS = {"-P": "p", "-N": "n", "-S": "seed"}
 
 
-class LC(MekaClass, Powerset):
-    """Label combination: each labelset of the training rows is a class. Its scores are 0 or 1."""
-
-    java_name: ClassVar[str] = MULTI_LABEL + "LC"
-
-    def _classes(self, problem: Problem) -> tuple[np.ndarray, Problem]:
-        sets, codes = in_hash_order(problem.Y, lambda labels: hash_code(np.flatnonzero(labels).tolist(), 1))
-        sets, rows, classes = self._pruned(problem, sets, codes)
-        self.rows_ = len(classes)
-        return sets, (problem if rows is None else problem.rows(rows)).with_classes(classes, len(sets))
-
-    def _pruned(
-        self, problem: Problem, sets: np.ndarray, codes: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        """The labelsets that stay, the rows unless they are all, and each row's class."""
-        return sets, None, codes
-
-    def _winners(self, shares: np.ndarray) -> np.ndarray:
-        return shares.argmax(axis=1)
-
-    def scores(self, X: Prepared) -> np.ndarray:
-        return self._scores(X, soft=False)
-
-    def additional_info(self) -> str:
-        return f"K = {len(self.labelsets_)}, N = {self.rows_}"
+def rare_param() -> Any:
+    return param(0, whole(0), "a labelset seen at most this often is rare; a range a-b is drawn once")
 
 
-class Pruning(MekaClass):
-    flags: ClassVar[dict[str, str]] = {"-P": "p", "-N": "n", "-S": "seed"}
+def subsets_param() -> Any:
+    return param(0, SEED, "the most subsets that replace a rare labelset; -n is n, or 0 above 2 labels a row")
 
-    p: int = param(0, whole(0), "a labelset seen at most this often is rare; a range a-b is drawn once")
-    n: int = param(
-        0, SEED, "the most subsets that replace a rare labelset; -n is n, or 0 above 2 labels a row"
-    )
-    seed: int = seed_param(0, "changes nothing")
+
+class LabelsetClass(MekaClass):
+    """One whose learner takes labelsets as classes. Its -P and -N, if it has them, may be ranges."""
+
+    learner: Any = slot("learner", "learns the labelsets as classes")
 
     @classmethod
     def read_option(cls, flag: str, text: str) -> Any:
@@ -66,31 +45,42 @@ class Pruning(MekaClass):
         return super().read_option(flag, text)
 
 
-class PS(Pruning, LC):
+class LC(LabelsetClass):
+    """Label combination: each labelset of the training rows is a class. Its scores are 0 or 1."""
+
+    java_name: ClassVar[str] = MULTI_LABEL + "LC"
+
+    def _learn(self, problem: Problem) -> None:
+        self.train_classes(*pruned_sets(problem.complete(self.name), p=0, n=0))
+
+    def train_classes(self, sets: np.ndarray, classes: Problem) -> None:
+        self.labelsets_, self.rows_ = sets, len(classes)
+        self.model_ = as_learner(self.learner, MULTICLASS, self.name).train(classes)
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        certain = self.targets_.certain(self.labelsets_)
+        return powerset_scores(self.model_, X, certain, lambda shares: shares.argmax(axis=1))
+
+    def expected_scores(self, X: Prepared) -> np.ndarray:
+        """The summed probability of the labelsets that hold each label or value."""
+        return powerset_scores(self.model_, X, self.targets_.certain(self.labelsets_), None)
+
+    def additional_info(self) -> str:
+        return f"K = {len(self.labelsets_)}, N = {self.rows_}"
+
+
+class PS(LC):
     """Pruned sets: LC once each rare labelset is replaced by its frequent subsets."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "PS"
+    flags: ClassVar[dict[str, str]] = PRUNING_FLAGS
 
-    def _pruned(
-        self, problem: Problem, sets: np.ndarray, codes: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        counts = np.bincount(codes)
-        stays = counts > min(self.p, np.sort(counts)[-2:][0] - 1)
-        if stays.all():
-            return sets, None, codes
-        most = 0 if self.n < 0 and cardinality(problem.Y) > 2 else abs(self.n)
-        kept, counts = sets[stays], counts[stays]
-        sizes = kept.sum(axis=1).astype(int)
-        merit = sizes * (counts.max() + 1) + counts
-        heirs = [[place] for place in (np.cumsum(stays) - 1).tolist()]
-        for rare in np.flatnonzero(~stays):
-            subsets = np.flatnonzero((kept @ (1 - sets[rare]) == 0) & (sizes > 0))
-            # MEKA sorts them in a set, which holds only the first of those that rank the same.
-            heirs[rare] = subsets[np.unique(-merit[subsets], return_index=True)[1]][:most].tolist()
-        firsts = [(row, heir) for row, code in enumerate(codes) for heir in heirs[code][:1]]
-        copies = [(row, heir) for row, code in enumerate(codes) for heir in heirs[code][1:]]
-        rows, classes = np.array(firsts + copies).T
-        return kept, rows, classes
+    p: int = rare_param()
+    n: int = subsets_param()
+    seed: int = seed_param(0, "changes nothing")
+
+    def _learn(self, problem: Problem) -> None:
+        self.train_classes(*pruned_sets(problem.complete(self.name), self.p, self.n))
 
 
 class PSt(PS):
@@ -99,35 +89,43 @@ class PSt(PS):
     java_name: ClassVar[str] = MULTI_LABEL + "PSt"
 
     def scores(self, X: Prepared) -> np.ndarray:
-        return self._scores(X, soft=True)
+        return self.expected_scores(X)
 
 
-class RAkELd(Pruning, rakel.RAkEL):
+class RAkELd(LabelsetClass):
     """PS on each part of a random partition of the labels."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "RAkELd"
-    flags: ClassVar[dict[str, str]] = {"-k": "k"} | Pruning.flags
-    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
+    flags: ClassVar[dict[str, str]] = {"-k": "k"} | PRUNING_FLAGS
 
+    k: int = param(3, whole(1), "labels in a subset")
+    m: int | None = param(None, whole(1) | NONE, "changes nothing: the number of parts follows from k")
+    disjoint: bool = param(False, FLAG, "changes nothing")
+    p: int = rare_param()
+    n: int = subsets_param()
     seed: int = seed_param(0, "the seed of the subsets")
+
+    def count_subsets(self, labels: int) -> int:
+        return labels // self.k
 
     def count_models(self, shape: Shape) -> int:
         if self.k > shape.labels:
             raise MlcError(
                 f"The option -k of {self.name} must be at most {shape.labels}, the number of labels."
             )
-        return super().count_models(shape)
+        return self.count_subsets(shape.labels) * super().count_models(shape)
 
-    def _subset_count(self, labels: int) -> int:
-        return labels // self.k
-
-    def _subsets(self, problem: Problem) -> list[tuple[int, ...]]:
+    def _learn(self, problem: Problem) -> None:
         shuffled = generator(self.seed, problem).permutation(len(problem.targets))
-        parts = np.array_split(shuffled, self._subset_count(len(shuffled)))
-        return [tuple(sorted(part.tolist())) for part in parts]
+        self.train_subsets(problem, np.array_split(shuffled, self.count_subsets(len(shuffled))))
 
-    def _member(self) -> Estimator:
-        return PS(learner=self.learner, p=self.p, n=max(self.n, 0))
+    def train_subsets(self, problem: Problem, subsets: Iterable[Iterable[int]]) -> None:
+        self.subsets_ = [tuple(sorted(map(int, subset))) for subset in subsets]
+        self.members_ = learn_subsets(PS(self.learner, self.p, max(self.n, 0)), problem, self.subsets_)
+
+    def votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        """The members' summed scores, and how many members hold each column."""
+        return subset_votes(self.members_, X, self.targets_, self.subsets_)
 
     def scores(self, X: Prepared) -> np.ndarray:
         votes, voters = self.votes(X)
@@ -148,26 +146,63 @@ class RAkEL(RAkELd):
 
     m: int = param(10, whole(1), "subsets; they may repeat, and may miss a label")
 
-    def _subset_count(self, labels: int) -> int:
+    def count_subsets(self, labels: int) -> int:
         return self.m
 
-    def _subsets(self, problem: Problem) -> list[tuple[int, ...]]:
-        random = generator(self.seed, problem)
-        return [tuple(sorted(random.permutation(len(problem.targets))[: self.k])) for _ in range(self.m)]
+    def _learn(self, problem: Problem) -> None:
+        random, labels = generator(self.seed, problem), len(problem.targets)
+        self.train_subsets(problem, [random.permutation(labels)[: self.k] for _ in range(self.m)])
 
 
-class NSR(Pruning, NearestSetReplacement):
+class NSR(LC):
     """Nearest set replacement: each combination of values is a class, and rare ones give way to near ones."""
 
     java_name: ClassVar[str] = MULTI_TARGET + "NSR"
+    flags: ClassVar[dict[str, str]] = PRUNING_FLAGS
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET)
 
+    p: int = rare_param()
     n: int = param(0, whole(0), "the most combinations that replace a rare one")
+    soft: bool = param(False, FLAG, SOFT)
+    seed: int = seed_param(0, "changes nothing")
 
-    def _combinations(self, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return in_hash_order(Y, lambda values: hash_code("+".join(map(str, map(int, values))).encode(), 0))
+    def _learn(self, problem: Problem) -> None:
+        problem = problem.complete(self.name)
+        sets, codes = in_hash_order(
+            problem.Y, lambda row: hash_code("+".join(map(str, map(int, row))).encode(), 0)
+        )
+        self.train_classes(*replace_rare(problem, sets, codes, self.p, self.n))
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.expected_scores(X) if self.soft else super().scores(X)
 
     def verdicts(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
-        return self.decide(X)[1], winning_shares(self, self._scores(X, soft=True))
+        return self.decide(X)[1], winning_shares(self, self.expected_scores(X))
+
+    def additional_info(self) -> str:
+        return ""
+
+
+def pruned_sets(problem: Problem, p: int, n: int) -> tuple[np.ndarray, Problem]:
+    """The labelsets that stay, in MEKA's order, and the multiclass problem over them."""
+    sets, codes = in_hash_order(problem.Y, lambda labels: hash_code(np.flatnonzero(labels).tolist(), 1))
+    counts = np.bincount(codes)
+    stays = counts > min(p, np.sort(counts)[-2:][0] - 1)
+    if stays.all():
+        return sets, problem.with_classes(codes, len(sets))
+    most = 0 if n < 0 and cardinality(problem.Y) > 2 else abs(n)
+    kept, counts = sets[stays], counts[stays]
+    sizes = kept.sum(axis=1).astype(int)
+    merit = sizes * (counts.max() + 1) + counts
+    heirs = [[place] for place in (np.cumsum(stays) - 1).tolist()]
+    for rare in np.flatnonzero(~stays):
+        subsets = np.flatnonzero((kept @ (1 - sets[rare]) == 0) & (sizes > 0))
+        # MEKA sorts them in a set, which holds only the first of those that rank the same.
+        heirs[rare] = subsets[np.unique(-merit[subsets], return_index=True)[1]][:most].tolist()
+    firsts = [(row, heir) for row, code in enumerate(codes) for heir in heirs[code][:1]]
+    copies = [(row, heir) for row, code in enumerate(codes) for heir in heirs[code][1:]]
+    rows, classes = np.array(firsts + copies).T
+    return kept, problem.rows(rows).with_classes(classes, len(kept))
 
 
 def in_hash_order(Y: np.ndarray, hash_of: Callable[[np.ndarray], int]) -> tuple[np.ndarray, np.ndarray]:

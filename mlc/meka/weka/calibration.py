@@ -45,9 +45,9 @@ def fit_curves(curve: np.ndarray, x: np.ndarray, y: np.ndarray, weights: np.ndar
     value = objective(slope, intercept)
     for _ in range(MAX_STEPS):
         share = sigmoid(slope[curve] * z + intercept[curve])
-        error, bend = share - y, share * (1 - share)
+        error, curvature = share - y, share * (1 - share)
         by_slope, by_intercept = total(error * z) + 2 * ridge * slope, total(error)
-        a, b, c = total(bend * z * z) + 2 * ridge, total(bend * z), total(bend) + 1e-14
+        a, b, c = total(curvature * z * z) + 2 * ridge, total(curvature * z), total(curvature) + 1e-14
         steps = np.array([c * by_slope - b * by_intercept, a * by_intercept - b * by_slope]) / (a * c - b * b)
         while (worse := (reached := objective(slope - steps[0], intercept - steps[1])) > value + 1e-12).any():
             steps[:, worse] /= 2

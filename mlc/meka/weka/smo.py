@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Model, Problem, param
-from mlc.core.learner import BothColumns, Constant, Link, Padded
+from mlc.core.learner import BothColumns, Constant, Link, Padded, SideBySide
 from mlc.core.parameters import FLAG, POSITIVE, Constraint, is_number
 from mlc.errors import MlcError
 from mlc.features import Prepared
@@ -90,6 +90,8 @@ class SMO(WekaLearner):
         return Scaled(own, added, calibrated_pairs(model, scaled, self._ridge()) if self.calibrate else model)
 
     def train_many(self, problem: Problem) -> Model:
+        if problem.targets.has_classes and not self.calibrate:
+            return _with_absent_classes(self.train_each(problem))
         if problem.targets.has_classes or np.isnan(problem.Y).any():
             return self.train_each(problem)
         return self._train_labels(problem)
@@ -106,10 +108,6 @@ class SMO(WekaLearner):
             else self._finish(model, own, None, link.problem(scaled, values))
             for link, model in zip(inputs, solver.train_links(scaled, inputs, values), strict=True)
         ]
-
-    def _train_target(self, problem: Problem) -> Model:
-        model = super()._train_target(problem)
-        return AbsentClassVotes(model) if isinstance(model, Padded) and not self.calibrate else model
 
     def _prepare(self, problem: Problem) -> tuple[Solver, Scaling, Scaling | None, Problem]:
         chosen = kernel_from(self.kernel)
@@ -152,6 +150,12 @@ class AbsentClassVotes:
             contests + absent * len(present)
         )
         return shares
+
+
+def _with_absent_classes(model: Model) -> Model:
+    if isinstance(model, SideBySide):
+        return SideBySide(list(map(_with_absent_classes, model.models)))
+    return AbsentClassVotes(model) if isinstance(model, Padded) else model
 
 
 class Solver(SVM):

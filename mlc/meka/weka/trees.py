@@ -1,19 +1,28 @@
 """trees.J48, DecisionStump, RandomTree and RandomForest: mlc's trees under Weka's options."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
 
-from mlc.core import Model, Problem, param
-from mlc.core.parameters import POSITIVE, whole
+from mlc.core import Learner, Model, Problem, param
+from mlc.core.parameters import FLAG, POSITIVE, whole
 from mlc.errors import MlcError
 from mlc.features import Attribute
 from mlc.learners.trees import j48, randomised, stump
 from mlc.learners.trees.printing import format_tree, trees_in
-from mlc.meka.options import SEED, java_seed
+from mlc.meka.options import SEED, java_seed, seed_param
 from mlc.meka.weka.base import WekaLearner
 
 
-class J48(WekaLearner, j48.J48):
+class TreeLearner(WekaLearner):
+    """Holds its own defaults, and hands them all to one of mlc's trees."""
+
+    keeps_absent_classes: ClassVar[bool] = True
+
+    def engine(self, kind: type[Learner]) -> Learner:
+        return kind(**{each.name: getattr(self, each.name) for each in fields(kind)})
+
+
+class J48(TreeLearner):
     """A C4.5 decision tree."""
 
     java_name: ClassVar[str] = "weka.classifiers.trees.J48"
@@ -41,7 +50,24 @@ class J48(WekaLearner, j48.J48):
     idle: ClassVar[dict[str, int]] = {"-L": 0}
     refused: ClassVar[dict[str, str]] = {"-doNotMakeSplitPointActualValue": "Leave it out."}
 
+    confidence: float = param(0.25, j48.CONFIDENCE, "of the error estimates; less prunes more")
+    min_leaf: float = param(2, POSITIVE, "the weight that two branches of a split must have")
+    pruned: bool = param(True, FLAG, "prune the grown tree")
+    collapse: bool = param(True, FLAG, "undo splits that do not lower the training error")
+    subtree_raising: bool = param(True, FLAG, "pruning may replace a node by its largest branch")
+    laplace: bool = param(False, FLAG, "add 1 to each count at the leaves")
+    binary_splits: bool = param(False, FLAG, "split a nominal column into one value and the rest")
+    mdl: bool = param(True, FLAG, "charge a numeric split for the number of its possible cuts")
+    reduced_error: bool = param(False, FLAG, "prune on held-out rows, and not on estimated errors")
+    folds: int = param(3, whole(2), "reduced_error holds out one part in so many")
     seed: int = param(1, SEED, "with -R, it only reorders the rows, which changes no tree")
+
+    def check(self) -> None:
+        super().check()
+        self.engine(j48.J48).check()
+
+    def train_one(self, problem: Problem) -> Model:
+        return self.engine(j48.J48).train_one(problem)
 
     @classmethod
     def from_options(cls, given: dict[str, str], base: Any = None) -> Self:
@@ -66,30 +92,35 @@ class J48(WekaLearner, j48.J48):
         return [format_tree(tree, columns, target.values, self.pruned) for tree, target in pairs]
 
 
-class DecisionStump(WekaLearner, stump.DecisionStump):
+class DecisionStump(TreeLearner):
     """The one two-way split of least entropy, with a third branch for missing values."""
 
     java_name: ClassVar[str] = "weka.classifiers.trees.DecisionStump"
 
+    def train_one(self, problem: Problem) -> Model:
+        return self.engine(stump.DecisionStump).train_one(problem)
 
-class RandomTrees(WekaLearner):
+
+def variance_param() -> Any:
+    return param(0.001, POSITIVE, "for numeric classes only; changes nothing")
+
+
+class RandomTrees(TreeLearner):
     refused: ClassVar[dict[str, str]] = {
         "-N": "Leave it out: the leaves are estimated on the training rows.",
         "-U": "Leave it out: every row is classified.",
         "-B": "Leave it out: of equally good attributes, the choice is random already.",
     }
 
-    variance: float = param(0.001, POSITIVE, "for numeric classes only; changes nothing")
-    seed: int = param(1, SEED, "the seed")
+    features: int = param(0, whole(0), "columns tried per node; 0 is floor(log2 d) + 1")
+    min_leaf: float = param(1.0, POSITIVE, "a node under twice this weight is a leaf")
+    max_depth: int = param(0, whole(0), "0 is no limit")
 
     def shown_flags(self) -> list[str]:
         return [flag for flag in self.flags if flag != "-depth" or getattr(self, self.flags[flag])]
 
-    def _reseeded(self, problem: Problem) -> Problem:
-        return replace(problem, seed=java_seed(self.seed, problem) % 2**63)
 
-
-class RandomTree(RandomTrees, randomised.RandomTree):
+class RandomTree(RandomTrees):
     """An unpruned tree that splits by information gain on the best of a few random attributes."""
 
     java_name: ClassVar[str] = "weka.classifiers.trees.RandomTree"
@@ -101,13 +132,14 @@ class RandomTree(RandomTrees, randomised.RandomTree):
         "-depth": "max_depth",
     }
 
-    min_leaf: float = param(1.0, POSITIVE, "a node under twice this weight is a leaf")
+    variance: float = variance_param()
+    seed: int = seed_param(1)
 
     def train_one(self, problem: Problem) -> Model:
-        return super().train_one(self._reseeded(problem))
+        return self.engine(randomised.RandomTree).train_one(_reseeded(problem, self.seed))
 
 
-class RandomForest(RandomTrees, randomised.RandomForest):
+class RandomForest(RandomTrees):
     """The mean of random trees, each grown on a bootstrap sample."""
 
     java_name: ClassVar[str] = "weka.classifiers.trees.RandomForest"
@@ -128,8 +160,15 @@ class RandomForest(RandomTrees, randomised.RandomForest):
         0,
     )
 
-    min_leaf: float = param(1.0, POSITIVE, "a node under twice this weight is a leaf")
+    trees: int = param(100, whole(1), "how many")
+    bag_percent: float = param(100, POSITIVE, "the size of each sample, in percent of the rows")
+    variance: float = variance_param()
+    seed: int = seed_param(1)
     slots: int = param(1, whole(0), "changes nothing: all cores are used")
 
     def train_one(self, problem: Problem) -> Model:
-        return super().train_one(self._reseeded(problem))
+        return self.engine(randomised.RandomForest).train_one(_reseeded(problem, self.seed))
+
+
+def _reseeded(problem: Problem, seed: int) -> Problem:
+    return replace(problem, seed=java_seed(seed, problem) % 2**63)

@@ -22,20 +22,19 @@ class NearestLabelset(Estimator):
     method: Any = slot("method", "gives the first prediction")
 
     def _learn(self, problem: Problem) -> None:
-        self.labelsets_ = self._candidates(problem.complete(self.name))
+        complete = problem.complete(self.name)
+        sets, codes = labelsets(complete.Y)
+        self.labelsets_ = sets[np.argsort(-np.bincount(codes, complete.weights), kind="stable")]
         self.method_ = as_method(self.method, problem.task).learn(problem)
 
-    def _candidates(self, problem: Problem) -> np.ndarray:
-        """The labelsets, in the order that breaks ties."""
-        sets, codes = labelsets(problem.Y)
-        return sets[np.argsort(-np.bincount(codes, problem.weights), kind="stable")]
-
-    def _first_prediction(self, X: Prepared) -> np.ndarray:
-        return self.method_.decide(X)[1]
-
     def scores(self, X: Prepared) -> np.ndarray:
-        # Up to a constant per row, a label of a candidate costs 1 unless it is predicted, and then gains 1.
-        costs = 1 - 2 * self._first_prediction(X).astype(np.float32)
-        pieces = blocks(len(costs), CELLS_AT_ONCE // len(self.labelsets_))
-        nearest = np.concatenate([(costs[rows] @ self.labelsets_.T).argmin(axis=1) for rows in pieces])
-        return self.labelsets_[nearest].astype(float)
+        return nearest_labelsets(self.method_.decide(X)[1], self.labelsets_)
+
+
+def nearest_labelsets(predicted: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Of equally near candidates, the first."""
+    # Up to a constant per row, a label of a candidate costs 1 unless it is predicted, and then gains 1.
+    costs = 1 - 2 * predicted.astype(np.float32)
+    pieces = blocks(len(costs), CELLS_AT_ONCE // len(candidates))
+    nearest = np.concatenate([(costs[rows] @ candidates.T).argmin(axis=1) for rows in pieces])
+    return candidates[nearest].astype(float)

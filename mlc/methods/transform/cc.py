@@ -8,9 +8,9 @@ from mlc.core import Estimator, Learner, Problem, Shape, as_learner, param, slot
 from mlc.core.folds import out_of_fold
 from mlc.core.learner import Link
 from mlc.core.parameters import NONE, one_of, tuple_of, whole
-from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.targets import REGRESSION, TASKS
+from mlc.methods.chain import Chain, check_order, full_links
 
 
 class ClassifierChain(Estimator):
@@ -46,7 +46,7 @@ class ClassifierChain(Estimator):
 
     def _links(self, problem: Problem) -> list[Link]:
         """In the order in which they predict."""
-        return [Link(label, self.order_[:place]) for place, label in enumerate(self.order_)]
+        return full_links(self.order_)
 
     def _training_inputs(self, problem: Problem, learner: Learner) -> np.ndarray:
         """What stands for each label where it is an input."""
@@ -54,7 +54,7 @@ class ClassifierChain(Estimator):
         if self.train_on == "predicted":
             for link in self.links_[:-1]:
                 scores = out_of_fold(learner.train, link.problem(problem, values))
-                values[:, link.label] = self._as_input(link, self._link_decisions(link, scores))
+                values[:, link.label] = self._as_input(link, scores)
             return np.nan_to_num(values)
         if len(gappy := np.flatnonzero(np.isnan(values).any(axis=0))):
             part = problem.labels(gappy)
@@ -62,27 +62,18 @@ class ClassifierChain(Estimator):
             values[:, gappy] = np.where(np.isnan(part.Y), guesses, part.Y)
         return (values - self.low_) / self.span_
 
-    def _link_decisions(self, link: Link, scores: np.ndarray) -> np.ndarray:
-        return self.targets_.select([link.label]).decide(scores)[:, 0]
-
-    def _as_input(self, link: Link, decisions: np.ndarray) -> np.ndarray:
+    def _as_input(self, link: Link, scores: np.ndarray) -> np.ndarray:
+        decisions = self.targets_.select([link.label]).decide(scores)[:, 0]
         return (decisions - self.low_[link.label]) / self.span_[link.label]
 
+    def _chain(self) -> Chain:
+        return Chain(self.targets_, self.links_, self.models_, self._as_input)
+
     def scores(self, X: Prepared) -> np.ndarray:
-        starts = self.targets_.starts
-        scores, values = np.empty((len(X), self.targets_.width)), np.zeros((len(X), len(self.targets_)))
-        for link, model in zip(self.links_, self.models_, strict=True):
-            own = model.scores(link.features(X, values, self.targets_))
-            scores[:, starts[link.label] : starts[link.label + 1]] = own
-            values[:, link.label] = self._as_input(link, self._link_decisions(link, own))
-        return scores
+        return self._chain().greedy_scores(X)
 
     def count_models(self, shape: Shape) -> int:
-        if isinstance(self.order, tuple) and sorted(self.order) != list(range(shape.labels)):
-            raise MlcError(
-                f"{self.name}: order must hold each of the label positions 0 to {shape.labels - 1} once, "
-                f"not {self.order}."
-            )
+        check_order(self.name, self.order, shape.labels)
         return shape.labels * (6 if self.train_on == "predicted" else 1) * super().count_models(shape)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, Shape, as_learner, param, slot
+from mlc.core import Estimator, Learner, Problem, Shape, as_learner, param, slot
 from mlc.core.parameters import FLAG
 from mlc.features import Attribute, Labels, Prepared
 from mlc.features.targets import MULTITARGET, Targets
@@ -31,16 +31,9 @@ class FourClassPairwise(Estimator):
         return max(count_pairs(shape.labels), 1) * super().count_models(shape)
 
     def _learn(self, problem: Problem) -> None:
-        learner, labels = as_learner(self.learner, problem.task), len(problem.targets)
-
-        def train(block: tuple[np.ndarray, np.ndarray]) -> PairModels:
-            first, second = block
-            codes = problem.Y[:, first] + 2 * problem.Y[:, second]
-            pairs = replace(problem, truth=Labels(codes), targets=Targets(MULTITARGET, (_PAIR,) * len(first)))
-            return PairModels(first, second, learner.train(pairs.child(int(first[0]), int(second[0]))))
-
-        self.pairs_ = each(train, pair_blocks(labels, len(problem)))
-        self.lone_ = learner.train(problem) if labels == 1 else None
+        learner = as_learner(self.learner, problem.task)
+        self.pairs_ = train_pairs(learner, problem)
+        self.lone_ = learner.train(problem) if len(problem.targets) == 1 else None
 
     def scores(self, X: Prepared) -> np.ndarray:
         if self.lone_ is not None:
@@ -49,13 +42,27 @@ class FourClassPairwise(Estimator):
 
     def votes(self, X: Prepared) -> np.ndarray:
         """How many of its pairs set each label."""
-        votes = np.zeros((len(X), len(self.targets_)))
-        for pairs in self.pairs_:
-            shares = pairs.model.scores(X).reshape(len(X), -1, 4)
-            if self.soft:
-                first, second = shares[..., 1] + shares[..., 3], shares[..., 2] + shares[..., 3]
-            else:
-                second, first = np.divmod(shares.argmax(axis=2), 2)
-            add_votes(votes, pairs.first, first)
-            add_votes(votes, pairs.second, second)
-        return votes
+        return pair_votes(self.pairs_, X, len(self.targets_), self.soft)
+
+
+def train_pairs(learner: Learner, problem: Problem) -> list[PairModels]:
+    def train(block: tuple[np.ndarray, np.ndarray]) -> PairModels:
+        first, second = block
+        codes = problem.Y[:, first] + 2 * problem.Y[:, second]
+        pairs = replace(problem, truth=Labels(codes), targets=Targets(MULTITARGET, (_PAIR,) * len(first)))
+        return PairModels(first, second, learner.train(pairs.child(int(first[0]), int(second[0]))))
+
+    return each(train, pair_blocks(len(problem.targets), len(problem)))
+
+
+def pair_votes(blocks: list[PairModels], X: Prepared, labels: int, soft: bool) -> np.ndarray:
+    votes = np.zeros((len(X), labels))
+    for pairs in blocks:
+        shares = pairs.model.scores(X).reshape(len(X), -1, 4)
+        if soft:
+            first, second = shares[..., 1] + shares[..., 3], shares[..., 2] + shares[..., 3]
+        else:
+            second, first = np.divmod(shares.argmax(axis=2), 2)
+        add_votes(votes, pairs.first, first)
+        add_votes(votes, pairs.second, second)
+    return votes

@@ -1,10 +1,11 @@
 """Label powerset."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, as_learner, param, slot
+from mlc.core import Estimator, Model, Problem, as_learner, param, slot
 from mlc.core.parameters import FLAG
 from mlc.features import Prepared
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
@@ -31,11 +32,7 @@ class Powerset(Estimator):
 
     def _scores(self, X: Prepared, soft: bool) -> np.ndarray:
         certain = self.targets_.certain(self.labelsets_)
-        scores = np.empty((len(X), certain.shape[1]))
-        for rows in blocks(len(X), CELLS_AT_ONCE // len(certain)):
-            shares = self.model_.scores(X if rows == slice(0, len(X)) else X.take(rows))
-            scores[rows] = np.minimum(shares @ certain, 1) if soft else certain[self._winners(shares)]
-        return scores
+        return powerset_scores(self.model_, X, certain, None if soft else self._winners)
 
     def _winners(self, shares: np.ndarray) -> np.ndarray:
         if self.targets_.width == 1 and shares.shape[1] == 2:
@@ -52,3 +49,14 @@ class LabelPowerset(Powerset):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self._scores(X, self.soft)
+
+
+def powerset_scores(
+    model: Model, X: Prepared, certain: np.ndarray, winners: Callable[[np.ndarray], np.ndarray] | None
+) -> np.ndarray:
+    """`certain` has each class's scores. A row gets its winner's or, without `winners`, their expectation."""
+    scores = np.empty((len(X), certain.shape[1]))
+    for rows in blocks(len(X), CELLS_AT_ONCE // len(certain)):
+        shares = model.scores(X if rows == slice(0, len(X)) else X.take(rows))
+        scores[rows] = np.minimum(shares @ certain, 1) if winners is None else certain[winners(shares)]
+    return scores

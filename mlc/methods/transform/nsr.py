@@ -27,25 +27,28 @@ class NearestSetReplacement(Powerset):
     n: int = param(2, whole(0), "a rare row comes back once for each of up to this many combinations")
     soft: bool = param(False, FLAG, SOFT)
 
-    def _combinations(self, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return labelsets(Y)
-
     def _classes(self, problem: Problem) -> tuple[np.ndarray, Problem]:
-        sets, codes = self._combinations(problem.Y)
-        counts = np.bincount(codes)
-        kept = np.flatnonzero(counts > min(self.p, np.sort(counts)[-2:][0] - 1))
-        best_first = np.argsort(-counts[kept], kind="stable")
-        candidates = sets[kept[best_first]]
-        heirs = [[place] for place in np.searchsorted(kept, np.arange(len(sets))).tolist()]
-        for rare in np.setdiff1d(np.arange(len(sets)), kept, assume_unique=True):
-            heirs[rare] = best_first[(candidates != sets[rare]).sum(axis=1) == 1][: self.n].tolist()
-        copies = np.array([len(own) for own in heirs])[codes]
-        rows = np.repeat(np.arange(len(problem)), copies)
-        copied = problem.rows(rows)
-        if copies.max() > 1:
-            copied = replace(copied, weight=copied.weights / copies[rows])
-        classes = np.array([heir for code in codes for heir in heirs[code]])
-        return sets[kept], copied.with_classes(classes, len(kept))
+        return replace_rare(problem, *labelsets(problem.Y), self.p, self.n)
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self._scores(X, self.soft)
+
+
+def replace_rare(
+    problem: Problem, sets: np.ndarray, codes: np.ndarray, p: int, n: int
+) -> tuple[np.ndarray, Problem]:
+    """The combinations that stay, and the multiclass problem over them. The order of `sets` breaks ties."""
+    counts = np.bincount(codes)
+    kept = np.flatnonzero(counts > min(p, np.sort(counts)[-2:][0] - 1))
+    best_first = np.argsort(-counts[kept], kind="stable")
+    candidates = sets[kept[best_first]]
+    heirs = [[place] for place in np.searchsorted(kept, np.arange(len(sets))).tolist()]
+    for rare in np.setdiff1d(np.arange(len(sets)), kept, assume_unique=True):
+        heirs[rare] = best_first[(candidates != sets[rare]).sum(axis=1) == 1][:n].tolist()
+    copies = np.array([len(own) for own in heirs])[codes]
+    rows = np.repeat(np.arange(len(problem)), copies)
+    copied = problem.rows(rows)
+    if copies.max() > 1:
+        copied = replace(copied, weight=copied.weights / copies[rows])
+    classes = np.array([heir for code in codes for heir in heirs[code]])
+    return sets[kept], copied.with_classes(classes, len(kept))

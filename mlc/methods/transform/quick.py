@@ -31,10 +31,7 @@ class QuickRelevance(BinaryRelevance):
     keep: float = keep_param()
 
     def _learn(self, problem: Problem) -> None:
-        super()._learn(thinned(problem, self.keep, range(len(problem.targets)), self._shuffle(problem)))
-
-    def _shuffle(self, problem: Problem) -> Shuffle:
-        return problem.child("rows").rng().permutation
+        super()._learn(thinned(problem, self.keep, range(len(problem.targets)), _shuffle(problem)))
 
 
 class QuickChain(ClassifierChain):
@@ -49,11 +46,12 @@ class QuickChain(ClassifierChain):
         self.order_ = self._order(problem)
         self.links_ = self._links(problem)
         self.low_, self.span_ = np.zeros(len(self.order_)), np.ones(len(self.order_))
-        fewer = thinned(problem, self.keep, self.order_, self._shuffle(problem))
+        fewer = thinned(problem, self.keep, self.order_, _shuffle(problem))
         self.models_ = learner.train_links(fewer, self.links_, self._training_inputs(problem, learner))
 
-    def _shuffle(self, problem: Problem) -> Shuffle:
-        return problem.child("rows").rng().permutation
+
+def _shuffle(problem: Problem) -> Shuffle:
+    return problem.child("rows").rng().permutation
 
 
 def thinned(problem: Problem, keep: float, labels: Iterable[int], shuffle: Shuffle) -> Problem:

@@ -1,6 +1,8 @@
 """Random k-labelsets."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +11,7 @@ from mlc.core import Estimator, Problem, Shape, param, slot
 from mlc.core.parameters import FLAG, NONE, whole
 from mlc.errors import MlcError, notify
 from mlc.features import Prepared
-from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, Targets
 from mlc.methods.transform.lp import LabelPowerset
 from mlc.parallel import each
 
@@ -36,13 +38,7 @@ class RAkEL(Estimator):
 
     def _learn(self, problem: Problem) -> None:
         self.subsets_ = self._subsets(problem)
-        self.members_ = each(
-            lambda place: self._member().learn(problem.labels(self.subsets_[place]).child(place)),
-            range(len(self.subsets_)),
-        )
-
-    def _member(self) -> Estimator:
-        return LabelPowerset(self.learner)
+        self.members_ = learn_subsets(LabelPowerset(self.learner), problem, self.subsets_)
 
     def _subset_count(self, labels: int) -> int:
         covering = math.ceil(labels / self.k)
@@ -64,12 +60,7 @@ class RAkEL(Estimator):
 
     def votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         """The members' summed scores, and how many members hold each column."""
-        votes, voters = np.zeros((len(X), self.targets_.width)), np.zeros(self.targets_.width)
-        for subset, scores in zip(self.subsets_, each(lambda m: m.scores(X), self.members_), strict=True):
-            columns = self.targets_.score_columns(subset)
-            votes[:, columns] += scores
-            voters[columns] += 1
-        return votes, voters
+        return subset_votes(self.members_, X, self.targets_, self.subsets_)
 
     def scores(self, X: Prepared) -> np.ndarray:
         votes, voters = self.votes(X)
@@ -77,3 +68,19 @@ class RAkEL(Estimator):
 
     def count_models(self, shape: Shape) -> int:
         return self._subset_count(shape.labels) * super().count_models(shape)
+
+
+def learn_subsets(member: Estimator, problem: Problem, subsets: Sequence[tuple[int, ...]]) -> list[Estimator]:
+    """A fitted copy of `member` for each subset of the labels."""
+    return each(lambda at: replace(member).learn(problem.labels(subsets[at]).child(at)), range(len(subsets)))
+
+
+def subset_votes(
+    members: Sequence[Estimator], X: Prepared, targets: Targets, subsets: Sequence[tuple[int, ...]]
+) -> tuple[np.ndarray, np.ndarray]:
+    votes, voters = np.zeros((len(X), targets.width)), np.zeros(targets.width)
+    for subset, scores in zip(subsets, each(lambda member: member.scores(X), members), strict=True):
+        columns = targets.score_columns(subset)
+        votes[:, columns] += scores
+        voters[columns] += 1
+    return votes, voters

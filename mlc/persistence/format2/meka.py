@@ -1,5 +1,25 @@
 """MEKA's classes and Weka's learners."""
 
-from mlc.persistence.migrations import rename_class
+from mlc.persistence.migrations import drop_attribute, rename_class, restructure
 
-CHANGES = [rename_class("weka.Walkovers", "weka.AbsentClassVotes")]
+
+def _named(names: str) -> str:
+    return " ".join(f"meka.classifiers.{name}" for name in names.split())
+
+
+_CHAINS = _named(
+    "multilabel.CC multilabel.CCq multilabel.PCC multilabel.MCC multilabel.CT multilabel.BCC "
+    "multitarget.CC multitarget.BCC multitarget.CCp"
+)
+_ON_ALL_COLUMNS = _named(
+    "multilabel.meta.EnsembleML multilabel.meta.BaggingML multilabel.meta.BaggingMLdup "
+    "multitarget.meta.EnsembleMT multitarget.meta.BaggingMT"
+)
+
+CHANGES = [
+    rename_class("weka.Walkovers", "weka.AbsentClassVotes"),
+    drop_attribute(_CHAINS, "low_"),
+    drop_attribute(_CHAINS, "span_"),
+    drop_attribute(_named("multilabel.CDN"), "seed_"),
+    restructure(_ON_ALL_COLUMNS, lambda old: old.state.setdefault("columns_", [None] * old.state["n"])),
+]
