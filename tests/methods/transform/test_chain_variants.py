@@ -9,7 +9,7 @@ from sklearn.metrics import mutual_info_score
 
 import mlc
 from mlc.methods import gibbs
-from mlc.methods.transform import cdn, quick
+from mlc.methods.transform import quick
 from tests import synthetic
 
 SAMPLES = {
@@ -165,6 +165,6 @@ def test_cdns_shortcuts_equal_asking_every_time(monkeypatch):
     model = mlc.cdn(sweeps=30, collect=20).fit(data.X, data.Y)
     tabled = model.predict_proba(data.test)
     monkeypatch.setattr(gibbs, "CELLS_AT_ONCE", 200)
-    for way in (cdn.DependencyNetwork._on_change, lambda self, X: lambda *asked: self._ask(X, *asked)):
-        monkeypatch.setattr(cdn.DependencyNetwork, "_from_table", way)
+    for way in (gibbs.GibbsSampler._on_change, lambda self, X: lambda *asked: self._ask(X, *asked)):
+        monkeypatch.setattr(gibbs.GibbsSampler, "_from_table", way)
         np.testing.assert_allclose(model.predict_proba(data.test), tabled, atol=1e-9)
