@@ -30,6 +30,7 @@ NAMES = {
     "mlc.core.recipe.alone": "mlc.core.recipe.seeded_globals",
     "mlc.core.recipe.blaming": "mlc.core.recipe.naming_errors",
     "mlc.experiments.store.Store": "mlc.experiments.store.ResultStore",
+    "mlc.features.features.as_features": "mlc.data.arrays.as_features",
     "mlc.features.prepared.Store": "mlc.features.prepared.FeatureStore",
     "mlc.meka.weka.smo.Walkovers": "mlc.meka.weka.smo.AbsentClassVotes",
     "mlc.native.kernel.Kernel": "mlc.native.kernel.CompiledLoop",

@@ -42,9 +42,26 @@ class Commands(click.Group):
             raise MlcError(f"No such command {cmd_name!r}.{suggest(cmd_name, COMMANDS)} See mlc --help.")
         return importlib.import_module(f"mlc.cli.{cmd_name}").command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if command is not None:
+            _refuse_repeated_files(command, ctx, words)
+        return name, command, words
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
+
+
+def _refuse_repeated_files(command: click.Command, context: click.Context, words: list[str]) -> None:
+    """click would keep the last one."""
+    try:
+        given = command.make_parser(context).parse_args(list(words))[2]
+    except click.UsageError:
+        return  # the command has better words for it
+    for flag in given:
+        if flag.metavar in ("FILE", "MODEL", "OUT", "DIR") and not flag.multiple and given.count(flag) > 1:
+            raise MlcError(f"{flag.opts[0]} is given twice, but it takes one {flag.metavar}. Give it once.")
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -21,7 +21,13 @@ from mlc.workflows.evaluating import evaluate_model, run_protocol
 
 
 @click.command("run", cls=MethodCommand)
-@click.option("-t", "--train", metavar="FILE", help="The data: ARFF, CSV or libsvm; - is standard input.")
+@click.option(
+    "-t",
+    "--train",
+    multiple=True,
+    metavar="FILE",
+    help="The data: ARFF, CSV or libsvm; - is standard input. Repeat it to join files.",
+)
 @click.option("-T", "--test", metavar="FILE", help="Test on this file.")
 @click.option("-x", "--folds", type=int, metavar="K", help="K-fold cross-validation.")
 @click.option(
@@ -55,7 +61,7 @@ from mlc.workflows.evaluating import evaluate_model, run_protocol
 @click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
 @data_flags
 def command(
-    train: str | None,
+    train: tuple[str, ...],
     test: str | None,
     method: str | None,
     model: str | None,
@@ -80,8 +86,8 @@ def command(
     estimator = named_method(method)
     strategy = None if threshold is None else parse_threshold(threshold)
     if model is not None:
-        _check_only_testing(protocol, {"-t": train, "-W": estimator, "--threshold": threshold})
-    elif train is None:
+        _check_only_testing(protocol, {"-t": train or None, "-W": estimator, "--threshold": threshold})
+    elif not train:
         raise MlcError("Give the data with -t FILE, as in: mlc run -t Music.arff -x 5 -W br")
     if plot is not None:
         require_plotting()
@@ -96,7 +102,7 @@ def command(
             _check_outputs(data, [model, *data.files], measures, predictions, plot)
             result = evaluate_model(fitted, tested, keep)
         else:
-            data = load(str(train), options)
+            data = load(train, options)
             tested = data if test is None else load(test, options, like=data)
             _check_outputs(data, [*data.files, *tested.files], measures, predictions, plot)
             given = None if test is None else tested

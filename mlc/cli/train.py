@@ -30,7 +30,8 @@ _DATA_SUFFIXES = (".arff", ".csv", ".tsv", ".libsvm", ".svm", ".xml")
     "source",
     required=True,
     metavar="FILE",
-    help="The data: ARFF, CSV or libsvm; - is standard input.",
+    multiple=True,
+    help="The data: ARFF, CSV or libsvm; - is standard input. Repeat it to join files.",
 )
 @method_flag
 @click.option("-d", "--dump", "-o", "path", required=True, metavar="MODEL", help="Where to save the model.")
@@ -45,7 +46,7 @@ _DATA_SUFFIXES = (".arff", ".csv", ".tsv", ".libsvm", ".svm", ".xml")
 @click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
 @data_flags
 def command(
-    source: str,
+    source: tuple[str, ...],
     method: str | None,
     path: str,
     threshold: str | None,
@@ -70,10 +71,10 @@ def command(
     click.echo(_summary(manifest, path))
 
 
-def _check_model_path(path: str, source: str) -> None:
+def _check_model_path(path: str, sources: tuple[str, ...]) -> None:
     if path in ("-", "/dev/stdout"):
         raise MlcError("A model cannot go to standard output. Give -d a file name, such as model.mlc.")
-    check_output(path, [source])
+    check_output(path, sources)
     if suffix_of(Path(path)) in _DATA_SUFFIXES:
         raise MlcError(f"-d names the model to write, but {path} is named like data. Try model.mlc.")
 

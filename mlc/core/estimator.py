@@ -12,11 +12,12 @@ from mlc import startup
 from mlc.core.outputs import Outputs
 from mlc.core.parameters import NONE, whole
 from mlc.core.problem import Problem, Shape
-from mlc.data.dataset import Dataset, Schema
+from mlc.data.arrays import as_features
+from mlc.data.dataset import DataOptions, Dataset, Schema
 from mlc.errors import MlcError, suggest
 from mlc.features import Labels, Preparation, Prepared
 from mlc.features.extremes import check_numeric_targets, checked_weights
-from mlc.features.features import Features, as_features
+from mlc.features.features import Features
 from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
 from mlc.parallel import interruptible
 
@@ -148,7 +149,8 @@ class Estimator(_Base):
         self._check_job(problem)
         self.learn(problem)
         self.preparation_, self.outputs_, self.n_features_in_ = preparation, outputs, features.shape[1]
-        self.schema_ = Schema(features.columns, outputs.targets) if data is None else data.schema
+        options = DataOptions(text=tuple(features.texts))
+        self.schema_ = Schema(features.columns, outputs.targets, options) if data is None else data.schema
         return self
 
     @interruptible
@@ -169,9 +171,7 @@ class Estimator(_Base):
             from sklearn.metrics import r2_score
 
             return float(r2_score(y, predicted, sample_weight=sample_weight))
-        truth = np.asarray(y.toarray() if hasattr(y, "toarray") else y).reshape(predicted.shape)
-        right = ((predicted == truth) | (truth != truth)).reshape(len(truth), -1).all(axis=1)
-        return float(np.average(right, weights=sample_weight))
+        return float(np.average(self.outputs_.right_rows(y, predicted), weights=sample_weight))
 
     def prepare(self, X: Any) -> Prepared:
         """New rows, prepared as the training rows were."""
@@ -179,7 +179,8 @@ class Estimator(_Base):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"This {self.name} is not fitted yet. Call fit first.")
-        features = as_features(X.X if isinstance(X, Dataset) else X, self.preparation_.columns)
+        X = X.X if isinstance(X, Dataset) else X
+        features = as_features(X, self.schema_.features, self.schema_.options.text)
         if features.shape[1] != self.n_features_in_:
             raise MlcError(
                 f"X has {features.shape[1]} features, but {type(self).__name__} is expecting "

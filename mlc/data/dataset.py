@@ -106,7 +106,7 @@ class Dataset:
 
     @property
     def schema(self) -> Schema:
-        return Schema(self.X.columns, self.targets, self.options)
+        return Schema(self.X.columns, self.targets, replace(self.options, text=tuple(self.X.texts)))
 
     def take(self, rows: np.ndarray) -> Dataset:
         by_row = {name: getattr(self, name) for name in ("X", "truth", "weights", "ids", "unseen")}

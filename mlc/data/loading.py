@@ -1,16 +1,15 @@
 """Reading a data set, whole or a few rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from mlc.data import relation
 from mlc.data.arff.reader import arff_tables
 from mlc.data.dataset import DataOptions, Dataset, Schema
 from mlc.data.formats import ARFF, CSV, LIBSVM, format_of
+from mlc.data.joining import DataFile, join
 from mlc.data.locating import locate
 from mlc.data.matching import Matcher
 from mlc.data.options import inheriting, make_options
@@ -27,7 +26,7 @@ STREAM_ROWS = 10_000
 
 
 def load(
-    path: PathLike,
+    path: PathLike | Sequence[PathLike],
     options: DataOptions | None = None,
     *,
     like: Dataset | Schema | None = None,
@@ -37,21 +36,29 @@ def load(
 ) -> Dataset:
     """Read an ARFF, CSV or libsvm file; `-` is standard input. `flags` are DataOptions' fields.
 
+    A list of paths gives the rows of all those files, with columns matched by name. A label column that one
+    of them lacks is missing in its rows.
+
     With `like`, the file is matched to that training data by attribute name and nominal value, and needs no
     label count; `labels_optional` then lets it lack label columns, whose cells are NaN.
     `relation_notice=False` keeps quiet about options in the `@relation` line that are not acted on.
     """
+    paths = [locate(each) for each in (path if isinstance(path, list | tuple) else [path])]
+    if not paths:
+        raise MlcError("The list of data files is empty.")
+    schema = None if like is None else _schema_of(like)
     options = make_options(flags, options)
-    with opened(locate(path), options.encoding, measured=True) as source:
-        if like is None:
-            dataset = _read(source, options)
-        else:
-            (dataset,) = _matched(source, like, options, labels_optional, rows=None)
-    if relation_notice and like is None and (unused := relation.other_options(dataset.relation)):
-        notify(
-            f"{source.name}: only the label count is read from the @relation line, not {' '.join(unused)}."
-        )
-    return replace(dataset, sha256=source.sha256)
+    options = options if schema is None else inheriting(options, schema.options)
+    files = [_read(each, options, schema, is_part=len(paths) > 1) for each in paths]
+    file = files[0] if len(files) == 1 else join(files, options, schema)
+    if schema is None:
+        dataset = _training_data(file, options)
+    else:
+        (dataset,) = _matched([file], schema, options, labels_optional)
+    for each in files if relation_notice and schema is None else ():
+        if unused := " ".join(relation.other_options(each.table.relation)):
+            notify(f"{each.source.name}: only the label count is read from the @relation line, not {unused}.")
+    return replace(dataset, sha256=file.source.sha256)
 
 
 def stream(
@@ -67,72 +74,95 @@ def stream(
     """
     if rows < 1:
         raise MlcError(f"rows must be at least 1, not {rows}.")
-    options = make_options(flags, options)
+    schema = _schema_of(like)
+    options = inheriting(make_options(flags, options), schema.options)
     with opened(locate(path), options.encoding, measured=False) as source:
-        yield from _matched(source, like, options, labels_optional=True, rows=rows)
+        format = format_of(source)
+        tables = _cut(_tables_like(source, format, schema, options, whole=False), rows)
+        parts = (_data_file(source, format, table) for table in tables)
+        if not (yield from _matched(parts, schema, options, labels_optional=True)):
+            raise _no_rows(source)
 
 
-def _read(source: Source, options: DataOptions) -> Dataset:
-    kind = format_of(source)
+def _schema_of(like: Dataset | Schema) -> Schema:
+    return like.schema if isinstance(like, Dataset) else like
+
+
+def _read(path: Path, options: DataOptions, like: Schema | None, is_part: bool) -> DataFile:
+    """A file that `is_part` of a data set may lack columns that the options name."""
     own_labels = 0
-    if kind == CSV:
-        from mlc.data.delimited.reader import csv_table
+    with opened(path, options.encoding, measured=True) as source:
+        format = format_of(source)
+        if like is not None:
+            table = _whole(source, _tables_like(source, format, like, options, whole=True))
+        elif format == CSV:
+            from mlc.data.delimited.reader import csv_table
 
-        table = csv_table(source, options)
-    elif kind == LIBSVM:
-        from mlc.data.libsvm import libsvm_table
+            table = csv_table(source, options)
+        elif format == LIBSVM:
+            from mlc.data.libsvm import libsvm_table
 
-        table, own_labels = libsvm_table(source, options)
-    else:
-        table = _whole(source, arff_tables(source))
-    roles = Roles(source, [attribute.name for attribute in table.attributes], options)
-    schema, label_file = find_schema(table, roles, kind, own_labels)
-    dataset = Matcher(schema, roles).dataset(table, _name(source, table))
-    if kind == CSV and _has_only_ticks(dataset):
+            table, own_labels = libsvm_table(source, options)
+        else:
+            table = _whole(source, arff_tables(source))
+    return _data_file(source, format, table, own_labels)
+
+
+def _tables_like(
+    source: Source, format: str, schema: Schema, options: DataOptions, whole: bool
+) -> Iterator[Table]:
+    if format == CSV:
+        from mlc.data.delimited.reader import csv_tables_like
+
+        return csv_tables_like(source, schema, options, whole)
+    if format == LIBSVM:
+        from mlc.data.libsvm import libsvm_tables_like
+
+        return libsvm_tables_like(source, schema)
+    return arff_tables(source)
+
+
+def _training_data(file: DataFile, options: DataOptions) -> Dataset:
+    roles = Roles(file.source, file.table.names, options)
+    schema, label_file = find_schema(file.table, roles, file.format, file.own_labels)
+    dataset = Matcher(schema, roles).dataset(file.table, file.name)
+    if file.format == CSV and _has_only_ticks(dataset):
         raise MlcError(
-            f"{source.name}: the label columns hold only ticks and empty cells. An empty cell is a missing "
-            "label; write 1 where a label applies and 0 where it does not."
+            f"{file.source.name}: the label columns hold only ticks and empty cells. An empty cell is a "
+            "missing label; write 1 where a label applies and 0 where it does not."
         )
-    return replace(dataset, files=_files(source.path, label_file))
+    return replace(dataset, files=file.paths + ((label_file,) if label_file else ()))
 
 
 def _has_only_ticks(dataset: Dataset) -> bool:
-    Y = dataset.Y
+    truth = dataset.truth
+    if dataset.options.label_list is not None or not truth.missing_cells:
+        return False
     if dataset.task == MULTILABEL:
-        is_ticked = dataset.options.label_list is None and not (Y == 0).any() and (Y == 1).any()
-    else:
-        is_ticked = all(len(column.values) == 1 for column in dataset.targets.columns)
-    return bool(is_ticked and np.isnan(Y).any())
+        return bool(0 < truth.positives().sum() == truth.known().sum())
+    return all(len(column.values) == 1 for column in dataset.targets.columns)
 
 
 def _matched(
-    source: Source, like: Dataset | Schema, options: DataOptions, labels_optional: bool, rows: int | None
-) -> Iterator[Dataset]:
-    schema = like.schema if isinstance(like, Dataset) else like
-    options = inheriting(options, schema.options)
-    kind = format_of(source)
-    if kind == CSV:
-        from mlc.data.delimited.reader import csv_tables_like
-
-        tables = csv_tables_like(source, schema, options, whole=rows is None)
-    elif kind == LIBSVM:
-        from mlc.data.libsvm import libsvm_tables_like
-
-        tables = libsvm_tables_like(source, schema)
-    else:
-        tables = arff_tables(source)
+    parts: Iterable[DataFile], schema: Schema, options: DataOptions, labels_optional: bool
+) -> Generator[Dataset, None, bool]:
+    """The parts have the same columns. Returns whether there were any."""
     matcher = None
-    for table in [_whole(source, tables)] if rows is None else _cut(tables, rows):
+    for part in parts:
         if matcher is None:
-            roles = Roles(source, [attribute.name for attribute in table.attributes], options, schema.options)
-            matcher = Matcher(schema, roles, labels_optional)
-            strings = {a.name for a in table.attributes if a.kind == "string" and kind == ARFF}
+            matcher = Matcher(
+                schema, Roles(part.source, part.table.names, options, schema.options), labels_optional
+            )
+            strings = {part.table.names[at] for at in part.table.strings if part.format == ARFF}
             if unused := [name for name in matcher.unused_names() if name not in strings]:
-                notify(f"{source.name}: columns that the training data lacks are not used: {listed(unused)}.")
-        yield replace(matcher.dataset(table, _name(source, table)), files=_files(source.path))
-    if matcher is None:
-        raise _no_rows(source)
-    matcher.report()
+                notify(
+                    f"{part.source.name}: columns that the training data lacks are not used: "
+                    f"{listed(unused)}."
+                )
+        yield replace(matcher.dataset(part.table, part.name), files=part.paths)
+    if matcher is not None:
+        matcher.report()
+    return matcher is not None
 
 
 def _whole(source: Source, tables: Iterator[Table]) -> Table:
@@ -152,11 +182,12 @@ def _no_rows(source: Source) -> MlcError:
     return MlcError(f"{source.name} has no data rows.")
 
 
+def _data_file(source: Source, format: str, table: Table, own_labels: int = 0) -> DataFile:
+    paths = () if str(source.path) == STDIN else (source.path,)
+    return DataFile(source, _name(source, table), format, table, own_labels, paths)
+
+
 def _name(source: Source, table: Table) -> str:
     if source.path.is_file() and not str(source.path).startswith("/dev/") and str(source.path) != STDIN:
         return uncompressed_name(source.path).stem
     return relation.relation_name(table.relation) or "stdin"
-
-
-def _files(*paths: Path | None) -> tuple[Path, ...]:
-    return tuple(path for path in paths if path is not None and str(path) != STDIN)

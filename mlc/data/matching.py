@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mlc.data.dataset import Dataset, Schema
-from mlc.data.label_lists import label_matrix
+from mlc.data.label_lists import sparse_label_matrix
 from mlc.data.recoding import has_same_codes, recoded
 from mlc.data.roles import Roles
 from mlc.data.table import Table, as_text
@@ -46,7 +47,8 @@ class Matcher:
         if not labels_optional:
             self._require(label_names, self.label_positions, "label")
         self.feature_positions = [position for position in features if position is not None]
-        self.text_positions = {name: roles.named["--text", name] for name in options.text}
+        texts = zip(schema.options.text, options.text, strict=True)
+        self.text_positions = {name: roles.named["--text", here] for name, here in texts}
         self.id_position = roles.position("--id", options.id)
         self.group_position = roles.position("--group", options.group)
         used = {*found, *self.text_positions.values()}
@@ -57,10 +59,13 @@ class Matcher:
         ]
         self.column_order = self._column_order([*(c.name for c in schema.features), *label_names], found)
 
-    def dataset(self, table: Table, name: str) -> Dataset:
+    def features(self, table: Table) -> Features:
         texts = {text: as_text(table.column(position)) for text, position in self.text_positions.items()}
         groups = None if self.group_position is None else _codes(as_text(table.column(self.group_position)))
         values = self._matrix(table, self.feature_positions, self.schema.features, are_labels=False)
+        return Features(values, self.schema.features, texts, groups)
+
+    def dataset(self, table: Table, name: str) -> Dataset:
         ids = None
         if self.id_position is not None:
             ids = as_text(table.column(self.id_position))
@@ -70,12 +75,12 @@ class Matcher:
             self.unseen_labels.update(name if self.is_multilabel else value for name, value in cells)
         return Dataset(
             name,
-            Features(values, self.schema.features, texts, groups),
+            self.features(table),
             truth,
             self.schema.targets,
             weights=table.weights,
             ids=ids,
-            options=self.roles.options,
+            options=replace(self.roles.options, text=self.schema.options.text),
             relation=table.relation,
             comments=table.comments,
             column_order=self.column_order,
@@ -133,11 +138,11 @@ class Matcher:
         cells, separator = as_text(table.column(self.list_position)), self.roles.options.list_separator
         names = self.schema.targets.names
         unknown: Counter[str] = Counter()
-        truth = Labels.of_matrix(label_matrix(cells, separator, names, unknown))
+        truth = Labels.of_matrix(sparse_label_matrix(cells, separator, names, unknown))
         if not unknown:
             return truth, None
         new = list(unknown)
-        added = to_sparse(label_matrix(cells, separator, names + new, Counter())[:, len(names) :]).tocoo()
+        added = sparse_label_matrix(cells, separator, names + new, Counter())[:, len(names) :].tocoo()
         entries = zip(added.row.tolist(), added.col.tolist(), added.data.tolist(), strict=True)
         return truth, by_row(((row, (new[at], "1")) for row, at, value in entries if value == 1), len(table))
 

@@ -6,7 +6,8 @@ from dataclasses import fields, replace
 from typing import Any
 
 from mlc.data.dataset import DataOptions
-from mlc.errors import MlcError, suggest
+from mlc.data.values import counted, listed
+from mlc.errors import MlcError, notify, suggest
 from mlc.features.targets import TASKS
 
 _FIELDS = tuple(field.name for field in fields(DataOptions))
@@ -50,9 +51,24 @@ def inheriting(options: DataOptions, training: DataOptions) -> DataOptions:
     given = {
         name: getattr(options, name) for name in _FIELDS if getattr(options, name) != getattr(defaults, name)
     }
-    given.pop("text", None)  # the text columns are features, and so are the training file's to choose
+    given["text"] = _text_columns(options.text, training.text)
     given |= {name: getattr(options, name) for name in ("encoding", *LAYOUT)}
     return replace(training, **given)
+
+
+def _text_columns(given: tuple[str, ...], training: tuple[str, ...]) -> tuple[str, ...]:
+    """What a later file calls each text column of the training data. New names replace in order."""
+    new = [name for name in given if name not in training]
+    replaced = [name for name in training if name not in given]
+    if new and not training:
+        notify(f"The training data has no text column, so --text has no effect on {listed(new)}.")
+    elif new and len(new) != len(replaced):
+        raise MlcError(
+            f"The training data has {counted(len(training), 'text column')}: {listed(training)}. Give --text "
+            "once for each, in that order."
+        )
+    renamed = dict(zip(replaced, new, strict=False))
+    return tuple(renamed.get(name, name) for name in training)
 
 
 def _checked(name: str, key: str, value: Any) -> Any:

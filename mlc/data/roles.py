@@ -14,6 +14,18 @@ from mlc.errors import MlcError, notify, suggest
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Stands for a Source where the rows are not one file's: a data frame, or files that were joined."""
+
+    name: str
+    sha256: str = ""
+    path: Path = Path(STDIN)
+
+    def error(self, row: int, problem: str) -> MlcError:
+        return MlcError(f"{self.name}, row {row}: {problem}")
+
+
+@dataclass(frozen=True)
 class Claim:
     """One account of which columns are the labels."""
 
@@ -26,7 +38,11 @@ class Roles:
     """`aside` maps the position of each column named by --id, --text and the like to that flag."""
 
     def __init__(
-        self, source: Source, names: Sequence[str], options: DataOptions, inherited: DataOptions | None = None
+        self,
+        source: Source | Origin,
+        names: Sequence[str],
+        options: DataOptions,
+        inherited: DataOptions | None = None,
     ) -> None:
         """A column named in `inherited`, the training file's options, need not exist unless it is text."""
         self.source = source

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mlc.data import catalog
-from mlc.data.dataset import Schema
+from mlc.data.dataset import Column, Schema
 from mlc.data.formats import CSV
 from mlc.data.label_lists import listed_labels, separator_advice
 from mlc.data.roles import Claim, Roles
@@ -28,9 +28,7 @@ def find_schema(table: Table, roles: Roles, kind: str, own_labels: int = 0) -> t
     if list_position is not None:
         claim, targets = Claim("--label-list", ()), _listed_targets(table, roles, list_position)
     else:
-        claim = (
-            roles.own_labels(own_labels) if own_labels else roles.labels(table.relation, _by_catalog(roles))
-        )
+        claim = label_columns(table, roles, own_labels)
         targets = find_targets(table, claim.positions, roles.options.task, file_name)
     taken = {*claim.positions, *roles.aside}
     free = [position for position in range(len(table.attributes)) if position not in taken]
@@ -48,10 +46,27 @@ def find_schema(table: Table, roles: Roles, kind: str, own_labels: int = 0) -> t
     return schema, claim.file
 
 
-def _by_catalog(roles: Roles) -> Claim | None:
-    """A few of the catalog's files do not state their label count. They are known by their checksum."""
+def label_columns(table: Table, roles: Roles, own_labels: int = 0) -> Claim:
+    if own_labels:
+        return roles.own_labels(own_labels)
+    # A few of the catalog's files do not state their label count. They are known by their checksum.
     count = catalog.label_count(roles.source.sha256)
-    return None if count is None else roles.counted(count, range(len(roles.names)), "the catalog")
+    fallback = None if count is None else roles.counted(count, range(len(roles.names)), "the catalog")
+    return roles.labels(table.relation, fallback)
+
+
+def unique_column_problem(column: Column) -> str | None:
+    """Says so if a nominal column has a new value in nearly every row."""
+    if len(column.attribute.values) < _UNIQUE_COUNT:
+        return None
+    known = column.cells[~np.isnan(column.cells)]
+    distinct = np.count_nonzero(np.bincount(known.astype(np.intp)))
+    if distinct < max(_UNIQUE_COUNT, _UNIQUE_SHARE * len(known)):
+        return None
+    return (
+        f"the column {quoted(column.attribute.name)} has {distinct:,} different values in "
+        f"{counted(len(column.cells), 'row')}, so nothing can be learned from it as a category."
+    )
 
 
 def _listed_targets(table: Table, roles: Roles, position: int) -> Targets:
@@ -78,14 +93,10 @@ def _check_unique_columns(table: Table, features: list[int], file_name: str, ref
             continue
         if not refuse and len(attribute.values) < _UNIQUE_SHARE * len(table):
             continue  # taking each column out of a sparse table would be slow
-        cells = table.column(position).cells
-        known = cells[~np.isnan(cells)]
-        distinct = np.count_nonzero(np.bincount(known.astype(np.intp)))
-        if distinct >= max(_UNIQUE_COUNT, _UNIQUE_SHARE * len(known)):
+        if problem := unique_column_problem(table.column(position)):
             message = (
-                f"{file_name}: the column {quoted(attribute.name)} has {distinct:,} different values in "
-                f"{counted(len(table), 'row')}, so nothing can be learned from it as a category. Name it "
-                "with --id if it identifies rows, --text if it is free text, or --ignore."
+                f"{file_name}: {problem} Name it with --id if it identifies rows, --text if it is free text, "
+                "or --ignore."
             )
             if refuse:
                 raise MlcError(message)

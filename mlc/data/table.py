@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,21 @@ class Table:
     comments: tuple[str, ...] = ()
     unseen: np.ndarray | None = None
 
+    @classmethod
+    def of_columns(cls, columns: Sequence[Column]) -> Table:
+        strings = {at: column.cells for at, column in enumerate(columns) if column.attribute.kind == "string"}
+        values = np.zeros((len(columns[0].cells), len(columns)))
+        for at, column in enumerate(columns):
+            if at not in strings:
+                values[:, at] = column.cells
+        return cls(tuple(column.attribute for column in columns), values, strings)
+
     def __len__(self) -> int:
         return self.values.shape[0]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [attribute.name for attribute in self.attributes]
 
     def column(self, position: int) -> Column:
         if position in self.strings:

@@ -40,7 +40,7 @@ _RUN = _PROTOCOL | {"threshold": ANY, "timeout": replace(POSITIVE, text="a numbe
 _EXPERIMENT = _RUN | {"name": TEXT, "methods": _list_of(str | dict, 'a list such as ["br", "cc(svm)"]')}
 _METHOD_TABLE = {"method": _METHOD, "name": TEXT, "threshold": ANY}
 _MODEL_KEYS = {"name": TEXT, "test": TEXT, "model": TEXT, "trust": _TEXTS, "timeout": _RUN["timeout"]}
-_DATASET = dict.fromkeys(OPTION_KEYS, ANY) | _RUN | _MODEL_KEYS | {"train": TEXT, "skip": _TEXTS}
+_DATASET = dict.fromkeys(OPTION_KEYS, ANY) | _RUN | _MODEL_KEYS | {"train": TEXT | _TEXTS, "skip": _TEXTS}
 _CHECK = {"tolerance": TABLE | Constraint("a number", is_number), "require": TABLE}
 _TOP = {
     "version": whole(1),
@@ -63,7 +63,7 @@ class DataEntry:
 
     place: str
     name: str | None
-    train: str | None
+    train: str | list[str] | None
     test: str | None
     options: DataOptions
     protocol: Protocol
@@ -155,7 +155,7 @@ def _dataset(own: dict[str, Any], shared: dict[str, Any], place: str) -> DataEnt
             raise MlcError('A saved model needs rows to be measured on. Add test = "FILE".')
         if extra := [key for key in own if key not in _MODEL_KEYS and key not in OPTION_KEYS]:
             raise MlcError(f"A saved model is measured as it is, so {extra[0]} does not apply. Leave it out.")
-    elif "train" not in own:
+    elif not own.get("train"):
         raise MlcError('It names no data. Add train = "FILE", or a saved model with model and test.')
     elif "trust" in own:
         raise MlcError("trust applies to a saved model, and this entry has none.")

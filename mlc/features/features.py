@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from mlc.errors import MlcError
 from mlc.features.attribute import Attribute
-from mlc.features.matrices import Matrix, is_sparse, stored_values, take_columns, to_dense, to_sparse
+from mlc.features.matrices import Matrix, is_sparse, take_columns, to_dense
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,49 +55,6 @@ class Features:
         )
 
 
-def as_features(X: Any, like: Sequence[Attribute] | None = None) -> Features:
-    """Accept Features, an array, a sparse matrix or a data frame. `like` gives the training columns."""
-    if isinstance(X, Features):
-        return X
-    if hasattr(X, "iloc") and X.ndim == 2:
-        return _from_frame(X, like)
-    from sklearn.utils import check_array
-
-    values = check_array(X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite="allow-nan")
-    columns = like if like is not None and len(like) == values.shape[1] else _numbered(values.shape[1])
-    return Features(to_sparse(values) if is_sparse(values) else values, tuple(columns))
-
-
-def _numbered(count: int) -> list[Attribute]:
+def numbered_columns(count: int) -> list[Attribute]:
+    """The columns of an array, which has no names."""
     return [Attribute(f"x{position}") for position in range(count)]
-
-
-def _from_frame(frame: Any, like: Sequence[Attribute] | None) -> Features:
-    """Columns of numbers are numeric and the others nominal. They meet `like` by name and by value."""
-    by_name = {str(name): frame.iloc[:, position] for position, name in enumerate(frame.columns)}
-    if len(by_name) < frame.shape[1]:
-        raise MlcError("The data frame has two columns of the same name. Rename one.")
-    if like is None:
-        like = [_attribute_of(name, series) for name, series in by_name.items()]
-    elif list(like) == _numbered(len(by_name)):
-        by_name = dict(zip([column.name for column in like], by_name.values(), strict=True))
-    if absent := [column.name for column in like if column.name not in by_name]:
-        raise MlcError(f"The data frame lacks the training columns {', '.join(absent[:10])}.")
-    values = np.empty((len(frame), len(like)))
-    for position, column in enumerate(like):
-        series = by_name[column.name]
-        if column.is_nominal:
-            codes = {value: code for code, value in enumerate(column.values)}
-            series = series.astype(object).map(str, na_action="ignore").map(codes)
-        elif series.dtype.kind == "M":
-            series = series.map(lambda moment: moment.timestamp(), na_action="ignore")
-        values[:, position] = series.to_numpy(dtype=float, na_value=np.nan)
-    if np.isinf(stored_values(values)).any():
-        raise MlcError("The data frame holds an infinite value. Use NaN for a missing one.")
-    return Features(values, tuple(like))
-
-
-def _attribute_of(name: str, series: Any) -> Attribute:
-    if series.dtype.kind in "biufM":
-        return Attribute(name, "date" if series.dtype.kind == "M" else "numeric")
-    return Attribute(name, "nominal", tuple(sorted({str(value) for value in series.dropna().unique()})))

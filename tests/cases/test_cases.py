@@ -20,8 +20,6 @@ NOT_YET_MENDED = {
     "33-unsorted-features",
     "34-rare-label-scut",
     "35-last-row-average",
-    "37-two-digit-year",
-    "38-zone-name",
     "39-far-outlier",
     "40-largest-floats",
     "41-tiny-features",

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from mlc.data.arrays import as_features
 from mlc.features import Attribute, Features, Preparation
-from mlc.features.features import as_features
 from mlc.features.matrices import is_sparse, to_dense
 
 NAN = np.nan

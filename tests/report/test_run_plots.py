@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import mlc
-from mlc.features.features import as_features
+from mlc.data.arrays import as_features
 from mlc.features.targets import Targets
 from mlc.report import run_plots
 from tests import synthetic

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 
 import mlc
 from mlc.core.estimator import _prepare
-from mlc.features.features import as_features
+from mlc.data.arrays import as_features
 from mlc.features.targets import Targets
 from mlc.methods.auto.candidates import KernelRidge, Logistic
 from mlc.methods.auto.forest import Forest

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from mlc.data.arff.tokens import BLANKS, Word, fields, is_mark, phrase, tokens
-from mlc.data.dates import ISO_PATTERN, directives
+from mlc.data.dates import ISO_PATTERN, check_pattern
 from mlc.data.source import Source
 from mlc.data.table import Table
 from mlc.data.values import quoted
@@ -143,7 +143,7 @@ def _declaration(found: list[str]) -> Declaration:
     if kind == "date":
         pattern = " ".join(rest) or ISO_PATTERN
         try:
-            directives(pattern)
+            check_pattern(pattern)
         except MlcError as error:
             raise MlcError(f"cannot be read: {error}") from None
         return "date", (), pattern

@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 
 import mlc
-from mlc.features.features import as_features
+from mlc.data.arrays import as_features
 from mlc.methods.adapt import mlknn
 from tests import synthetic
 
