@@ -39,8 +39,8 @@ CLASSES = {
 _FITTED_PARTS = {
     "base": "Verdicts",
     "bayes": "Likelihoods MultinomialModel NaiveBayesModel",
-    "calibration": "Coupled Curves",
-    "ibk": "IBkModel Reference",
+    "calibration": "Coupled Sigmoids",
+    "ibk": "IBkModel TrainingRows",
     "kernels": "NormalisedPolynomial Pearson",
     "scaling": "RawLinear Scaled Scaling",
     "smo": "AbsentClassVotes",

@@ -14,6 +14,7 @@ import mlc
 RECORDED = Path(os.environ.get("MLC_DATA", ".")).parent / "reference" / "cases.json"
 CASES = json.loads(RECORDED.read_text()) if RECORDED.exists() else []
 MAIN = ("Accuracy", "Hamming loss", "F1 (micro averaged)")
+OF_RANKS = ("One error", "Rank loss", "Avg precision", "AUPRC", "AUROC")
 
 
 def cases(match):
@@ -44,13 +45,13 @@ def test_every_case_has_a_test(reference):
 def test_exact_cases(meka, reference, case):
     found = meka(*with_scores(case["args"]))
     if case["scores"]:
-        assert (np.abs(found.scores - recorded_scores(reference, case)) <= 1e-3).mean() >= 0.99
+        np.testing.assert_allclose(found.scores, recorded_scores(reference, case), rtol=0, atol=1e-4)
     assert found["Threshold"] == pytest.approx(case["threshold"], abs=1e-6)
     for name, value in case["measures"].items():
-        within = 0.005 if name in MAIN else 0.015
-        assert found[name] == pytest.approx(
-            float("nan" if value is None else value), abs=within, nan_ok=True
-        ), name
+        # Naive Bayes' scores crowd within rounding of 0 and 1, where the last bit decides their ranks.
+        within = 0.0101 if name.startswith(OF_RANKS) and "NaiveBayes" in case["args"][-1] else 1e-9
+        expected = float("nan" if value is None else value)
+        assert found[name] == pytest.approx(expected, abs=within, nan_ok=True), name
 
 
 @cases("close")

@@ -32,10 +32,13 @@ class MekaClass(JavaClass):
     def meka_scores(self, X: Prepared) -> np.ndarray:
         return self.scores(X)
 
-    def verdicts(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+    def weighted_votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         """Each target's value, and the weight of that vote in a multi-target ensemble."""
         decisions = self.decide(X)[1]
         return decisions, np.ones(decisions.shape)
+
+    def verdicts(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        return self.weighted_votes(X)  # its name in 0.1
 
     def additional_info(self) -> str:
         return ""

@@ -71,7 +71,7 @@ class CR(BR):
     java_name: ClassVar[str] = MULTI_TARGET + "CR"
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTICLASS, MULTITARGET)
 
-    def verdicts(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+    def weighted_votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         scores, decisions = self.decide(X)
         return decisions, winning_shares(self, scores)
 

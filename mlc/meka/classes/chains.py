@@ -286,7 +286,7 @@ class CCp(TargetCC):
 
     java_name: ClassVar[str] = MULTI_TARGET + "CCp"
 
-    def verdicts(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+    def weighted_votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         scores = self.chain().greedy_scores(X)
         return self.targets_.decide(scores), winning_shares(self, scores)
 

@@ -74,16 +74,16 @@ class EnsembleML(MekaClass):
             samples.append(Sample(place, order[: share_of(len(order), self.percentage)]))
         return samples
 
-    def _total(self, X: Prepared, ballot: Any) -> np.ndarray:
-        """The sum of `ballot(member, its features)`, with only a few of them held at once."""
+    def _total(self, X: Prepared, vote: Any) -> np.ndarray:
+        """The sum of `vote(member, its features)`, with only a few of them held at once."""
 
         def seen_by(place: int) -> Prepared:
             return X if self.columns_[place] is None else X.select(self.columns_[place])
 
         total: Any = 0.0
         for block in blocks(self.n, MEMBERS_AT_ONCE):
-            ballots = each(lambda at: ballot(self.members_[at], seen_by(at)), range(self.n)[block])
-            total = sum(ballots, total)
+            votes = each(lambda at: vote(self.members_[at], seen_by(at)), range(self.n)[block])
+            total = sum(votes, total)
         return total
 
     def scores(self, X: Prepared) -> np.ndarray:
@@ -162,12 +162,12 @@ class EnsembleMT(EnsembleML):
     def scores(self, X: Prepared) -> np.ndarray:
         sizes = np.diff(self.targets_.starts)
 
-        def ballot(member: MekaClass, seen: Prepared) -> np.ndarray:
-            values, confidences = member.verdicts(seen)
+        def vote(member: MekaClass, seen: Prepared) -> np.ndarray:
+            values, confidences = member.weighted_votes(seen)
             weights = np.repeat(confidences, sizes, axis=1)
             return np.array([self.targets_.certain(values) * weights, weights])
 
-        votes, weights = self._total(X, ballot)
+        votes, weights = self._total(X, vote)
         return votes / weights
 
     def meka_scores(self, X: Prepared) -> np.ndarray:

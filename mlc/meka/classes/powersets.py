@@ -176,7 +176,7 @@ class NSR(LC):
     def scores(self, X: Prepared) -> np.ndarray:
         return self.expected_scores(X) if self.soft else super().scores(X)
 
-    def verdicts(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+    def weighted_votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         return self.decide(X)[1], winning_shares(self, self.expected_scores(X))
 
     def additional_info(self) -> str:
@@ -193,14 +193,14 @@ def pruned_sets(problem: Problem, p: int, n: int) -> tuple[np.ndarray, Problem]:
     most = 0 if n < 0 and cardinality(problem.Y) > 2 else abs(n)
     kept, counts = sets[stays], counts[stays]
     sizes = kept.sum(axis=1).astype(int)
-    merit = sizes * (counts.max() + 1) + counts
-    heirs = [[place] for place in (np.cumsum(stays) - 1).tolist()]
+    priority = sizes * (counts.max() + 1) + counts
+    replacements = [[place] for place in (np.cumsum(stays) - 1).tolist()]
     for rare in np.flatnonzero(~stays):
         subsets = np.flatnonzero((kept @ (1 - sets[rare]) == 0) & (sizes > 0))
         # MEKA sorts them in a set, which holds only the first of those that rank the same.
-        heirs[rare] = subsets[np.unique(-merit[subsets], return_index=True)[1]][:most].tolist()
-    firsts = [(row, heir) for row, code in enumerate(codes) for heir in heirs[code][:1]]
-    copies = [(row, heir) for row, code in enumerate(codes) for heir in heirs[code][1:]]
+        replacements[rare] = subsets[np.unique(-priority[subsets], return_index=True)[1]][:most].tolist()
+    firsts = [(row, subset) for row, code in enumerate(codes) for subset in replacements[code][:1]]
+    copies = [(row, subset) for row, code in enumerate(codes) for subset in replacements[code][1:]]
     rows, classes = np.array(firsts + copies).T
     return kept, problem.rows(rows).with_classes(classes, len(kept))
 

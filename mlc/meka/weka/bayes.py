@@ -40,14 +40,16 @@ class NaiveBayes(CountingLearner):
 
     def train_one(self, problem: Problem) -> Model:
         X, members = problem.X, class_weights(problem)
-        own = for_rows(problem, "naive bayes", lambda: Summands.of(own_raw(X), X.store.columns))
-        added = None if X.added is None else Summands.of(X.added, X.added_columns).estimate(members)
+        own = for_rows(problem, "naive bayes", lambda: SufficientStatistics.of(own_raw(X), X.store.columns))
+        added = (
+            None if X.added is None else SufficientStatistics.of(X.added, X.added_columns).estimate(members)
+        )
         priors = np.log(members.sum(axis=0) + 1)
         return NaiveBayesModel(priors, own.estimate(members), added, not problem.targets.has_classes)
 
 
 @dataclass(eq=False)
-class Summands:
+class SufficientStatistics:
     """What each training row adds to its class's sums. `marks` has a column per nominal value but 0."""
 
     counts: np.ndarray
@@ -58,7 +60,7 @@ class Summands:
     marks: Matrix | None
 
     @classmethod
-    def of(cls, raw: Matrix, columns: tuple[Attribute, ...]) -> Summands:
+    def of(cls, raw: Matrix, columns: tuple[Attribute, ...]) -> SufficientStatistics:
         counts = value_counts(columns)
         precision = np.where(counts > 0, 1.0, _precision(raw))
         step = precision[raw.indices] if is_sparse(raw) else precision

@@ -19,7 +19,7 @@ COUPLING_TOLERANCE = 1e-3
 
 
 @dataclass(eq=False)
-class Curves:
+class Sigmoids:
     slopes: np.ndarray
     intercepts: np.ndarray
 
@@ -27,7 +27,9 @@ class Curves:
         return sigmoid(margins * self.slopes + self.intercepts)
 
 
-def fit_curves(curve: np.ndarray, x: np.ndarray, y: np.ndarray, weights: np.ndarray, ridge: float) -> Curves:
+def fit_curves(
+    curve: np.ndarray, x: np.ndarray, y: np.ndarray, weights: np.ndarray, ridge: float
+) -> Sigmoids:
     """Many ridge logistic regressions of y on a standardised x. `curve` says to which each point belongs."""
 
     def total(values: np.ndarray | float) -> np.ndarray:
@@ -54,10 +56,10 @@ def fit_curves(curve: np.ndarray, x: np.ndarray, y: np.ndarray, weights: np.ndar
         slope, intercept, gain, value = slope - steps[0], intercept - steps[1], value - reached, reached
         if (gain < 1e-6 * value + 1e-12).all():
             break
-    return Curves(slope / deviation, intercept - slope * mean / deviation)
+    return Sigmoids(slope / deviation, intercept - slope * mean / deviation)
 
 
-def calibrated_labels(margins: np.ndarray, problem: Problem, ridge: float) -> Curves:
+def calibrated_labels(margins: np.ndarray, problem: Problem, ridge: float) -> Sigmoids:
     rows, labels = margins.shape
     weights = np.repeat(problem.weights, labels)
     return fit_curves(np.tile(np.arange(labels), rows), margins.ravel(), problem.Y.ravel(), weights, ridge)
@@ -85,7 +87,7 @@ class Coupled:
     """`curves` give each pair's first class; `sizes` are the classes' weights in training."""
 
     machines: PairsModel
-    curves: Curves
+    curves: Sigmoids
     sizes: np.ndarray
 
     def scores(self, X: Prepared) -> np.ndarray:

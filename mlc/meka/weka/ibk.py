@@ -61,15 +61,15 @@ class IBk(CountingLearner):
         if 0 < self.window < len(problem):
             problem = problem.rows(slice(-self.window, None))
         X = problem.X
-        own = for_rows(problem, "ibk", lambda: Reference.of(own_raw(X), X.store.columns))
-        added = None if X.added is None else Reference.of(X.added, X.added_columns)
+        own = for_rows(problem, "ibk", lambda: TrainingRows.of(own_raw(X), X.store.columns))
+        added = None if X.added is None else TrainingRows.of(X.added, X.added_columns)
         weighting = "inverse" if self.by_inverse else "similarity" if self.by_similarity else "equal"
         k, labels = min(self.k, len(problem)), not problem.targets.has_classes
         return IBkModel(own, added, class_weights(problem), k, weighting, labels)
 
 
 @dataclass(eq=False)
-class Reference:
+class TrainingRows:
     """Training rows, with each column's range and number of nominal values."""
 
     rows: Matrix
@@ -78,7 +78,7 @@ class Reference:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, raw: Matrix, columns: tuple[Attribute, ...]) -> Reference:
+    def of(cls, raw: Matrix, columns: tuple[Attribute, ...]) -> TrainingRows:
         return cls(raw, *_extremes(raw), value_counts(columns))
 
     def squared_distances(self, queries: Matrix) -> np.ndarray:
@@ -110,21 +110,21 @@ class Reference:
             np.isin(stored_values(take_columns(part, numeric)), (0, 1)).all() for part in (queries, self.rows)
         )
 
-    def widened(self, queries: Matrix) -> Reference:
+    def widened(self, queries: Matrix) -> TrainingRows:
         least, greatest = _extremes(queries)
-        return Reference(self.rows, np.fmin(self.low, least), np.fmax(self.high, greatest), self.counts)
+        return TrainingRows(self.rows, np.fmin(self.low, least), np.fmax(self.high, greatest), self.counts)
 
     def _block(self, queries: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         low, width = _grown(queries, low, high)
         scale = np.where(self.counts > 0, 1.0, 1 / width)
-        awkward = (self.counts > 2) | np.isnan(queries).any(axis=0) | _has_gaps(self.rows)
-        plain = np.flatnonzero(~awkward)
+        by_column = (self.counts > 2) | np.isnan(queries).any(axis=0) | _has_gaps(self.rows)
+        plain = np.flatnonzero(~by_column)
         rows, asked, squared = (take_columns(part, plain) for part in (self.rows, queries, scale**2))
         if not is_sparse(rows):
             rows, asked = rows - self.low[plain], asked - self.low[plain]
         distances = squared @ map_values(rows, np.square).T - 2 * ((squared * asked) @ rows.T)
         distances += (squared * asked**2).sum(axis=1, keepdims=True)
-        for column in np.flatnonzero(awkward):
+        for column in np.flatnonzero(by_column):
             own, other = queries[:, [column]], to_dense(self.rows[:, [column]]).T
             if self.counts[column]:
                 distances += own != other
@@ -136,8 +136,8 @@ class Reference:
 
 @dataclass(eq=False)
 class IBkModel:
-    own: Reference
-    added: Reference | None
+    own: TrainingRows
+    added: TrainingRows | None
     members: np.ndarray
     k: int
     weighting: str
@@ -156,19 +156,19 @@ class IBkModel:
                 return self._vote(shared[places], X.take(rows), self.own, store.raw, places)
 
             return np.vstack(each(vote, blocks(len(X), CELLS_AT_ONCE // known)))
-        reference, scores = self.own, []
+        training, scores = self.own, []
         for rows in blocks(len(X), 8 * CELLS_AT_ONCE // known):
             part = X.take(rows)
             queries = own_raw(part)
-            distances = reference.squared_distances(queries)
-            scores.append(self._vote(distances, part, reference, queries, np.arange(len(part))))
-            reference = reference.widened(queries)
+            distances = training.squared_distances(queries)
+            scores.append(self._vote(distances, part, training, queries, np.arange(len(part))))
+            training = training.widened(queries)
         return np.vstack(scores)
 
     def _vote(
-        self, distances: np.ndarray, X: Prepared, reference: Reference, queries: Matrix, places: np.ndarray
+        self, distances: np.ndarray, X: Prepared, training: TrainingRows, queries: Matrix, places: np.ndarray
     ) -> np.ndarray:
-        """`distances` are from `reference` to X's rows, which stand at `places` of `queries`."""
+        """`distances` are from `training` to X's rows, which stand at `places` of `queries`."""
         by_labels = np.broadcast_to(0.0, distances.shape)
         if self.added is not None:
             by_labels = self.added.squared_distances(X.added)
@@ -176,9 +176,9 @@ class IBkModel:
         rows, neighbours = np.nonzero(distances <= self._furthest(distances) + TIE)
         # Weka's ties are those of its own sums: thirds that are equal on paper may differ in the last bit.
         crowded = np.bincount(rows)[rows] > self.k
-        if crowded.any() and not reference.is_whole(queries):
+        if crowded.any() and not training.is_whole(queries):
             pairs = rows[crowded], neighbours[crowded]
-            distances[pairs] = reference.summed(queries, places[pairs[0]], pairs[1], by_labels[pairs])
+            distances[pairs] = training.summed(queries, places[pairs[0]], pairs[1], by_labels[pairs])
             rows, neighbours = np.nonzero(distances <= self._furthest(distances))
         apart = np.sqrt(distances[rows, neighbours] / len(X.columns))
         weights = {"inverse": 1 / (apart + 0.001), "similarity": 1 - apart, "equal": np.ones(len(apart))}

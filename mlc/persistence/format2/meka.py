@@ -18,6 +18,8 @@ _ON_ALL_COLUMNS = _named(
 
 CHANGES = [
     rename_class("weka.Walkovers", "weka.AbsentClassVotes"),
+    rename_class("weka.Reference", "weka.TrainingRows"),
+    rename_class("weka.Curves", "weka.Sigmoids"),
     drop_attribute(_CHAINS, "low_"),
     drop_attribute(_CHAINS, "span_"),
     drop_attribute(_named("multilabel.CDN"), "seed_"),

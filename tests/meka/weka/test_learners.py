@@ -46,7 +46,7 @@ def differences(files, learner):
 @pytest.mark.parametrize("learner", [learner for learner in LEARNERS if learner not in CALIBRATED])
 def test_scores_are_wekas(files, learner):
     for problem, apart in differences(files, learner).items():
-        assert apart.max() <= 1e-3, problem
+        assert apart.max() <= 1e-4 + 5e-5, problem  # the record is rounded to four decimals
 
 
 @pytest.mark.parametrize("learner", CALIBRATED)
