@@ -1,6 +1,13 @@
 """How a loop that may run for long learns that its work was called off."""
 
+import ctypes
+
 import numpy as np
+
+
+def as_array(flag: ctypes.c_int64) -> np.ndarray:
+    """`mlc.parallel.stop_flag()` as a loop takes it: the same memory."""
+    return np.frombuffer(memoryview(flag), np.int64)
 
 
 def stop_requested(flag: np.ndarray) -> bool:

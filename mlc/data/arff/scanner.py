@@ -1,5 +1,7 @@
 """The compiled reader of plain ARFF rows. A block with anything unusual is left to `RowParser`."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mlc.data.arff.rows import RowParser
@@ -18,8 +20,28 @@ EXACT_MANTISSA = 2**53
 _POWERS = np.array([float(10**exponent) for exponent in range(23)])
 # Stands in `ranges` for a string or date attribute, whose cells are cut out and left to Python.
 WORDS = -1
-# Positions in the kernel's `totals`.
+# Positions in `_Output.totals`.
 IS_SPARSE, CELLS, HARD_CELLS, HARD_BYTES, SPANS, IS_WEIGHTED = range(6)
+
+
+class _Nominals(NamedTuple):
+    """Each attribute's entries. An entry has a code, and its spelling is a run from `starts`."""
+
+    ranges: np.ndarray
+    spellings: np.ndarray
+    starts: np.ndarray
+    codes: np.ndarray
+
+
+class _Output(NamedTuple):
+    cells: np.ndarray
+    positions: np.ndarray  # the cells' columns, in sparse rows
+    row_ends: np.ndarray
+    weights: np.ndarray
+    spans: np.ndarray  # of strings and dates: (row, column, cell, start, end)
+    hard_text: np.ndarray  # the numbers that are set aside
+    hard_cells: np.ndarray
+    totals: np.ndarray
 
 
 class Scanner:
@@ -52,9 +74,9 @@ class Scanner:
         words = lines * int(np.count_nonzero(self.ranges[:, 1] == WORDS))
         spans = np.empty((min(most, words), 5), np.int32)
         hard_text, totals = np.empty(len(block), np.uint8), np.zeros(6, np.int64)
-        nominal = (self.ranges, self.spellings, self.starts, self.codes)
-        output = (cells, positions, row_ends, weights, spans, hard_text, hard_cells, totals)
-        rows = scan_rows(text, *nominal, _POWERS, *output)
+        nominals = _Nominals(self.ranges, self.spellings, self.starts, self.codes)
+        output = _Output(cells, positions, row_ends, weights, spans, hard_text, hard_cells, totals)
+        rows = scan_rows(text, nominals, _POWERS, output)
         if rows == UNUSUAL:
             return None
         cells.resize(totals[CELLS], refcheck=False)
@@ -94,23 +116,10 @@ class Scanner:
 
 
 @kernel()
-def scan_rows(
-    text: np.ndarray,
-    ranges: np.ndarray,
-    spellings: np.ndarray,
-    starts: np.ndarray,
-    codes: np.ndarray,
-    powers: np.ndarray,
-    cells: np.ndarray,
-    positions: np.ndarray,
-    row_ends: np.ndarray,
-    weights: np.ndarray,
-    spans: np.ndarray,
-    hard_text: np.ndarray,
-    hard_cells: np.ndarray,
-    totals: np.ndarray,
-) -> int:
+def scan_rows(text: np.ndarray, nominals: _Nominals, powers: np.ndarray, output: _Output) -> int:
     """Returns the number of rows. `text` ends in a line feed, at which every inner loop stops."""
+    ranges, spellings, starts, codes = nominals
+    cells, positions, row_ends, weights, spans, hard_text, hard_cells, totals = output
     width = len(ranges)
     at = rows = count = 0
     while at < len(text):
@@ -218,7 +227,7 @@ def _index(text: np.ndarray, at: int) -> tuple[int, int]:
     """A sparse entry's index, and where its value starts."""
     start, index = at, 0
     while ZERO <= text[at] <= NINE and at - start < 10:
-        index = index * 10 + (text[at] - ZERO)
+        index = index * 10 + (int(text[at]) - ZERO)
         at += 1
     value_start = _after_blanks(text, at)
     return (index if start < at < value_start else UNUSUAL), value_start
@@ -235,7 +244,7 @@ def _number(text: np.ndarray, at: int, powers: np.ndarray) -> tuple[float, int]:
     while True:
         if ZERO <= text[at] <= NINE:
             if mantissa <= EXACT_MANTISSA:
-                mantissa = mantissa * 10 + (text[at] - ZERO)
+                mantissa = mantissa * 10 + (int(text[at]) - ZERO)
             digits += 1
             exponent -= after_point
         elif text[at] == POINT and not after_point:
@@ -252,7 +261,7 @@ def _number(text: np.ndarray, at: int, powers: np.ndarray) -> tuple[float, int]:
             at += 1
         start, written = at, 0
         while ZERO <= text[at] <= NINE and at - start < 6:
-            written = written * 10 + (text[at] - ZERO)
+            written = written * 10 + (int(text[at]) - ZERO)
             at += 1
         if at == start:
             return 0.0, UNUSUAL

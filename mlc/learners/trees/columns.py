@@ -9,9 +9,8 @@ import numpy as np
 
 from mlc.features import Attribute, Prepared
 from mlc.features.matrices import Matrix, is_sparse
+from mlc.learners.trees.tallies import ROW_MASK
 from mlc.native import kernel
-
-ROW_MASK = 2**32 - 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,17 @@ A node owns a run of its rows and a run of their sorted entries (see `SortedColu
 out to its children in order, so nothing is sorted again. A node's cost is its number of entries.
 """
 
-from collections import namedtuple
 from typing import Any
 
 import numpy as np
 
+from mlc.learners.trees.bundles import (
+    Columns,
+    Counters,
+    GrowingSpace,
+    Node,
+    SplitRules,
+)
 from mlc.learners.trees.nodes import (
     BRANCHES,
     CUT,
@@ -31,54 +37,28 @@ from mlc.learners.trees.splitting import (
 from mlc.learners.trees.tallies import ROW_MASK, add_up, information_of, largest_of
 from mlc.native import kernel
 
-Columns = namedtuple("Columns", "entries values column_of first_ranks levels averaged rows")
-Rules = namedtuple("Rules", "criterion labels classes min_leaf binary mdl max_depth tries")
-# By row: its weight, its counters, and for two classes and whole weights `weight << 32 | weight if yes`.
-Rows = namedtuple("Rows", "weights starts counters packed")
-# `table` holds x log x, or nothing where weights are not whole. `packed` is 0 where `Rows.packed` is unused.
-Node = namedtuple("Node", "size weight information labels table packed total known left rest")
-
 
 @kernel()
 def grow(
-    sorted_entries: np.ndarray,
-    values: np.ndarray,
-    column_of: np.ndarray,
-    first_ranks: np.ndarray,
-    levels: np.ndarray,
-    averaged: np.ndarray,
+    columns: Columns,
+    targets: Counters,
     weights: np.ndarray,
-    starts: np.ndarray,
-    counters: np.ndarray,
+    rules: SplitRules,
     table: np.ndarray,
-    settings: np.ndarray,
     seed: int,
     nodes: np.ndarray,
     thresholds: np.ndarray,
-    frames: np.ndarray,
-    items: np.ndarray,
-    item_rows: np.ndarray,
-    item_weights: np.ndarray,
-    by_row: np.ndarray,
-    row_weights: np.ndarray,
-    local_counters: np.ndarray,
-    local_of: np.ndarray,
-    tallies: np.ndarray,
-    candidates: np.ndarray,
-    order: np.ndarray,
-    shares: np.ndarray,
-    ends: np.ndarray,
+    space: GrowingSpace,
 ) -> int:
     """Fill `nodes` and `thresholds` from the rows of weight above 0, and return the number of nodes."""
-    columns = Columns(sorted_entries, values, column_of, first_ranks, levels, averaged, len(weights))
-    rules = _rules(settings)
-    rows = Rows(row_weights, starts, local_counters, by_row[0])
-    branch_of, entries = by_row[1], items[0]
+    values, levels, rows, branch_of = columns.values, columns.levels, space.rows, space.branch_of
+    frames, entries, ends = space.frames, space.entries[0], space.ends
+    all_members, member_weights = space.members[0], space.member_weights
     size = length = 0
     for row in range(len(weights)):
-        item_rows[0, size], item_weights[size] = row, weights[row]
+        all_members[size], member_weights[size] = row, weights[row]
         size += weights[row] > 0
-    for entry in sorted_entries:
+    for entry in columns.entries:
         entries[length] = entry
         length += weights[entry & ROW_MASK] > 0
     _push(frames[0], 0, 0, size, 0, length, 0)
@@ -86,19 +66,19 @@ def grow(
     while waiting:
         waiting -= 1
         at, row_start, row_stop, start, stop, depth = _pop(frames[waiting])
-        members, own = item_rows[0, row_start:row_stop], entries[start:stop]
+        members, own = all_members[row_start:row_stop], entries[start:stop]
         nodes[at] = 0
         if depth == rules.max_depth or len(members) == 0:
             continue
-        node, mixed = _enter(
-            members, item_weights[row_start:row_stop], counters, rows, local_of, tallies, table, rules
-        )
+        node, mixed = _enter(members, member_weights[row_start:row_stop], targets, table, space)
         if not mixed or node.weight < 2 * rules.min_leaf - SMALL:
             continue
         if rules.criterion == RANDOM:
-            feature, threshold = choose_at_random(own, columns, rows, node, rules, order, seed * 1000003 + at)
+            feature, threshold = choose_at_random(
+                own, columns, rows, node, rules, space.order, seed * 1000003 + at
+            )
         else:
-            feature, threshold = choose(own, columns, rows, node, rules, candidates)
+            feature, threshold = choose(own, columns, rows, node, rules, space.candidates)
         if feature < 0:
             continue
         kind = CUT if levels[feature] == 0 else EQUALS if rules.binary else MULTIWAY
@@ -107,31 +87,25 @@ def grow(
             threshold = _training_value(threshold, feature, columns)
         if count + branches > len(nodes):
             return OUT_OF_ROOM
-        cells, parts = own[run_of(feature, own, columns)], shares[:branches]
-        _mark_branches(members, cells, values, row_weights, kind, threshold, branch_of, parts)
+        cells, parts = own[run_of(feature, own, columns)], space.shares[:branches]
+        _mark_branches(members, cells, values, rows.weights, kind, threshold, branch_of, parts)
         if rules.criterion != STUMP and largest_of(parts) == 1.0:
             continue
         nodes[at, KIND], nodes[at, FEATURE] = kind, feature
         nodes[at, FIRST_CHILD], nodes[at, BRANCHES], thresholds[at] = count, branches, threshold
         gaps = len(cells) > 0 and values[cells[-1] >> 32] == np.inf
-        if not _deal(item_rows, row_start, row_stop, branch_of, parts, gaps, ends[0]):
+        if not _deal(space.members, row_start, row_stop, branch_of, parts, gaps, ends[0]):
             return OUT_OF_ROOM
-        if not _deal(items, start, stop, branch_of, parts, gaps, ends[1]):
+        if not _deal(space.entries, start, stop, branch_of, parts, gaps, ends[1]):
             return OUT_OF_ROOM
         for branch in range(branches):
             first, last = ends[0, branch], ends[0, branch + 1]
             for place in range(first, last):
-                row = item_rows[0, place]
-                item_weights[place] = row_weights[row] * (parts[branch] if branch_of[row] < 0 else 1.0)
+                row = all_members[place]
+                member_weights[place] = rows.weights[row] * (parts[branch] if branch_of[row] < 0 else 1.0)
             _push(frames[waiting], count, first, last, ends[1, branch], ends[1, branch + 1], depth + 1)
             count, waiting = count + 1, waiting + 1
     return count
-
-
-@kernel()
-def _rules(given: np.ndarray) -> Any:
-    criterion, labels, depth, tries = int(given[0]), int(given[1]), int(given[6]), int(given[7])
-    return Rules(criterion, labels, given[2], given[3], given[4] > 0, given[5] > 0, depth, tries)
 
 
 @kernel()
@@ -148,17 +122,11 @@ def _push(
 
 @kernel()
 def _enter(
-    members: np.ndarray,
-    weights: np.ndarray,
-    counters: np.ndarray,
-    rows: Any,
-    local_of: np.ndarray,
-    tallies: np.ndarray,
-    table: np.ndarray,
-    rules: Any,
-) -> Any:
-    """Set up `rows` for a node, numbering only the classes or labels that occur in it. Is it impure?"""
-    labels, present, weight, whole = rules.labels, 0, 0.0, True
+    members: np.ndarray, weights: np.ndarray, targets: Counters, table: np.ndarray, space: GrowingSpace
+) -> tuple[Node, bool]:
+    """Set up `space.rows` for a node, numbering only the classes or labels in it. Is it impure?"""
+    rows, local_of, tallies, counters = space.rows, space.local_of, space.tallies, targets.counters
+    labels, present, weight, whole = targets.labels, 0, 0.0, True
     for place, row in enumerate(members):
         rows.weights[row] = weights[place]
         weight += weights[place]
@@ -178,7 +146,7 @@ def _enter(
     packed = 0
     if len(table) and not labels and present == 2:
         for row in members:
-            rows.packed[row] = int(rows.weights[row]) * (2**32 + rows.counters[row])
+            rows.packed[row] = int(rows.weights[row]) * (2**32 + np.int64(rows.counters[row]))
             packed += rows.packed[row]
     errors = 0.0 if labels else weight - largest_of(total)
     for label in range(present * labels):
@@ -191,7 +159,7 @@ def _enter(
 
 
 @kernel()
-def _training_value(midpoint: float, feature: int, columns: Any) -> float:
+def _training_value(midpoint: float, feature: int, columns: Columns) -> float:
     """The largest value in all the training rows that is not above the midpoint."""
     cells, values = columns.entries[run_of(feature, columns.entries, columns)], columns.values
     stop, end = 0, len(cells)

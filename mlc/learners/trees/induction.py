@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +12,15 @@ import numpy as np
 from mlc.core import Problem
 from mlc.features.targets import MULTILABEL
 from mlc.learners.trees import growing, pruning, routing, splitting
+from mlc.learners.trees.bundles import (
+    Columns,
+    Counters,
+    GrowingSpace,
+    PruningSpace,
+    Rows,
+    SplitRules,
+    Stack,
+)
 from mlc.learners.trees.columns import SortedColumns
 from mlc.learners.trees.nodes import ERRORS, OUT_OF_ROOM, SMALL, THRESHOLD
 from mlc.learners.trees.tree import NODE_WIDTH, REAL_WIDTH, DecisionTree, raw_cells
@@ -60,26 +69,24 @@ class Induction:
 
     def grow(self, rules: Growth, weights: np.ndarray, seed: int = 0) -> Draft:
         columns, size, weights = self.sorted, len(weights), np.ascontiguousarray(weights, float)
-        levels, (criterion, *others) = columns.levels, astuple(rules)
+        levels = columns.levels
         # Columns with nearly a value per row have a high gain for nothing, so they stay out of the mean.
         averaged = (levels == 0) | (levels < 0.3 * size - SMALL)
-        averaged |= criterion != splitting.C45 or not averaged.any()
-        settings = np.array([criterion, self.labels, 2 if self.labels else self.width, *others], float)
+        averaged |= rules.criterion != splitting.C45 or not averaged.any()
+        ranked = Columns(
+            columns.entries, columns.values, columns.column_of, self.first_ranks, levels, averaged, size
+        )
+        classes = 2.0 if self.labels else float(self.width)
+        settings: dict[str, Any] = asdict(rules) | {"min_leaf": float(rules.min_leaf)}
+        split_rules = SplitRules(labels=self.labels, classes=classes, **settings)
         table = _xlogx_table(min(1 << int(weights.sum() + 1).bit_length(), LARGEST_TABLE))
-        shared = (columns.entries, columns.values, columns.column_of, self.first_ranks, levels, averaged)
 
         def attempt(room: int) -> Draft | None:
             capacity = room * size + self.most_branches + 1
             nodes, thresholds = np.empty((capacity, NODE_WIDTH), np.int32), np.zeros(capacity)
+            space = self._growing_space(size, room, capacity)
             count = growing.grow(
-                *shared,
-                *(weights, self.starts, self.counters, table, settings, seed % 2**32, nodes, thresholds),
-                _integers(capacity, 6),
-                _integers(2, room // 2 * len(columns.entries) + 1),
-                *(_integers(2, room * size), np.empty(room * size), _integers(2, size), np.empty(size)),
-                *(np.empty_like(self.counters), np.full(self.width, -1), np.empty((4, 2 * self.width))),
-                *(np.empty((len(levels), 4)), np.arange(len(levels))),
-                *(np.empty(self.most_branches), _integers(2, self.most_branches + 1)),
+                ranked, self._targets(), weights, split_rules, table, seed % 2**32, nodes, thresholds, space
             )
             if count == OUT_OF_ROOM:
                 return None
@@ -102,8 +109,10 @@ class Induction:
 
         def attempt(room: int) -> np.ndarray | None:
             trial = Draft(draft.nodes.copy(), draft.reals.copy(), draft.weights)
-            scratch = np.zeros(len(draft.weights), np.int64), np.empty(len(draft.nodes))
-            if pruning.prune(*self._walk(trial, room), *scratch, confidence, z, raising) == OUT_OF_ROOM:
+            size = room * len(draft.weights) + 1
+            place_of, estimates = np.zeros(len(draft.weights), np.int64), np.empty(len(draft.nodes))
+            space = PruningSpace(_integers(size), np.empty(size), place_of, estimates)
+            if pruning.prune(*self._walk(trial, room), space, confidence, z, raising) == OUT_OF_ROOM:
                 return None
             draft.reals = trial.reals
             return trial.nodes
@@ -114,14 +123,14 @@ class Induction:
         """Reduced-error pruning, on rows of these weights."""
         self._weigh(draft)
         errors, pending = np.zeros(len(draft.nodes)), np.empty((len(draft.nodes), 2))
-        routing.add_errors(*self.cells, draft.nodes, draft.reals, held_out, self.counters, pending, errors)
+        routing.add_errors(self.cells, draft.nodes, draft.reals, held_out, self.counters, pending, errors)
         pruning.cut_back(draft.nodes, errors, SMALL, True)
 
     def finish(self, draft: Draft, laplace: bool = False) -> DecisionTree:
         kept = _integers(len(draft.nodes))
         kept = kept[: pruning.reachable(draft.nodes, kept)]
         left = Draft(draft.nodes[kept], draft.reals[kept], draft.weights)
-        return DecisionTree(left.nodes, left.reals, *self._weigh(left, laplace), self.width, self.cells[3])
+        return DecisionTree(left.nodes, left.reals, *self._weigh(left, laplace), self.width, self.cells.width)
 
     def _weigh(self, draft: Draft, laplace: bool = False) -> tuple[np.ndarray, np.ndarray]:
         def attempt(room: int) -> tuple[np.ndarray, np.ndarray] | None:
@@ -133,11 +142,32 @@ class Induction:
         return _with_enough_room(attempt)
 
     def _walk(self, draft: Draft, room: int) -> tuple[Any, ...]:
-        size = room * len(draft.weights) + 1
-        targets = self.starts, self.counters, self.labels, np.zeros(self.width << self.labels)
-        stack = _integers(len(draft.nodes) + 1, 3), _integers(3, size), np.empty((2, size))
-        branches = np.empty((2, self.most_branches))
-        return *self.cells, draft.weights, *targets, draft.nodes, draft.reals, *stack, branches
+        """The first arguments of the loops that send the training rows down a draft."""
+        size, frames = room * len(draft.weights) + 1, _integers(len(draft.nodes) + 1, 3)
+        stack = Stack(
+            frames, _integers(size), np.empty(size), _integers(size), np.empty((2, self.most_branches))
+        )
+        return self.cells, self._targets(), draft.weights, draft.nodes, draft.reals, stack
+
+    def _targets(self) -> Counters:
+        return Counters(self.starts, self.counters, self.labels, np.zeros(self.width << self.labels))
+
+    def _growing_space(self, size: int, room: int, capacity: int) -> GrowingSpace:
+        features = len(self.sorted.levels)
+        return GrowingSpace(
+            frames=_integers(capacity, 6),
+            entries=_integers(2, room // 2 * len(self.sorted.entries) + 1),
+            members=_integers(2, room * size),
+            member_weights=np.empty(room * size),
+            rows=Rows(np.empty(size), self.starts, np.empty_like(self.counters), _integers(size)),
+            branch_of=_integers(size),
+            local_of=np.full(self.width, -1),
+            tallies=np.empty((4, 2 * self.width)),
+            candidates=np.empty((features, 4)),
+            order=np.arange(features),
+            shares=np.empty(self.most_branches),
+            ends=_integers(2, self.most_branches + 1),
+        )
 
 
 def _with_enough_room(attempt: Callable[[int], Any]) -> Any:

@@ -1,10 +1,10 @@
 """The compiled loops that weigh a grown tree's nodes by its training rows, and prune it."""
 
-from collections import namedtuple
 from typing import Any
 
 import numpy as np
 
+from mlc.learners.trees.bundles import Cells, Counters, PruningSpace, Stack
 from mlc.learners.trees.nodes import (
     BRANCHES,
     ERRORS,
@@ -22,46 +22,30 @@ from mlc.learners.trees.nodes import (
     THRESHOLD,
     WEIGHT,
 )
-from mlc.learners.trees.routing import Cells, branch_of
+from mlc.learners.trees.routing import branch_of
 from mlc.native import kernel
 
 SLACK = 0.1  # the smaller tree wins unless it is estimated to make this many errors more
 
-# Each row's counters (see `tallies`), and a tally that is all zeros between uses.
-Targets = namedtuple("Targets", "starts counters labels tally")
-# Runs of rows that wait for their node: `frames` holds (node, start, stop).
-Stack = namedtuple("Stack", "frames rows weights branches ends")
-
 
 @kernel()
 def weigh(
-    values: np.ndarray,
-    value_starts: np.ndarray,
-    columns: np.ndarray,
-    width: int,
+    cells: Cells,
+    targets: Counters,
     weights: np.ndarray,
-    starts: np.ndarray,
-    counters: np.ndarray,
-    labels: int,
-    tally: np.ndarray,
     nodes: np.ndarray,
     reals: np.ndarray,
-    frames: np.ndarray,
-    rows: np.ndarray,
-    row_weights: np.ndarray,
-    ends: np.ndarray,
+    stack: Stack,
     priors: np.ndarray,
     laplace: int,
     score_columns: np.ndarray,
     scores: np.ndarray,
 ) -> int:
     """Fill in every node's figures and the leaves' scores, and return the number of scores."""
-    cells, targets = Cells(values, value_starts, columns, width), Targets(starts, counters, labels, tally)
-    stack = Stack(frames, rows[0], row_weights[0], rows[2], ends)
     waiting, written = _start(weights, stack), 0
     while waiting:
         waiting -= 1
-        at, start, stop = _pop(frames[waiting])
+        at, start, stop = _pop(stack.frames[waiting])
         members, masses = stack.rows[start:stop], stack.weights[start:stop]
         reals[at, WEIGHT], _, reals[at, ERRORS], majority = _errors(members, masses, targets)
         if reals[at, WEIGHT] < SMALL and at:
@@ -73,7 +57,7 @@ def weigh(
         written += _frequencies(
             members, masses, targets, priors, laplace, score_columns[first:], scores[first:]
         )
-        floor = 1 / (weight + len(priors)) if laplace and not labels else 0.0
+        floor = 1 / (weight + len(priors)) if laplace and not targets.labels else 0.0
         _point(nodes[at], reals[at], first, written, majority, floor)
         if nodes[at, KIND] != LEAF:
             waiting = _descend(at, start, stop, waiting, cells, nodes, reals, stack, True)
@@ -91,23 +75,13 @@ def weigh(
 
 @kernel()
 def prune(
-    values: np.ndarray,
-    value_starts: np.ndarray,
-    columns: np.ndarray,
-    width: int,
+    cells: Cells,
+    targets: Counters,
     weights: np.ndarray,
-    starts: np.ndarray,
-    counters: np.ndarray,
-    labels: int,
-    tally: np.ndarray,
     nodes: np.ndarray,
     reals: np.ndarray,
-    frames: np.ndarray,
-    rows: np.ndarray,
-    row_weights: np.ndarray,
-    ends: np.ndarray,
-    place_of: np.ndarray,
-    estimates: np.ndarray,
+    stack: Stack,
+    space: PruningSpace,
     confidence: float,
     z: float,
     raising: int,
@@ -116,15 +90,13 @@ def prune(
 
     Rows that have reached a leaf move to a second stack, where a finished node finds all its own on top.
     """
-    cells, targets = Cells(values, value_starts, columns, width), Targets(starts, counters, labels, tally)
-    stack = Stack(frames, rows[0], row_weights[0], rows[2], ends)
-    done_rows, done_weights = rows[1], row_weights[1]
+    done_rows, done_weights, place_of, estimates = space
     waiting, done = _start(weights, stack), 0
     while waiting:
         waiting -= 1
-        at, start, stop = _pop(frames[waiting])
+        at, start, stop = _pop(stack.frames[waiting])
         if at >= 0 and nodes[at, KIND] != LEAF:
-            _frame(frames[waiting], ~at, start, done)  # to come back to, once its children are finished
+            _frame(stack.frames[waiting], ~at, start, done)  # to come back to, once its children are finished
             waiting = _descend(at, start, stop, waiting + 1, cells, nodes, reals, stack, True)
             if waiting < 0:
                 return OUT_OF_ROOM
@@ -149,7 +121,7 @@ def prune(
         stop = start + len(members)
         if raising:
             _copy(members, masses, stack.rows[start:], stack.weights[start:])
-            _frame(frames[waiting], largest, start, stop)
+            _frame(stack.frames[waiting], largest, start, stop)
             as_branch = _estimate_branch(waiting, cells, targets, nodes, reals, stack, confidence, z)
             if as_branch < 0:
                 return OUT_OF_ROOM
@@ -160,7 +132,7 @@ def prune(
                 nodes[at, column] = nodes[largest, column]
             reals[at, THRESHOLD] = reals[largest, THRESHOLD]
             _copy(members, masses, stack.rows[start:], stack.weights[start:])
-            _frame(frames[waiting], at, start, stop)
+            _frame(stack.frames[waiting], at, start, stop)
             waiting, done = waiting + 1, first
         else:
             estimates[at] = as_tree
@@ -199,7 +171,7 @@ def reachable(nodes: np.ndarray, kept: np.ndarray) -> int:
 
 
 @kernel()
-def _start(weights: np.ndarray, stack: Any) -> int:
+def _start(weights: np.ndarray, stack: Stack) -> int:
     size = 0
     for row in range(len(weights)):
         stack.rows[size], stack.weights[size] = row, weights[row]
@@ -214,10 +186,10 @@ def _descend(
     start: int,
     stop: int,
     waiting: int,
-    cells: Any,
+    cells: Cells,
     nodes: np.ndarray,
     reals: np.ndarray,
-    stack: Any,
+    stack: Stack,
     record: bool,
 ) -> int:
     """Replace the topmost run by one for each of the node's children. `record` keeps their shares."""
@@ -260,11 +232,11 @@ def _descend(
 @kernel()
 def _estimate_branch(
     base: int,
-    cells: Any,
-    targets: Any,
+    cells: Cells,
+    targets: Counters,
     nodes: np.ndarray,
     reals: np.ndarray,
-    stack: Any,
+    stack: Stack,
     confidence: float,
     z: float,
 ) -> float:
@@ -302,7 +274,7 @@ def _estimate(weight: float, errors: float, confidence: float, z: float) -> floa
 
 
 @kernel()
-def _count(members: np.ndarray, weights: np.ndarray, targets: Any) -> float:
+def _count(members: np.ndarray, weights: np.ndarray, targets: Counters) -> float:
     for place, row in enumerate(members):
         for counter in targets.counters[targets.starts[row] : targets.starts[row + 1]]:
             targets.tally[counter] += weights[place]
@@ -310,7 +282,7 @@ def _count(members: np.ndarray, weights: np.ndarray, targets: Any) -> float:
 
 
 @kernel()
-def _errors(members: np.ndarray, weights: np.ndarray, targets: Any) -> Any:
+def _errors(members: np.ndarray, weights: np.ndarray, targets: Counters) -> Any:
     """These rows' weight, that of their known cells, a leaf's errors on those, and their commonest class."""
     weight, tally = _count(members, weights, targets), targets.tally
     if targets.labels:
@@ -334,7 +306,7 @@ def _errors(members: np.ndarray, weights: np.ndarray, targets: Any) -> Any:
 def _frequencies(
     members: np.ndarray,
     weights: np.ndarray,
-    targets: Any,
+    targets: Counters,
     priors: np.ndarray,
     laplace: int,
     columns: np.ndarray,

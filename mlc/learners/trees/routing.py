@@ -3,11 +3,9 @@
 A row whose value is missing goes down every branch, with that branch's share of its weight.
 """
 
-from collections import namedtuple
-from typing import Any
-
 import numpy as np
 
+from mlc.learners.trees.bundles import Cells
 from mlc.learners.trees.nodes import (
     BRANCHES,
     CUT,
@@ -26,16 +24,10 @@ from mlc.learners.trees.nodes import (
 )
 from mlc.native import kernel
 
-# Dense values row by row, or CSR if there are `starts`.
-Cells = namedtuple("Cells", "values starts columns width")
-
 
 @kernel()
 def add_scores(
-    values: np.ndarray,
-    value_starts: np.ndarray,
-    columns: np.ndarray,
-    width: int,
+    cells: Cells,
     nodes: np.ndarray,
     reals: np.ndarray,
     score_columns: np.ndarray,
@@ -43,7 +35,6 @@ def add_scores(
     pending: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    cells = Cells(values, value_starts, columns, width)
     for row in range(len(out)):
         pending[0, 0], pending[0, 1], waiting = 0, 1.0, 1
         while waiting:
@@ -58,10 +49,7 @@ def add_scores(
 
 @kernel()
 def add_errors(
-    values: np.ndarray,
-    value_starts: np.ndarray,
-    columns: np.ndarray,
-    width: int,
+    cells: Cells,
     nodes: np.ndarray,
     reals: np.ndarray,
     weights: np.ndarray,
@@ -70,7 +58,6 @@ def add_errors(
     errors: np.ndarray,
 ) -> None:
     """The errors that each node would make on these rows if it were a leaf."""
-    cells = Cells(values, value_starts, columns, width)
     for row in range(len(weights)):
         pending[0, 0], pending[0, 1], waiting = 0, weights[row], int(weights[row] > 0)
         while waiting:
@@ -85,10 +72,10 @@ def _step(
     at: int,
     weight: float,
     waiting: int,
-    cells: Any,
+    cells: Cells,
     nodes: np.ndarray,
     reals: np.ndarray,
-    pending: Any,
+    pending: np.ndarray,
 ) -> int:
     """Add the children that one row goes on to."""
     if nodes[at, KIND] == LEAF:
@@ -105,7 +92,7 @@ def _step(
 
 
 @kernel()
-def branch_of(row: int, node: np.ndarray, threshold: float, cells: Any) -> int:
+def branch_of(row: int, node: np.ndarray, threshold: float, cells: Cells) -> int:
     """The branch that a row takes, or -1 for all."""
     if len(cells.starts) == 0:
         value = cells.values[row * cells.width + node[FEATURE]]

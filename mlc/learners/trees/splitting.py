@@ -4,6 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from mlc.learners.trees.bundles import (
+    Columns,
+    Node,
+    Rows,
+    SplitRules,
+)
 from mlc.learners.trees.nodes import SMALL
 from mlc.learners.trees.tallies import ROW_MASK, add_up, information_of, subtract, xlogx
 from mlc.native import kernel
@@ -15,7 +21,9 @@ NO_SPLIT = (-1.0, 0.0, 0.0)
 
 
 @kernel()
-def choose(own: np.ndarray, columns: Any, rows: Any, node: Any, rules: Any, candidates: np.ndarray) -> Any:
+def choose(
+    own: np.ndarray, columns: Columns, rows: Rows, node: Node, rules: SplitRules, candidates: np.ndarray
+) -> Any:
     """Of the splits with at least the mean gain, the first of highest gain ratio. A stump takes the gain."""
     start = found = averaged = 0
     gains = 0.0
@@ -43,7 +51,13 @@ def choose(own: np.ndarray, columns: Any, rows: Any, node: Any, rules: Any, cand
 
 @kernel()
 def choose_at_random(
-    own: np.ndarray, columns: Any, rows: Any, node: Any, rules: Any, order: np.ndarray, state: int
+    own: np.ndarray,
+    columns: Columns,
+    rows: Rows,
+    node: Node,
+    rules: SplitRules,
+    order: np.ndarray,
+    state: int,
 ) -> Any:
     """The best of `rules.tries` random columns, and of more while none has any gain."""
     best, best_gain, best_threshold = -1, SMALL, 0.0
@@ -64,7 +78,9 @@ def choose_at_random(
 
 
 @kernel()
-def _best_split(cells: np.ndarray, feature: int, columns: Any, rows: Any, node: Any, rules: Any) -> Any:
+def _best_split(
+    cells: np.ndarray, feature: int, columns: Columns, rows: Rows, node: Node, rules: SplitRules
+) -> Any:
     """One column's best split as (gain, merit, threshold). The gain is below 0 if it has none."""
     values, levels = columns.values, columns.levels[feature]
     zeros, stop = node.size - len(cells), len(cells)
@@ -192,8 +208,8 @@ def _scan(
     zeros: int,
     values: np.ndarray,
     weight: float,
-    rows: Any,
-    node: Any,
+    rows: Rows,
+    node: Node,
     least: float,
     gap: float,
     to_beat: float,
@@ -252,9 +268,9 @@ def _nominal_split(
     weight: float,
     information: float,
     apart: float,
-    rows: Any,
-    node: Any,
-    rules: Any,
+    rows: Rows,
+    node: Node,
+    rules: SplitRules,
 ) -> Any:
     """A branch per value or, under `rules.binary`, the best value against the rest."""
     table, tally, least = node.table, node.left, rules.min_leaf - SMALL
@@ -298,19 +314,19 @@ def _nominal_split(
 
 
 @kernel()
-def _gain(information: float, node: Any) -> float:
+def _gain(information: float, node: Node) -> float:
     return information / node.weight if information >= SMALL else 0.0
 
 
 @kernel()
-def _ratio(gain: float, spread: float, known: float, node: Any) -> float:
+def _ratio(gain: float, spread: float, known: float, node: Node) -> float:
     """`spread` is the sum of x log x over the branches' weights. The gaps count as one branch more."""
     split = xlogx(node.weight, node.table) - spread - xlogx(node.weight - known, node.table)
     return gain * node.weight / split if split >= SMALL else 0.0
 
 
 @kernel()
-def _with_gaps(tally: np.ndarray, size: float, known: float, node: Any) -> float:
+def _with_gaps(tally: np.ndarray, size: float, known: float, node: Node) -> float:
     """A branch's information once it has its share of the rows whose value is missing."""
     table = node.table[: len(node.table) if known == node.weight else 0]
     information = xlogx(size if known == node.weight else size * node.weight / known, table)
@@ -322,7 +338,7 @@ def _with_gaps(tally: np.ndarray, size: float, known: float, node: Any) -> float
 
 
 @kernel()
-def _tally_up_to(low: float, cells: np.ndarray, values: np.ndarray, rows: Any, node: Any) -> None:
+def _tally_up_to(low: float, cells: np.ndarray, values: np.ndarray, rows: Rows, node: Node) -> None:
     """Count the known rows of at most this value into `node.left`."""
     stop = 0
     while stop < len(cells) and values[cells[stop] >> 32] <= low:
@@ -348,6 +364,6 @@ def _seek(entries: np.ndarray, start: int, bound: int) -> int:
 
 
 @kernel()
-def run_of(feature: int, entries: np.ndarray, columns: Any) -> slice:
+def run_of(feature: int, entries: np.ndarray, columns: Columns) -> slice:
     start = _seek(entries, 0, columns.first_ranks[feature] << 32)
     return slice(start, _seek(entries, start, columns.first_ranks[feature + 1] << 32))

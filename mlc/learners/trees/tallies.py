@@ -4,10 +4,9 @@ A tally is the weight behind each counter: a class, or a label's yes and its unk
 tally is its entropy in bits times its weight.
 """
 
-from typing import Any
-
 import numpy as np
 
+from mlc.learners.trees.bundles import Rows
 from mlc.learners.trees.nodes import SMALL
 from mlc.native import kernel
 
@@ -41,7 +40,7 @@ def xlogx(weight: float, table: np.ndarray) -> float:
 
 
 @kernel()
-def add_up(cells: np.ndarray, rows: Any, tally: np.ndarray) -> float:
+def add_up(cells: np.ndarray, rows: Rows, tally: np.ndarray) -> float:
     """Count these entries' rows afresh, and return their weight."""
     tally[:] = 0.0
     weight = 0.0

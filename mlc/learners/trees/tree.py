@@ -9,6 +9,9 @@ import numpy as np
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse
+from mlc.learners.trees.bundles import (
+    Cells,
+)
 from mlc.learners.trees.nodes import (
     BRANCHES,
     FEATURE,
@@ -24,15 +27,14 @@ from mlc.learners.trees.nodes import (
 from mlc.learners.trees.routing import add_scores
 
 NODE_WIDTH, REAL_WIDTH = MAJORITY + 1, FLOOR + 1
-Cells = tuple[np.ndarray, np.ndarray, np.ndarray, int]
 
 
 def cells_of(matrix: Matrix) -> Cells:
     """A dense or sparse matrix as the routing loops take it."""
     if is_sparse(matrix):
         starts, columns = matrix.indptr.astype(np.int64), np.ascontiguousarray(matrix.indices, np.int32)
-        return np.ascontiguousarray(matrix.data, float), starts, columns, matrix.shape[1]
-    return (
+        return Cells(np.ascontiguousarray(matrix.data, float), starts, columns, matrix.shape[1])
+    return Cells(
         np.ascontiguousarray(matrix, float).ravel(),
         np.empty(0, np.int64),
         np.empty(0, np.int32),
@@ -46,7 +48,7 @@ def raw_cells(X: Prepared) -> Cells:
 
 @dataclass(eq=False)
 class DecisionTree:
-    """A row of `nodes` and of `reals` per node, parents first. `growing` and `routing` name their columns.
+    """A row of `nodes` and of `reals` per node, parents first. The module `nodes` names their columns.
 
     A leaf's scores are a run of `columns` and `values`; those that it leaves out are 0.
     """
@@ -96,9 +98,9 @@ def mean_scores(trees: list[DecisionTree], cells: Cells, rows: int, bounded: boo
     """`bounded` says that the scores are probabilities, which rounding must not take past 1."""
     total = np.zeros((rows, trees[0].width))
     for tree in trees:
-        if (tree.features, tree.width) != (cells[3], total.shape[1]):
-            raise MlcError(f"This tree was grown on {tree.features} columns, and is given {cells[3]}.")
+        if (tree.features, tree.width) != (cells.width, total.shape[1]):
+            raise MlcError(f"This tree was grown on {tree.features} columns, and is given {cells.width}.")
         pending = np.empty((len(tree.nodes), 2))
-        add_scores(*cells, tree.nodes, tree.reals, tree.columns, tree.values, pending, total)
+        add_scores(cells, tree.nodes, tree.reals, tree.columns, tree.values, pending, total)
     total /= len(trees)
     return np.minimum(total, 1.0, out=total) if bounded else total

@@ -16,7 +16,9 @@ from mlc.meka.options import SEED, java_seed
 from mlc.meka.weka.base import Verdicts, WekaLearner
 from mlc.meka.weka.scaling import BY_RANGE, UNSCALED, Filters, RawLinear
 from mlc.native import kernel
-from mlc.parallel import each
+from mlc.native.csr import Csr
+from mlc.native.stopping import as_array, stop_requested
+from mlc.parallel import check_stop, each, stop_flag
 
 HINGE, LOGISTIC = range(2)
 _LOSS = Constraint(
@@ -68,12 +70,14 @@ class SGD(WekaLearner):
         own, added, scaled = Filters(BY_RANGE if self.scale else UNSCALED, shifts=True).prepare(problem)
         order = JavaRandom(java_seed(self.seed, problem)).permutation(len(problem))
         rows = to_sparse(scaled.X.matrix[order])
-        cells = rows.data, rows.indices.astype(np.uint32), rows.indptr.astype(np.int64)
+        cells = Csr(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data)
         signs = np.ascontiguousarray(2 * problem.Y[order].T - 1, float)
         fitted = np.zeros((len(signs), rows.shape[1] + 1))
         decay = 1 - self.rate * self.ridge / len(problem)
         settings = self.loss, float(self.rate), float(decay), self.epochs
-        each(lambda label: _descend(*cells, signs[label], *settings, fitted[label]), range(len(signs)))
+        stop = as_array(stop_flag())
+        each(lambda label: _descend(cells, signs[label], *settings, fitted[label], stop), range(len(signs)))
+        check_stop()
         if not np.isfinite(fitted).all():
             raise MlcError(f"{self.name} diverged. Lower its -L or its -R.")
         model = RawLinear.of(own, added, LinearModel(fitted[:, :-1].T, fitted[:, -1]))
@@ -82,19 +86,21 @@ class SGD(WekaLearner):
 
 @kernel(reorder=True)
 def _descend(
-    values: np.ndarray,
-    columns: np.ndarray,
-    starts: np.ndarray,
+    cells: Csr,
     signs: np.ndarray,
     loss: int,
     rate: float,
     decay: float,
     epochs: int,
     fitted: np.ndarray,
+    stop: np.ndarray,
 ) -> None:
     """`fitted` gets the weights, then the intercept. Their decay is held in one factor until it is small."""
+    starts, columns, values = cells
     last, factor = len(fitted) - 1, 1.0
     for _ in range(epochs):
+        if stop_requested(stop):
+            return
         for row in range(len(signs)):
             held, places = values[starts[row] : starts[row + 1]], columns[starts[row] : starts[row + 1]]
             product = 0.0

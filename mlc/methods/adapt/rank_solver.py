@@ -8,15 +8,47 @@ is added to the kernel, and after each pass the intercepts take over what that c
 those sums, centring the kernel changes no solution, and it shortens the descent.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mlc.errors import notify
 from mlc.features.matrices import Matrix, is_sparse, squared_norms
 from mlc.native import kernel
+from mlc.native.csr import Csr
 
 MAX_PASSES = 5000
 # The constant added to the kernel, as a share of the centred kernel's diagonal or of 1/C if that is more.
-_STIFFNESS = 0.1
+_RHO = 0.1
+
+
+class _Rows(NamedTuple):
+    """The kernel matrix or the features: one of `dense` and `sparse` is empty."""
+
+    is_gram: bool
+    dense: np.ndarray
+    sparse: Csr
+    means: np.ndarray  # of each row's kernel values
+    curvatures: np.ndarray
+
+
+class _Pairs(NamedTuple):
+    """By row. Its alphas are a run from `starts`, and each is at most its `costs`."""
+
+    sorted_labels: np.ndarray  # the relevant, then the irrelevant, then the missing
+    sizes: np.ndarray  # of the first two of those
+    starts: np.ndarray
+    costs: np.ndarray
+
+
+class _Solution(NamedTuple):
+    alphas: np.ndarray
+    betas: np.ndarray
+    weights: np.ndarray  # the rows, summed by beta
+    intercepts: np.ndarray
+    totals: np.ndarray  # of beta, by label
+    mean_totals: np.ndarray  # of beta times `_Rows.means`
+    violations: np.ndarray  # by row: its worst of the optimality conditions, in the last pass
 
 
 def solve_ranking(
@@ -28,73 +60,67 @@ def solve_ranking(
     """
     count, labels = Y.shape
     if is_gram:
-        diagonal, pulls = rows.diagonal().astype(float), rows.mean(axis=1, dtype=float)
+        diagonal, means = rows.diagonal().astype(float), rows.mean(axis=1, dtype=float)
     else:
-        diagonal, pulls = squared_norms(rows), rows @ (rows.sum(axis=0) / count)
-    spread = np.maximum(diagonal - 2 * pulls + pulls.mean(), 0)
-    stiffness = _STIFFNESS * max(spread.mean(), 1 / costs.mean())
+        diagonal, means = squared_norms(rows), rows @ (rows.sum(axis=0) / count)
+    spread = np.maximum(diagonal - 2 * means + means.mean(), 0)
+    rho = _RHO * max(spread.mean(), 1 / costs.mean())
     # Under a small C the outputs vary little, and the tolerance must shrink with them.
     tolerance *= np.clip(costs.sum() * spread.mean() / labels, 1e-3, 1)
 
-    # Per row: its relevant labels, then its irrelevant ones, then the missing.
     kinds = np.where(Y == 1, np.int8(0), np.where(Y == 0, np.int8(1), np.int8(2)))
     sorted_labels = np.ascontiguousarray(np.argsort(kinds, axis=1, kind="stable"), np.int32)
     sizes = np.column_stack([np.count_nonzero(kinds == kind, axis=1) for kind in (0, 1)])
-    pairs = sizes.prod(axis=1)
-    starts = np.concatenate([[0], np.cumsum(pairs)])
-    alphas, betas = np.zeros(starts[-1], np.float32), np.zeros((count, labels))
-
-    # Per label: the intercept, the sum of beta, the sum of beta times pull, and two lines of scratch.
-    sums = np.zeros((5, labels))
-    of_rows = np.stack([costs / np.maximum(pairs, 1), spread + stiffness, pulls, np.zeros(count)])
-    state = (*_stored(rows, is_gram, labels), sorted_labels, sizes, starts, alphas, betas, of_rows, sums)
-    ranked = np.flatnonzero(pairs)
+    counts = sizes.prod(axis=1)
+    pairs = _Pairs(
+        sorted_labels, sizes, np.concatenate([[0], np.cumsum(counts)]), costs / np.maximum(counts, 1)
+    )
+    dense, sparse, weights = _stored(rows, is_gram, labels)
+    stored = _Rows(is_gram, dense, sparse, means.astype(float), spread + rho)
+    alphas, betas = np.zeros(pairs.starts[-1], np.float32), np.zeros((count, labels))
+    intercepts, totals, mean_totals, outputs, changes = np.zeros((5, labels))
+    solution = _Solution(alphas, betas, weights, intercepts, totals, mean_totals, np.zeros(count))
+    ranked = np.flatnonzero(counts)
     for _ in range(MAX_PASSES):
-        _descend(rng.permutation(ranked), is_gram, pulls.mean() + stiffness, *state)
-        drift = stiffness * sums[1]
-        sums[0] += drift
-        if max(of_rows[3].max(), np.abs(drift).max()) < tolerance:
+        _descend(rng.permutation(ranked), means.mean() + rho, stored, pairs, solution, outputs, changes)
+        drift = rho * totals
+        intercepts += drift
+        if max(solution.violations.max(), np.abs(drift).max()) < tolerance:
             break
     else:
         notify(f"ranksvm stopped after {MAX_PASSES:,} passes, short of its optimum. Try a smaller C.")
-    return betas - sums[1] / count, sums[0] - sums[2] + pulls.mean() * sums[1]
+    return betas - totals / count, intercepts - mean_totals + means.mean() * totals
 
 
-def _stored(rows: Matrix, is_gram: bool, labels: int) -> tuple[np.ndarray, ...]:
-    """The rows as dense, starts, columns and values, one of the two forms empty; then their sums by beta."""
+def _stored(rows: Matrix, is_gram: bool, labels: int) -> tuple[np.ndarray, Csr, np.ndarray]:
+    """The rows as dense and as sparse, one of the two empty; then room for their sums by beta."""
     if is_sparse(rows):
-        arrays = (rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data)
-        return np.zeros((0, 0)), *arrays, np.zeros((rows.shape[1], labels))
+        sparse = Csr(rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data)
+        return np.zeros((0, 0)), sparse, np.zeros((rows.shape[1], labels))
     dense = np.ascontiguousarray(rows, np.float32 if is_gram else float)
-    unused = (np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0))
-    return dense, *unused, np.zeros((labels, rows.shape[1]))
+    unused = Csr(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0))
+    return dense, unused, np.zeros((labels, rows.shape[1]))
 
 
 @kernel(reorder=True)
 def _descend(
     order: np.ndarray,
-    is_gram: bool,
     shift: float,
-    dense: np.ndarray,
-    row_starts: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    weights: np.ndarray,
-    sorted_labels: np.ndarray,
-    sizes: np.ndarray,
-    starts: np.ndarray,
-    alphas: np.ndarray,
-    betas: np.ndarray,
-    of_rows: np.ndarray,
-    sums: np.ndarray,
+    rows: _Rows,
+    pairs: _Pairs,
+    solution: _Solution,
+    outputs: np.ndarray,
+    changes: np.ndarray,
 ) -> None:
-    """One pass. Each row's worst violation of the optimality conditions goes to of_rows[3]."""
-    intercepts, totals, pulled, outputs, changes = sums[0], sums[1], sums[2], sums[3], sums[4]
+    """One pass. `outputs` and `changes` are scratch space, by label."""
+    is_gram, dense, (row_starts, columns, values), means, curvatures = rows
+    sorted_labels, sizes, starts, costs = pairs
+    alphas, betas, weights, intercepts, totals, mean_totals, violations = solution
     labels = len(outputs)
     for row in order:
-        pull = of_rows[2, row]
+        mean = means[row]
         for label in range(labels):
-            outputs[label] = intercepts[label] - pulled[label] + (shift - pull) * totals[label]
+            outputs[label] = intercepts[label] - mean_totals[label] + (shift - mean) * totals[label]
             changes[label] = 0
         if is_gram:
             for label in range(labels):
@@ -114,17 +140,17 @@ def _descend(
         relevant = sorted_labels[row, : sizes[row, 0]]
         irrelevant = sorted_labels[row, sizes[row, 0] : sizes[row, 0] + sizes[row, 1]]
         own = alphas[starts[row] : starts[row + 1]]
-        of_rows[3, row] = _move_pairs(
-            relevant, irrelevant, own, of_rows[0, row], of_rows[1, row], outputs, changes
+        violations[row] = _move_pairs(
+            relevant, irrelevant, own, costs[row], curvatures[row], outputs, changes
         )
-        if of_rows[3, row] <= 0:
+        if violations[row] <= 0:
             continue
 
         for label in range(labels):
             change = changes[label]
             betas[row, label] += change
             totals[label] += change
-            pulled[label] += pull * change
+            mean_totals[label] += mean * change
             if change != 0 and len(dense):
                 line, weight = dense[row], weights[label]
                 for column in range(len(line)):
@@ -146,14 +172,14 @@ def _move_pairs(
     outputs: np.ndarray,
     changes: np.ndarray,
 ) -> float:
-    worst, place, reach, top = 0.0, 0, 0.5 / curvature, np.float32(cost)
+    worst, place, step_size, top = 0.0, 0, 0.5 / curvature, np.float32(cost)
     for above in relevant:
         for below in irrelevant:
             alpha, shortfall = alphas[place], 1 - outputs[above] + outputs[below]
             violation = shortfall if alpha <= 0 else -shortfall if alpha >= top else abs(shortfall)
             worst = max(worst, violation)
             if violation > 0:
-                alphas[place] = min(max(alpha + shortfall * reach, 0.0), top)
+                alphas[place] = min(max(alpha + shortfall * step_size, 0.0), top)
                 step = np.float64(alphas[place]) - alpha
                 changes[above] += step
                 changes[below] -= step
