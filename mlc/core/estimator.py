@@ -151,6 +151,9 @@ class Estimator(_Base):
         self.preparation_, self.outputs_, self.n_features_in_ = preparation, outputs, features.shape[1]
         options = DataOptions(text=tuple(features.texts))
         self.schema_ = Schema(features.columns, outputs.targets, options) if data is None else data.schema
+        self.trained_on_: dict[str, Any] | None = (
+            None if data is None else {"name": data.name, "N": len(data), "sha256": data.sha256 or None}
+        )
         return self
 
     @interruptible

@@ -40,9 +40,11 @@ def notify_if_other_training(model: Estimator, train: Dataset) -> None:
 
 def notify_if_trained_on(model: Estimator, test: Part) -> None:
     """MEKA trains a loaded model again on `-t`, so a script may split a file that it has seen whole."""
-    if (getattr(model, "trained_on_", None) or {}).get("sha256") != test.whole.sha256:
+    source = getattr(model, "trained_on_", None) or {}
+    if source.get("sha256") != test.whole.sha256:
         return
-    if seen := int(np.isin(test.rows, getattr(model, "training_rows_", test.rows)).sum()):
+    rows = getattr(model, "training_rows_", test.rows if source["N"] == len(test.whole) else [])
+    if seen := int(np.isin(test.rows, rows).sum()):
         notify(
             f"The saved model was trained on {seen} of these {len(test)} test rows, so the figures flatter "
             "it. Leave out -l to train anew, or give other rows with -T."

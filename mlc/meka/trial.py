@@ -40,12 +40,8 @@ def fitted(classifier: Estimator, train: Part) -> tuple[Estimator, float]:
     """A fitted copy, and the seconds that it took. It remembers its rows, for a later `-l`."""
     start = time.perf_counter()
     model = replace(classifier).fit(train.data())
-    data = train.whole
-    vars(model).update(
-        frequencies_=frequencies(train.Y),
-        trained_on_={"name": data.name, "N": len(train), "sha256": data.sha256 or None},
-        training_rows_=train.rows,
-    )
+    if isinstance(model, MekaClass):
+        model.remember_training(train.rows, frequencies(train.Y))
     return model, time.perf_counter() - start
 
 

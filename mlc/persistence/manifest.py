@@ -8,10 +8,10 @@ import numpy as np
 from mlc.core import Estimator
 from mlc.core.nesting import resolved
 from mlc.data import DataOptions
-from mlc.evaluation.result import versions
 from mlc.features import Attribute
 from mlc.persistence.archive import FORMAT, FORMAT_NAME
 from mlc.thresholds import Thresholded
+from mlc.version import versions
 
 
 def describe_model(model: Estimator, trust: list[str]) -> dict[str, Any]:

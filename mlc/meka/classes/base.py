@@ -29,6 +29,10 @@ class MekaClass(JavaClass):
     def is_multi_target(cls) -> bool:
         return cls.java_name.startswith(MULTI_TARGET)
 
+    def remember_training(self, rows: np.ndarray, frequencies: np.ndarray) -> None:
+        """For a later `-l`: which rows of its file it learnt, and how often each label occurs in them."""
+        self.training_rows_, self.frequencies_ = rows, frequencies
+
     def meka_scores(self, X: Prepared) -> np.ndarray:
         return self.scores(X)
 
