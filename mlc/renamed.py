@@ -36,6 +36,7 @@ NAMES = {
     "mlc.meka.weka.calibration.Curves": "mlc.meka.weka.calibration.Sigmoids",
     "mlc.meka.weka.ibk.Reference": "mlc.meka.weka.ibk.TrainingRows",
     "mlc.meka.weka.smo.Walkovers": "mlc.meka.weka.smo.AbsentClassVotes",
+    "mlc.learners.trees.growing.Rows": "mlc.learners.trees.bundles.Rows",
     "mlc.learners.trees.growing.Rules": "mlc.learners.trees.bundles.SplitRules",
     "mlc.learners.trees.pruning.Targets": "mlc.learners.trees.bundles.Counters",
     "mlc.native.kernel.Kernel": "mlc.native.kernel.CompiledLoop",
