@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from mlc.data.dataset import DataOptions
 from mlc.data.source import Source, uncompressed_name
 from mlc.errors import MlcError
 
@@ -20,16 +21,20 @@ def suffix_of(path: Path) -> str:
     return uncompressed_name(path).suffix.lower()
 
 
-def format_of(source: Source) -> str:
-    """By the name's ending or, failing that, by the first line that is not a comment."""
+def format_of(source: Source, options: DataOptions | None = None) -> str:
+    """By the name's ending or, failing that, by the options or the first line that is not a comment."""
     head = source.head()
-    if not head.strip() and len(head) < 4096:
+    # A line of free text may look like anything.
+    is_csv = options is not None and bool(options.text or options.delimiter or options.no_header)
+    if not head.strip(b"\n" if is_csv else None) and len(head) < 4096:
         raise MlcError(f"{source.name} is empty.")
     line = match[0] if (match := _FIRST_LINE.search(head)) else b""
     if _ARFF_LINE.match(line):
         return ARFF
     if suffix_of(source.path) in SUFFIXES:
         return SUFFIXES[suffix_of(source.path)]
+    if is_csv:
+        return CSV
     if not line:
         return ARFF
     is_libsvm = _LIBSVM_LINE.fullmatch(line) and re.search(rb"(?:^|\s)[0-9]+:[-+.0-9]", head)

@@ -52,7 +52,7 @@ def load(
     files = [_read(each, options, schema, is_part=len(paths) > 1) for each in paths]
     file = files[0] if len(files) == 1 else join(files, options, schema)
     if schema is None:
-        dataset = _training_data(file, options)
+        dataset = _training_data(file, replace(options, **files[0].source.found))
     else:
         (dataset,) = _matched([file], schema, options, labels_optional)
     for each in files if relation_notice and schema is None else ():
@@ -77,7 +77,7 @@ def stream(
     schema = _schema_of(like)
     options = inheriting(make_options(flags, options), schema.options)
     with opened(locate(path), options.encoding, measured=False) as source:
-        format = format_of(source)
+        format = format_of(source, options)
         tables = _cut(_tables_like(source, format, schema, options, whole=False), rows)
         parts = (_data_file(source, format, table) for table in tables)
         if not (yield from _matched(parts, schema, options, labels_optional=True)):
@@ -92,13 +92,13 @@ def _read(path: Path, options: DataOptions, like: Schema | None, is_part: bool) 
     """A file that `is_part` of a data set may lack columns that the options name."""
     own_labels = 0
     with opened(path, options.encoding, measured=True) as source:
-        format = format_of(source)
+        format = format_of(source, options)
         if like is not None:
             table = _whole(source, _tables_like(source, format, like, options, whole=True))
         elif format == CSV:
             from mlc.data.delimited.reader import csv_table
 
-            table = csv_table(source, options)
+            table = csv_table(source, options, is_part)
         elif format == LIBSVM:
             from mlc.data.libsvm import libsvm_table
 

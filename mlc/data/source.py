@@ -23,7 +23,10 @@ COMPRESSED_SUFFIXES = (".gz", ".bz2")
 # is measured to its end before any more of it is parsed.
 _MEASURE_PAST = 8 * MB
 # A data file has too few words to tell one 8-bit encoding from another, so the rest take --encoding.
-_DETECTED_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+_DETECTED_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "cp1252"),
+    *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
+)
 _ENCODING_CURE = "Save it as UTF-8, or name its encoding with --encoding."
 
 
@@ -32,11 +35,19 @@ def uncompressed_name(path: Path) -> Path:
 
 
 class Source:
-    """Is read once, through `blocks`. `sha256` is set at the last block."""
+    """Is read once, through `blocks`. `sha256` is set at the last block.
 
-    def __init__(self, path: Path, file: IO[bytes], encoding: str | None = None) -> None:
+    One that is not `is_limited` may have any size, so its reader keeps only a part at a time. A reader puts
+    in `found` the data options that later files may need.
+    """
+
+    def __init__(
+        self, path: Path, file: IO[bytes], encoding: str | None = None, is_limited: bool = True
+    ) -> None:
         self.path = path
         self.encoding = encoding
+        self.is_limited = is_limited
+        self.found: dict[str, Any] = {}
         self.name = "standard input" if str(path) == STDIN else str(path)
         self.sha256 = ""
         self._file: Any = file
@@ -49,23 +60,27 @@ class Source:
 
     def head(self) -> bytes:
         """The first block, which `blocks` gives again."""
-        if self._head is None:
-            self._head = next(self._blocks, b"")
-        return self._head
+        return _with_line_feeds(next(self.exact_blocks(), b""))
 
     def blocks(self) -> Iterator[bytes]:
         """Blocks that each end in a line feed, whatever the file's line ends were."""
-        if head := self.head():
-            yield head
-            yield from self._blocks
+        return map(_with_line_feeds, self.exact_blocks())
+
+    def exact_blocks(self) -> Iterator[bytes]:
+        """Blocks of whole lines with their own ends, which inside a quoted cell are part of its text."""
+        if self._head is None:
+            self._head = next(self._blocks, b"").removeprefix(codecs.BOM_UTF8)
+        return chain([self._head] if self._head else [], self._blocks)
 
     def _line_blocks(self) -> Iterator[bytes]:
         pending: list[bytes] = []
         for piece in self._in_utf8():
-            cut = piece.rfind(b"\n") + 1
-            first = sum(map(len, pending)) + (piece.find(b"\n") if cut else len(piece))
+            # A last carriage return may be half of a line end.
+            ends = piece.removesuffix(b"\r").replace(b"\r", b"\n")
+            cut = ends.rfind(b"\n") + 1
+            first = sum(map(len, pending)) + (ends.find(b"\n") if cut else len(piece))
             # Only a piece's first and last lines can be longer than a block.
-            last = cut - 2 - piece.rfind(b"\n", 0, cut - 1) if cut else 0
+            last = cut - 2 - ends.rfind(b"\n", 0, max(cut - 2, 0)) if cut else 0
             LINE_LENGTH.check(max(first, last) / MB, f"{self.name} has a line that is too long")
             if b"\0" in piece:
                 raise MlcError(f"{self.name} holds a zero byte, so it is not plain text. {_ENCODING_CURE}")
@@ -77,18 +92,14 @@ class Source:
             yield b"".join([*pending, b"\n"])
 
     def _in_utf8(self) -> Iterator[bytes]:
-        line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-        decoder = None
-        for piece in chain(self._pieces(), [b""]):
-            if decoder is None and (self.encoding or not piece.isascii()):
-                self.encoding = self.encoding or self._encoding_of(piece)
-                decoder = codecs.getincrementaldecoder(self.encoding)()
-            if decoder is None and line_ends.getstate()[1] == 0 and b"\r" not in piece:
+        pieces = self._pieces()
+        for piece in pieces:
+            if not self.encoding and piece.isascii() and b"\0" not in piece:
                 yield piece
                 continue
+            self.encoding = self.encoding or self._encoding_of(piece)
             try:
-                text = decoder.decode(piece, final=not piece).lstrip("\ufeff") if decoder else piece.decode()
-                yield line_ends.decode(text, final=not piece).encode()
+                yield from map(str.encode, codecs.iterdecode(chain([piece], pieces), self.encoding))
             except UnicodeError as error:
                 raise MlcError(f"{self.name} is not {self.encoding} throughout. {_ENCODING_CURE}") from error
 
@@ -106,11 +117,12 @@ class Source:
 
     def _pieces(self) -> Iterator[bytes]:
         content = self._content()
-        measured = content is self._file or self._origin is None
+        measured = content is self._file or self._origin is None or not self.is_limited
         digest, size = hashlib.sha256(), 0
         while piece := self._read(content):
             size += len(piece)
-            check_size(size, self.name)
+            if self.is_limited:
+                check_size(size, self.name)
             if size > _MEASURE_PAST and not measured:
                 self._measure()
                 measured = True
@@ -150,13 +162,17 @@ class Source:
             raise MlcError(f"{self.name} is damaged or cut short: {error}.") from error
 
 
+def _with_line_feeds(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+
 def check_size(size: int, name: str) -> None:
     INPUT_SIZE.check(size / MB, f"{name} is too large")
 
 
 @contextmanager
 def opened(path: Path, encoding: str | None = None, *, measured: bool) -> Iterator[Source]:
-    """Open a located file. `measured` copies a pipe aside first, so that one too large is never parsed."""
+    """Open a located file. `measured` holds it to the size limit, copying a pipe aside to check it."""
     with ExitStack() as stack:
         file: Any
         if str(path) != STDIN:
@@ -164,14 +180,15 @@ def opened(path: Path, encoding: str | None = None, *, measured: bool) -> Iterat
                 file = stack.enter_context(open(path, "rb"))
             except OSError as error:
                 raise MlcError(f"Cannot read {path}: {error.strerror}.") from error
-            check_size(path.stat().st_size, str(path))
+            if measured:
+                check_size(path.stat().st_size, str(path))
         elif sys.stdin is None or sys.stdin.isatty():
             raise MlcError("'-' stands for standard input, but nothing is piped into it.")
         else:
             file = sys.stdin.buffer
         if measured and not file.seekable():
             file = _copied(file, Source(path, file).name, stack)
-        yield Source(path, file, encoding)
+        yield Source(path, file, encoding, is_limited=measured)
 
 
 def _copied(pipe: io.BufferedReader, name: str, stack: ExitStack) -> IO[bytes]:

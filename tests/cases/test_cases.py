@@ -12,14 +12,9 @@ CASES = [
     for case in json.loads(path.read_text(encoding="utf-8"))
 ]
 NOT_YET_MENDED = {
-    "26-no-header",
-    "29-late-quote",
-    "30-hashtag-row",
-    "31-texts-of-several-lines",
     "32-hindi",
     "33-unsorted-features",
     "34-rare-label-scut",
-    "35-last-row-average",
     "39-far-outlier",
     "40-largest-floats",
     "41-tiny-features",

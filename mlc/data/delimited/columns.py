@@ -10,6 +10,7 @@ import numpy as np
 from mlc.data import dates
 from mlc.data.dataset import Column
 from mlc.data.delimited.numbers import COMMA, POINT, decimal_mark_of, read_number
+from mlc.data.roles import Origin
 from mlc.data.source import Source
 from mlc.data.table import objects
 from mlc.data.values import Finder, listed, look_alikes, quoted, truth
@@ -34,9 +35,12 @@ _DATE_PATTERNS = [day + time for day in _DAYS for time in _TIMES]
 class ColumnReader:
     """Reads the columns of one file. `lines` numbers the rows in hand, for messages."""
 
-    def __init__(self, source: Source, decimal_mark: str | None, delimiter: str) -> None:
+    def __init__(
+        self, source: Source | Origin, decimal_mark: str | None, delimiter: str, is_stated: bool = False
+    ) -> None:
         self.source = source
         self.decimal_mark = decimal_mark
+        self.is_stated = is_stated
         self.delimiter = delimiter
         self.lines: list[int] = []
         self._date_patterns: dict[str, str] = {}
@@ -104,6 +108,13 @@ class ColumnReader:
         )
         if by_point == by_comma:
             return by_point
+        if self.is_stated:
+            stated, other = (by_comma, by_point) if self.decimal_mark == COMMA else (by_point, by_comma)
+            if len(stated) < len(other) == len(counts):
+                raise self._misfit(
+                    name, cells, counts, stated, f"a number with --decimal {self.decimal_mark}", ""
+                )
+            return stated
         if len(by_point) != len(by_comma):
             return max(by_point, by_comma, key=len)
         mark = decimal_mark_of(counts) or self.decimal_mark
@@ -112,7 +123,7 @@ class ColumnReader:
             raise self.source.error(
                 self.lines[cells.index(doubtful)],
                 f"{quoted(doubtful)} in the column {quoted(name)} may have a decimal comma or a thousands "
-                "separator. Save the numbers with a decimal point and no separator.",
+                "separator. Say which with --decimal , or --decimal .",
             )
         return by_comma if mark == COMMA or (mark is None and doubtful) else by_point
 

@@ -1,6 +1,7 @@
 """CSV and TSV text, with a column per label."""
 
 import re
+from collections.abc import Sequence
 
 from mlc.data.dataset import Dataset
 from mlc.data.dates import iso_text
@@ -30,14 +31,22 @@ class CsvWriter:
             )
 
     def header(self) -> str:
-        return self.delimiter.join(_cell(attribute.name) for attribute in self.layout.attributes) + "\n"
+        names = [_cell(attribute.name) for attribute in self.layout.attributes]
+        is_all_quoted = all(name.startswith('"') for name in names)
+        return self.delimiter.join(names) + "\n" * (2 if is_all_quoted else 1)  # see `is_escaped`
 
     def rows(self, dataset: Dataset) -> str:
         if dataset.weights is not None:
             notify("CSV cannot hold row weights; they are dropped.")
         rows = self.spelling.rows(self.layout.table(dataset))
-        # Readers pass over a row of empty cells.
-        return "".join(self.delimiter.join(row if any(row) else "?" * len(row)) + "\n" for row in rows)
+        return "".join(self._line(row) for row in rows)
+
+    def _line(self, row: Sequence[str]) -> str:
+        if not any(row):
+            row = "?" * len(row)  # readers pass over a row of empty cells
+        elif any(cell.startswith("\"'") for cell in row):
+            row = [cell if cell.startswith('"') else f'"{cell}"' for cell in row]  # see `is_escaped`
+        return self.delimiter.join(row) + "\n"
 
 
 def _cell(text: str) -> str:
