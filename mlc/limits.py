@@ -43,3 +43,15 @@ KERNEL_SIZE = Limit("MLC_KERNEL_MB", 1024, "MB")
 STUDY_SIZE = Limit("MLC_MAX_STUDY_FOLDS", 1_000_000, "folds")
 CONFIG_SIZE = Limit("MLC_MAX_CONFIG_MB", 16, "MB")
 MODEL_SIZE = Limit("MLC_MAX_MODEL_MB", 2048, "MB")
+
+
+def settings_entry() -> dict[str, dict[str, int]]:
+    """For a protocol, and so for a study's key: the variables that change figures, if any is set.
+
+    Every other limit only refuses a job.
+    """
+    found = {KERNEL_SIZE.variable: KERNEL_SIZE.value} if KERNEL_SIZE.value != KERNEL_SIZE.default else {}
+    # Loops that run as Python add their terms in another order.
+    if os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"):
+        found["NUMBA_DISABLE_JIT"] = 1
+    return {"settings": found} if found else {}

@@ -6,7 +6,7 @@ import click
 
 from mlc.cli.work_flags import work_flags
 from mlc.errors import MlcError
-from mlc.experiments.baseline import read_baseline, write_baseline
+from mlc.experiments.baseline import notify_other_versions, read_baseline, write_baseline
 from mlc.experiments.config import read_config
 from mlc.experiments.criteria import read_criteria
 from mlc.experiments.gate import check_gated, judge, measured
@@ -50,13 +50,17 @@ def command(
     results = run_afresh(plan, jobs, scheduler)
     now = measured(plan, results, criteria)
     verdicts = judge(results, now, before, criteria)
+    versions = {name: found[0] for name, found in results.versions().items()}
+    passed = all(verdict.passed for verdict in verdicts)
     if verdicts:
         click.echo(verdicts_text(verdicts, verbose))
     if baseline and update and results.failures():
         click.echo(f"{baseline} is not written, since folds failed.")
     elif baseline and update:
-        write_baseline(baseline, now, {name: found[0] for name, found in results.versions().items()})
+        write_baseline(baseline, now, versions)
         click.echo(f"Wrote {baseline}.")
+    elif baseline and not passed:
+        notify_other_versions(baseline, versions)
     if junit is not None:
         write_text(junit, junit_text(plan.study.name, verdicts))
-    return 0 if all(verdict.passed for verdict in verdicts) else 1
+    return 0 if passed else 1

@@ -28,6 +28,7 @@ from mlc.report.study_exports import fold_records, folds_csv, means_csv, pairs_c
 @click.option("--diagram", metavar="FILE", help="Draw the critical-difference diagram: .svg, .pdf or .png.")
 def command(
     store: str,
+    earlier: int,
     methods: tuple[str, ...],
     datasets: tuple[str, ...],
     style: str,
@@ -45,7 +46,7 @@ def command(
         raise MlcError(
             "--pairs goes with --format csv, and not with --folds. The other formats hold the pairs."
         )
-    results = read_results(store).only(datasets, methods)
+    results = read_results(store, earlier).only(datasets, methods)
     comparison = compare(results, **choices)
     if diagram is not None:
         check_output(diagram, [store])

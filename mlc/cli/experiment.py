@@ -11,7 +11,7 @@ from mlc.experiments.config import read_config
 from mlc.experiments.criteria import read_criteria
 from mlc.experiments.plan import Plan, make_plan
 from mlc.experiments.records import DONE
-from mlc.experiments.running import Redo, lacking, run_study
+from mlc.experiments.running import Redo, lacking, notify_hidden, run_study
 from mlc.experiments.store import reading
 from mlc.report.tables import Cell, render
 
@@ -53,6 +53,8 @@ def command(
 def _work_list(plan: Plan, store: str, redo: Redo) -> str:
     with reading(store) as opened:
         stored = opened.outcomes(plan.study.cells) if opened else {}
+        if opened:
+            notify_hidden(plan, opened, store)
     tasks = lacking(plan, stored, redo)
     to_run = Counter(task.key for task in tasks)
     kept = Counter((key, outcome.status == DONE) for (key, _), outcome in stored.items())

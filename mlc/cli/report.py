@@ -25,6 +25,7 @@ from mlc.report.page import figures_of, page_text, require_page
 )
 def command(
     store: str,
+    earlier: int,
     methods: tuple[str, ...],
     datasets: tuple[str, ...],
     measure: str | None,
@@ -36,7 +37,7 @@ def command(
 ) -> None:
     """Write the results in STORE as one HTML page that needs no network."""
     require_page()
-    results = read_results(store).only(datasets, methods)
+    results = read_results(store, earlier).only(datasets, methods)
     output = output or str(Path(store).with_suffix(".html"))
     check_output(output, [store])
     if Path(output).suffix.lower() not in ("", ".html", ".htm") and Path(output).is_file():

@@ -9,6 +9,13 @@ from mlc.experiments.comparison import MISSING_POLICIES
 
 _FLAGS = [
     click.argument("store"),
+    click.option(
+        "--earlier",
+        type=click.IntRange(0),
+        default=0,
+        metavar="N",
+        help="Read the study that the store held N changes ago.",
+    ),
     click.option("--measure", metavar="NAME", help="The measure to compare by.  [default: accuracy]"),
     click.option("--control", metavar="METHOD", help="Test only this method against each other one."),
     click.option(

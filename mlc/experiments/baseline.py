@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc.core.parameters import NONE, Constraint, is_number, whole
-from mlc.errors import MlcError
+from mlc.errors import MlcError, notify
 from mlc.experiments.settings import ANY, TABLE, TEXT, Problems, read_text
 from mlc.files import PathLike, write_text
 
@@ -63,6 +63,14 @@ def read_baseline(path: PathLike) -> Baseline:
                 raise MlcError(f"{entry.method} on {entry.dataset} is listed twice.")
     problems.raise_any()
     return baseline
+
+
+def notify_other_versions(path: PathLike, versions: dict[str, str]) -> None:
+    """A likely cause, where figures moved."""
+    before = json.loads(read_text(Path(path), "baseline")).get("versions")
+    for name, was in before.items() if isinstance(before, dict) else ():
+        if versions.get(name, was) != was:
+            notify(f"{path} was written under {name} {was}, and this is {versions[name]}.")
 
 
 def write_baseline(path: PathLike, baseline: Baseline, versions: dict[str, Any]) -> None:

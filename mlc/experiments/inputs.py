@@ -16,6 +16,7 @@ from mlc.evaluation.splits import make_splits
 from mlc.experiments.config import Config, DataEntry
 from mlc.experiments.settings import Problems
 from mlc.experiments.tasks import Workload
+from mlc.limits import settings_entry
 from mlc.parallel import each
 
 
@@ -83,7 +84,8 @@ def protocol_text(protocol: dict[str, Any], repeats: int = 1) -> str:
     parts.append(
         "stratified" if protocol["stratify"] else "shuffled" if protocol["randomize"] else "file order"
     )
-    return ", ".join([*parts, f"seed {protocol['seed']}"])
+    settings = [f"{variable}={value}" for variable, value in protocol.get("settings", {}).items()]
+    return ", ".join([*parts, f"seed {protocol['seed']}", *settings])
 
 
 def _read_data(entry: DataEntry) -> Input:
@@ -117,7 +119,7 @@ def _read_test(path: str, like: Any, options: DataOptions | None = None) -> Data
 
 
 def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> Input:
-    data, test = workload.data, workload.test
+    data, test, protocol = workload.data, workload.test, protocol | settings_entry()
     files = {"test" if entry.model else "train": (data.files[0], data.sha256)}
     if xml := next(iter(data.files[1:]), None):
         files["xml"] = xml, hashlib.sha256(xml.read_bytes()).hexdigest()

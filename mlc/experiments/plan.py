@@ -189,7 +189,8 @@ def _add_cell(
     plan: Plan, data: Input, name: str, recipe: dict[str, Any], method: Any, task: FoldTask
 ) -> list[FoldTask]:
     sources = plan.sources.checksums(modules_behind(method))
-    recipe = recipe | {"data": data.data, "protocol": data.protocol, "sources": sources, "mlc": __version__}
+    recipe = recipe | {"data": data.data, "protocol": data.protocol, "sources": sources}
+    recipe |= plan.sources.versions | {"mlc": __version__}
     key = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()
     cell = Cell(data.name, name, len(data.workload.splits) or 1, key, recipe)
     plan.study.cells.append(cell)

@@ -44,6 +44,7 @@ class Worker:
             paths = json.dumps([os.fspath(path) for path in sys.path])
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-c", _WORKER, paths, str(theirs.fileno())],
+                env=sources.environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # what a user's method prints is no result
                 pass_fds=[theirs.fileno()],

@@ -124,7 +124,8 @@ class Results:
         return Results(replace(study, datasets=rows, methods=columns, cells=cells), self.outcomes)
 
 
-def read_results(path: PathLike) -> Results:
+def read_results(path: PathLike, earlier: int = 0) -> Results:
+    """The study that ran last or, counting back from it, an `earlier` one whose results it hid."""
     if not Path(path).is_file():
         beside = [file.name for file in Path(path).parent.glob("*.sqlite")]
         raise MlcError(
@@ -133,4 +134,10 @@ def read_results(path: PathLike) -> Results:
     with store.reading(path) as opened:
         if opened is None or (study := opened.study()) is None:
             raise MlcError(f"{path} holds no study yet. Run `mlc experiment` first.")
+        if earlier:
+            if not 0 < earlier <= len(studies := opened.earlier()):
+                raise MlcError(
+                    f"--earlier {earlier}: the number of earlier studies in {path} is {len(studies)}."
+                )
+            study = studies[earlier - 1]
         return Results(study, opened.outcomes(study.cells))

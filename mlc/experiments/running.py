@@ -1,9 +1,11 @@
 """Running what a study still lacks."""
 
+import shlex
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from mlc.data.values import counted
 from mlc.errors import notify
 from mlc.experiments import store
 from mlc.experiments.naming import find_methods
@@ -15,6 +17,11 @@ from mlc.experiments.results import Results
 from mlc.experiments.tasks import FoldTask
 from mlc.files import PathLike, check_output
 from mlc.parallel import core_count
+
+_CHANGES = {part: f"the {part} changed" for part in ("config", "data", "method", "model", "threshold")} | {
+    "sources": "a method's source changed",
+    "protocol": "the protocol or a setting changed",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,26 @@ def lacking(plan: Plan, stored: Outcomes, redo: Redo) -> list[FoldTask]:
     ]
 
 
+def notify_hidden(plan: Plan, opened: store.ResultStore, path: PathLike) -> None:
+    """Say why stored results no longer count, and how to read them."""
+    if not (hidden := opened.hidden_by(plan.study)):
+        return
+    now = {(cell.dataset, cell.method): cell.recipe for cell in plan.study.cells}
+    causes: dict[str, None] = {}
+    for cell in hidden:
+        old, new = cell.recipe, now.get((cell.dataset, cell.method), cell.recipe)
+        if old.get("mlc") != new.get("mlc"):  # another release may write the rest in other words
+            causes[f"mlc {old.get('mlc')} made them"] = None
+        else:
+            changed = [part for part in old | new if old.get(part) != new.get(part)] or ["config"]
+            causes |= {_CHANGES.get(part, f"{part} changed"): None for part in changed}
+    notify(
+        f"The stored results of {counted(len(hidden), 'cell')} are not part of this study: "
+        f"{'; '.join(causes)}. Once it has begun, they are read by: "
+        f"mlc compare {shlex.quote(str(path))} --earlier 1"
+    )
+
+
 def run_study(
     plan: Plan, path: PathLike, redo: Redo, jobs: int | None = None, scheduler: str | None = None
 ) -> tuple[Results, int]:
@@ -47,6 +74,7 @@ def run_study(
     with store.writing(path) as opened:
         outcomes = opened.outcomes(plan.study.cells)
         tasks = lacking(plan, outcomes, redo)
+        notify_hidden(plan, opened, path)
         opened.begin(plan.study)
         with closing(execute(plan, tasks, jobs, scheduler)) as finishing:
             for task, outcome in finishing:

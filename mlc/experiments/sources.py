@@ -1,12 +1,13 @@
-"""The source code behind users' own methods: its checksums, and a copy for the workers to run.
+"""What a fold runs on: users' source code, libraries and environment variables, the same on every worker.
 
-Workers import from the copy, so the code that runs is the code that was checksummed, even if a file is edited
-during the run or the worker is on another machine.
+Workers import users' modules from a copy, so the code that runs is the code that was checksummed, even if a
+file is edited during the run or the worker is on another machine.
 """
 
 import ast
 import hashlib
 import importlib.util
+import os
 import site
 import sys
 import sysconfig
@@ -17,6 +18,25 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from mlc.errors import MlcError
+from mlc.version import __version__
+
+# By the name that imports each. Their versions stand for them, which spares reading all their source.
+_LIBRARIES = {"numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "numba": "numba"}
+_VARIABLES = ("MLC_MAX_", "MLC_KERNEL_MB", "NUMBA_DISABLE_JIT", "PYTHONHASHSEED")
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    from importlib.metadata import version
+
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return {"mlc": __version__, "python": python} | {name: version(name) for name in _LIBRARIES.values()}
+
+
+def _variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith(_VARIABLES)}
 
 
 @dataclass(frozen=True)
@@ -30,31 +50,51 @@ class Module:
 
 @dataclass
 class Sources:
-    """Users' modules by name, and the checksums of the installed packages that their methods come from."""
+    """Users' modules by name, and the checksums of the installed packages that they use."""
 
     modules: dict[str, Module] = field(default_factory=dict)
     packages: dict[str, str] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=lambda: library_versions())
+    variables: dict[str, str] = field(default_factory=_variables)
 
     def checksums(self, names: Iterable[str]) -> dict[str, str]:
-        """Take in these modules and the user's modules that they import; return a checksum for each."""
+        """Take in these modules and whatever a user's module imports; return a checksum for each."""
         found: dict[str, str] = {}
-        waiting = [(name, True) for name in names]
+        waiting = list(names)
         while waiting:
-            name, named = waiting.pop(0)
+            name = waiting.pop(0)
             top = name.partition(".")[0]
-            if name in found or not top or top == "mlc" or top in sys.stdlib_module_names:
+            if name in found or top in ("", "mlc", *_LIBRARIES) or top in sys.stdlib_module_names:
                 continue
             if (top_spec := _find(top)) is None:
                 continue
             if _is_installed(top_spec):
-                if named:
-                    if top not in self.packages:
-                        self.packages[top] = package_checksum(top)
-                    found[top] = self.packages[top]
+                if top not in self.packages:
+                    self.packages[top] = package_checksum(top)
+                found[top] = self.packages[top]
             elif module := self._module(name):
-                found[name] = hashlib.sha256(module.text).hexdigest()
-                waiting += [(other, False) for other in (name.rpartition(".")[0], *_imports(name, module))]
+                found[name] = hashlib.sha256(_without_comments(module.text)).hexdigest()
+                waiting += [name.rpartition(".")[0], *_imports(name, module)]
         return dict(sorted(found.items()))
+
+    def check_machine(self) -> None:
+        """On a cluster's worker: refuse to run on other code than the study's key names."""
+        for name, here in library_versions().items():
+            if here != (wanted := self.versions.get(name)):
+                raise MlcError(
+                    f"A Dask worker has {name} {here}, and this machine {wanted}. Install the same."
+                )
+        for package, checksum in self.packages.items():
+            if package_checksum(package) != checksum:
+                raise MlcError(
+                    f"A Dask worker lacks the package {package}, or has another version. Install the same."
+                )
+
+    def environment(self) -> dict[str, str]:
+        """For a worker process: the study's settings and limits in place of its machine's own."""
+        return {
+            name: value for name, value in os.environ.items() if not name.startswith(_VARIABLES)
+        } | self.variables
 
     def install(self) -> None:
         """In a worker: import users' modules from this copy."""
@@ -137,6 +177,14 @@ def _is_installed(spec: ModuleSpec) -> bool:
 def _library_folders() -> list[Path]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     return [Path(folder).resolve() for folder in folders]
+
+
+def _without_comments(text: bytes) -> bytes:
+    """Comments and layout decide no result."""
+    try:
+        return ast.unparse(ast.parse(text)).encode(errors="backslashreplace")
+    except (SyntaxError, ValueError, RecursionError):
+        return text
 
 
 def _imports(name: str, module: Module) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """The SQLite file that holds a study's results.
 
-`folds` keeps every result ever committed, under its cell's key. The other tables describe the study that ran
-last, and results are read only through them, so a stale one is never seen.
+`folds` keeps every result ever committed, under its cell's key. `study`, `datasets`, `methods` and `cells`
+describe the study that ran last, and results are read only through them, so a stale one is never seen.
+`earlier` describes each study whose results a later one hid.
 """
 
 import json
@@ -9,19 +10,20 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 from mlc.errors import MlcError, notify
 from mlc.experiments.records import Cell, Outcome, Outcomes, Study
 from mlc.files import PathLike
 
-FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"mlcx")
 _BUSY_SECONDS = 60
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+# The step from each version to the next. A new store is version 0 and takes them all, so it equals a migrated
+# one. Never edit a released step.
+MIGRATIONS = {
+    0: f"""
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE study (name TEXT NOT NULL, config TEXT NOT NULL);
 CREATE TABLE datasets (position INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, details TEXT NOT NULL);
 CREATE TABLE methods (position INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, spellings TEXT NOT NULL);
@@ -38,8 +40,14 @@ CREATE TABLE folds (
 CREATE VIEW results AS
     SELECT dataset, method, fold, status, seconds, cause, measures, details, finished
     FROM cells JOIN folds ON folds.key = cells.key AND fold < cells.folds;
-COMMIT;
-"""
+""",
+    1: """
+CREATE TABLE earlier (
+    position INTEGER PRIMARY KEY, study TEXT NOT NULL, replaced TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
+);
+""",
+}
+FORMAT_VERSION = len(MIGRATIONS)
 
 
 class ResultStore:
@@ -47,17 +55,38 @@ class ResultStore:
         self._db = connection
 
     def begin(self, study: Study) -> None:
-        """Make this the current study."""
+        """Make this the current study. The last one is set aside if this one hides any of its results."""
+        last = self.study() if self.hidden_by(study) else None
         datasets = [(name, json.dumps(details)) for name, details in study.datasets.items()]
         methods = [(name, json.dumps(spellings)) for name, spellings in study.methods.items()]
         cells = [(c.dataset, c.method, c.folds, c.key, json.dumps(c.recipe)) for c in study.cells]
         with self._db as db:
+            if last is not None:
+                db.execute("INSERT INTO earlier (study) VALUES (?)", [json.dumps(asdict(last))])
             for table in ("study", "datasets", "methods", "cells"):
                 db.execute(f"DELETE FROM {table}")
             db.execute("INSERT INTO study VALUES (?, ?)", (study.name, study.config))
             db.executemany("INSERT INTO datasets (name, details) VALUES (?, ?)", datasets)
             db.executemany("INSERT INTO methods (name, spellings) VALUES (?, ?)", methods)
             db.executemany("INSERT INTO cells VALUES (?, ?, ?, ?, ?)", cells)
+
+    def hidden_by(self, study: Study) -> list[Cell]:
+        """The current cells that have results for which this study has no place."""
+        if (current := self.study()) is None:
+            return []
+        kept = {cell.key: cell.folds for cell in study.cells}
+        query = "SELECT 1 FROM folds WHERE key = ? AND fold >= ? AND fold < ? AND status = 'done'"
+        return [
+            cell
+            for cell in current.cells
+            if self._db.execute(query, (cell.key, kept.get(cell.key, 0), cell.folds)).fetchone()
+        ]
+
+    def earlier(self) -> list[Study]:
+        """The studies that were set aside, the latest first."""
+        rows = self._db.execute("SELECT study FROM earlier ORDER BY position DESC")
+        studies = [json.loads(text) for (text,) in rows]
+        return [Study(**each | {"cells": [Cell(**cell) for cell in each["cells"]]}) for each in studies]
 
     def commit(self, key: str, fold: int, outcome: Outcome, forget: Iterable[str] = ()) -> None:
         """Store an outcome and, in the same step, delete what was under the keys to forget."""
@@ -101,8 +130,7 @@ class ResultStore:
 def writing(path: PathLike) -> Iterator[ResultStore]:
     """Open or create a store as its only writer. If another run has it, wait for that one to end."""
     with _sole_writer(Path(path)), _connected(path, "rwc") as connection:
-        if not _has_schema(connection, path):
-            connection.executescript(_SCHEMA)
+        _migrate(connection, _version(connection, path))
         yield ResultStore(connection)
 
 
@@ -115,7 +143,20 @@ def reading(path: PathLike) -> Iterator[ResultStore | None]:
     # Not read-only: after a kill, whoever opens the file first rolls back the half-written commit.
     with _connected(path, "rw") as connection:
         connection.execute("BEGIN")
-        yield ResultStore(connection) if _has_schema(connection, path) else None
+        if (version := _version(connection, path)) in (0, FORMAT_VERSION):
+            yield ResultStore(connection) if version else None
+            return
+        # An old store stays as it is: it may be read-only, or still in use with the old release.
+        with closing(sqlite3.connect(":memory:")) as copy:
+            connection.backup(copy)
+            _migrate(copy, version)
+            yield ResultStore(copy)
+
+
+def _migrate(connection: sqlite3.Connection, version: int) -> None:
+    """In one transaction, so that a kill or a full disk leaves the old version whole."""
+    if steps := "".join(MIGRATIONS[each] for each in range(version, FORMAT_VERSION)):
+        connection.executescript(f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 
 
 @contextmanager
@@ -131,7 +172,8 @@ def _connected(path: PathLike, mode: str) -> Iterator[sqlite3.Connection]:
         raise MlcError(f"Cannot use the store {path}: {error}.") from error
 
 
-def _has_schema(connection: sqlite3.Connection, path: PathLike) -> bool:
+def _version(connection: sqlite3.Connection, path: PathLike) -> int:
+    """0 for an empty file."""
     application, version, tables = connection.execute(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
         "FROM pragma_application_id, pragma_user_version"
@@ -139,10 +181,10 @@ def _has_schema(connection: sqlite3.Connection, path: PathLike) -> bool:
     if application != _APPLICATION_ID:
         if tables or application:
             raise _not_a_store(path)
-        return False
+        return 0
     if version > FORMAT_VERSION:
         raise MlcError(f"{path} is a store of version {version}, written by a newer mlc. Upgrade mlc.")
-    return True
+    return int(version)
 
 
 def _not_a_store(path: PathLike) -> MlcError:

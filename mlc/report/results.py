@@ -58,6 +58,7 @@ def heading(result: Result) -> str:
     parts.append(f"seed {result.seed}")
     if protocol["threshold"][0].isalpha() and result.folds[0].threshold is not None:
         parts.append(f"threshold by {protocol['threshold'].replace(':', ' ')}")
+    parts += [f"{variable}={value}" for variable, value in protocol.get("settings", {}).items()]
     return f"{result.method} on {name}\n" + ", ".join(parts)
 
 

@@ -16,6 +16,7 @@ from mlc.evaluation.notices import notify_if_sorted, notify_missing_labels
 from mlc.evaluation.result import Result, describe_data
 from mlc.evaluation.splits import Protocol, Split, make_splits
 from mlc.files import PathLike
+from mlc.limits import settings_entry
 from mlc.parallel import cores, each
 from mlc.thresholds import Thresholded
 
@@ -104,7 +105,7 @@ def evaluate_model(model: Estimator, test: Dataset, keep: bool = False) -> Resul
 def _threshold_and_test(model: Estimator, data: Dataset, test: Dataset | None) -> dict[str, Any]:
     threshold = str(model.strategy(data.task)) if isinstance(model, Thresholded) else "own"
     tested = None if test is None else {"name": test.name, "N": len(test), "sha256": test.sha256}
-    return {"group": data.options.group, "threshold": threshold, "test": tested}
+    return {"group": data.options.group, "threshold": threshold, "test": tested} | settings_entry()
 
 
 def _check_test(test: Dataset, targets: Any, keep: bool) -> None:

@@ -32,6 +32,9 @@ class Method:
                 raise RuntimeError("no luck")
             if self.fault == "hang":
                 ctypes.PyDLL(None).sleep(60)  # holds the GIL
+            if self.fault == "parent":
+                os.kill(os.getppid(), signal.SIGKILL)
+                time.sleep(60)
             if self.fault == "exit":
                 os._exit(3)
             os.kill(os.getpid(), signal.SIGKILL)

@@ -2,6 +2,7 @@ import json
 import os
 import socket
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
 
@@ -24,15 +25,16 @@ def dask(program, *words, cwd):
             process.kill()
 
 
+def address_in(path):
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_text())["address"]
+
+
 @pytest.fixture
 def cluster(tmp_path_factory):
     """A scheduler and two workers, in a folder that has neither the data nor the user's method."""
     elsewhere = tmp_path_factory.mktemp("elsewhere")
-
-    def address():
-        with suppress(OSError, ValueError):
-            return json.loads((elsewhere / "scheduler.json").read_text())["address"]
-
+    address = partial(address_in, elsewhere / "scheduler.json")
     with ExitStack() as stack:
         stack.enter_context(
             dask("scheduler", "--port", 0, "--scheduler-file", "scheduler.json", cwd=elsewhere)
@@ -83,3 +85,36 @@ def test_a_wrong_or_silent_address_is_named_and_costs_no_result(cli, config, mon
         outcome = cli("experiment", "s.toml", "--scheduler", address, "--rerun", "dumb")
     assert outcome.status == 2 and f"Cannot reach the Dask scheduler at {address}" in outcome.err
     assert len(figures("s.sqlite")) == 2
+
+
+def test_only_the_running_fold_is_blamed_for_dead_workers(config, fits, tmp_path_factory, monkeypatch):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    rest = "".join(f'[[datasets]]\nname = "{n}"\ntrain = "hikes.arff"\nseed = {n}\n' for n in range(3))
+    rest = rest.replace("seed = 1", "seed = 1\nskip = 'killer'").replace(
+        "seed = 2", "seed = 2\nskip = 'killer'"
+    )
+    path = config(
+        """[{ method = "plug.Method(fault='parent')", name = "killer" }, "dumb"]""", "split_number = 9", rest
+    )
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(
+            dask("scheduler", "--port", 0, "--scheduler-file", "s.json", cwd=elsewhere)
+        )
+        address = until(lambda: address_in(elsewhere / "s.json"))
+        run = stack.enter_context(start("experiment", path, "--scheduler", address))
+        stack.callback(run.kill)
+        assert "has no workers" in run.stderr.readline()
+        while run.poll() is None:
+            with dask("worker", address, "--nthreads", 1, "--no-nanny", cwd=elsewhere) as worker:
+                until(lambda: worker.poll() is not None or run.poll() is not None)
+        (failure,) = read_results("s.sqlite").failures()
+        assert (failure.method, failure.status, len(figures("s.sqlite"))) == ("killer", "crash", 4)
+        assert [tag for tag, *_ in fits()].count("a") == 3
+
+        run = stack.enter_context(start("experiment", path, "--scheduler", address, "--retry-failed"))
+        stack.callback(run.kill)
+        assert "has no workers" in run.stderr.readline()
+        scheduler.kill()
+        (line,) = run.stderr.read().splitlines()
+        assert run.wait(60) == 2 and f"Lost the Dask scheduler at {address}" in line

@@ -1,11 +1,13 @@
 import json
 import random
+import re
 import shutil
 import signal
 import sqlite3
 import time
 import zlib
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -18,6 +20,7 @@ from mlc.experiments.plan import make_plan
 from mlc.experiments.progress import Progress
 from mlc.experiments.results import read_results
 from mlc.experiments.running import run_afresh
+from mlc.experiments.sources import library_versions
 from tests.experiments.watching import figures, gone, start, until
 
 
@@ -188,6 +191,15 @@ def test_the_key_holds_all_that_decides_a_result(config, monkeypatch):
             "<labels>" + "".join(f'<label name="{n}"/>' for n in labels) + "</labels>"
         )
         seen.append(keys(config(["br"])))
+    monkeypatch.setenv("MLC_KERNEL_MB", "1024")
+    monkeypatch.setenv("MLC_MAX_DENSE_MB", "99")
+    assert keys() == seen[-1]
+    for variable in ("MLC_KERNEL_MB", "NUMBA_DISABLE_JIT"):
+        monkeypatch.setenv(variable, "1")
+        seen.append(keys())
+    for library in ("numpy", "scipy", "scikit-learn", "numba", "python"):
+        monkeypatch.setitem(library_versions(), library, "99")
+        seen.append(keys())
     monkeypatch.setattr("mlc.experiments.plan.__version__", "99")
     seen.append(keys())
     assert len({key for (key,) in seen}) == len(seen)
@@ -203,6 +215,7 @@ def test_the_key_follows_a_users_imports_and_workers_run_that_source(cli, config
     Path("mine/unused.py").write_text("")
     first = keys(config(["ensemble(mine.deep.model.Mine, n=2)"]))
     Path("mine/unused.py").write_text("# edited")
+    Path("mine/knob.py").write_text('# A comment.\n\nVALUE   = "first"  # Another.\n')
     assert keys() == first
     plan = make_plan(read_config("s.toml"))
     Path("mine/knob.py").write_text("VALUE = 'later'")
@@ -210,6 +223,49 @@ def test_the_key_follows_a_users_imports_and_workers_run_that_source(cli, config
 
     (failure,) = run_afresh(plan, jobs=1).failures()
     assert failure.cause.endswith("first")
+
+
+def test_an_installed_package_that_a_plug_in_imports_is_in_the_key(config):
+    Path("plug.py").write_text(Path("plug.py").read_text() + "import tabulate\n")
+    (cell,) = make_plan(read_config(config(["plug.Method"]))).study.cells
+    assert list(cell.recipe["sources"]) == ["plug", "tabulate"]
+
+
+def test_every_variable_that_mlc_reads_is_known_to_change_figures_or_not():
+    """A limit that picks an algorithm belongs in `limits.settings_entry`."""
+    harmless = {
+        "MLC_CACHE",
+        "MLC_DATA",
+        "MLC_OFFLINE",
+        "NUMBA_BOUNDSCHECK",
+        "ATTRIBUTES",
+        "MODEL_SIZE",
+        "CONFIG_SIZE",
+        "LINE_LENGTH",
+    }
+    limits = "|".join(name for name, value in vars(mlc.limits).items() if isinstance(value, mlc.limits.Limit))
+    pattern = rf'environ(?:\.get\(|\[)"(\w+)"|\b({limits})\.value'
+    source = "".join(path.read_text() for path in Path(mlc.__file__).parent.rglob("*.py"))
+    assert {a or b for a, b in re.findall(pattern, source)} - harmless == {"KERNEL_SIZE", "NUMBA_DISABLE_JIT"}
+
+
+def test_a_setting_is_printed_gated_and_sent_to_the_workers(cli, config, monkeypatch):
+    assert cli("check", config(["dumb"]), "--baseline", "b.json", "--update", "-j", 1).status == 0
+    before = make_plan(read_config("s.toml")).sources
+    monkeypatch.setenv("MLC_KERNEL_MB", "7")
+    assert "MLC_KERNEL_MB" not in before.environment()
+    assert make_plan(read_config("s.toml")).sources.environment()["MLC_KERNEL_MB"] == "7"
+    assert "MLC_KERNEL_MB=7" in cli("run", "-t", "hikes.arff", "-W", "dumb").out
+    assert "MLC_KERNEL_MB=7" in cli("experiment", "s.toml", "--dry-run").out
+    outcome = cli("check", "s.toml", "--baseline", "b.json", "-j", 1)
+    assert outcome.status == 1 and "MLC_KERNEL_MB" in outcome.out
+    with pytest.raises(mlc.MlcError, match=r"and this machine 1\.0"):
+        replace(before, versions=before.versions | {"scipy": "1.0"}).check_machine()
+
+
+def test_a_fold_that_ends_late_is_a_timeout(config):
+    plan = make_plan(read_config(config(["plug.Method(pause=0.02)"], "folds = 4\ntimeout = 0.01")))
+    assert {fold.status for fold in run_afresh(plan, jobs=1).outcomes.values()} == {"timeout"}
 
 
 def test_time_left_weighs_methods_by_their_pace(config):
