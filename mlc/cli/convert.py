@@ -8,6 +8,7 @@ from mlc.cli.data_flags import data_flags
 from mlc.data import DataOptions, Dataset, load, locate
 from mlc.data.mulan import has_hierarchy
 from mlc.data.output.layout import Layout
+from mlc.data.output.lists import needs_label_lists
 from mlc.data.output.saving import OUTPUT_FORMATS, output_format, save
 from mlc.data.source import STDIN
 from mlc.data.values import listed
@@ -59,7 +60,7 @@ def _report_losses(dataset: Dataset, chosen: str) -> None:
     losses += [f"the hierarchy of labels in {xml.name}" for xml in dataset.files if _is_nested(xml)]
     if losses:
         notify(f"Dropped: {'; '.join(losses)}.")
-    if chosen in ("csv", "tsv"):
+    if chosen in ("csv", "tsv") and not needs_label_lists(dataset, chosen):
         # Classes called 0, 1 and 2 would read back as numbers to predict.
         task = f" --task {dataset.task}" * (dataset.task != MULTILABEL or dataset.options.task is not None)
         notify(f"CSV cannot say which columns are labels. Read it with {_label_flag(dataset)}{task}.")

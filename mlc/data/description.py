@@ -1,16 +1,19 @@
 """The statistics by which multi-label data sets are described."""
 
+from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from mlc.data.dataset import Dataset
+from mlc.features.labels import Labels, as_labels
 from mlc.features.targets import MULTILABEL, REGRESSION
 
 
 def statistics(dataset: Dataset) -> dict[str, Any]:
     """What `mlc info --format json` prints. A missing label counts as not given; None is undefined."""
-    rows, labels = dataset.Y.shape
+    rows, labels = dataset.truth.shape
     described: dict[str, Any] = {
         "name": dataset.name,
         "task": dataset.task,
@@ -19,7 +22,7 @@ def statistics(dataset: Dataset) -> dict[str, Any]:
         "D": dataset.X.shape[1],
         "labels": dataset.labels,
         "label_counts": None,
-        "missing_labels": int(np.isnan(dataset.Y).sum()),
+        "missing_labels": dataset.truth.missing_cells,
         **dict.fromkeys(("cardinality", "density", "diversity", "distinct_labelsets", "distinct_proportion")),
         **dict.fromkeys(("most_frequent_labelset", "mean_imbalance_ratio")),
     }
@@ -43,11 +46,16 @@ def statistics(dataset: Dataset) -> dict[str, Any]:
 
 
 def label_counts(dataset: Dataset) -> np.ndarray:
-    return np.count_nonzero(dataset.Y == 1, axis=0)
+    return dataset.truth.positives()
 
 
 def labelset_counts(dataset: Dataset) -> np.ndarray:
     """How many rows have each labelset, or each combination of classes, most frequent first."""
+    if dataset.truth.is_sparse:
+        ones = dataset.truth.ones()
+        labels, starts = ones.indices.tobytes(), ones.indptr.astype(np.int64) * ones.indices.itemsize
+        counts = Counter(labels[start:end] for start, end in pairwise(starts.tolist()))
+        return np.sort(list(counts.values()))[::-1]
     Y = dataset.Y
     keys = (
         np.packbits(Y == 1, axis=1)
@@ -58,15 +66,25 @@ def labelset_counts(dataset: Dataset) -> np.ndarray:
     return np.sort(np.unique(rows, return_counts=True)[1])[::-1]
 
 
-def label_correlations(Y: np.ndarray) -> np.ndarray:
+def label_correlations(Y: Labels | np.ndarray) -> np.ndarray:
     """Pearson's r (phi) of each pair of labels over the rows where both are known; NaN if one is constant."""
-    width = Y.shape[1]
+    labels, width = as_labels(Y), Y.shape[1]
+    if labels.is_sparse:
+        yes, missing = labels.ones().astype(float), labels.missing().astype(float)
+        known = labels.known()
+        both, given = (yes.T @ yes).toarray(), labels.positives()[:, None] - (yes.T @ missing).toarray()
+        return _phi(both, given, known[:, None] + known - len(labels) + (missing.T @ missing).toarray())
     both, given, rows = (np.zeros((width, width)) for _ in range(3))
     for start in range(0, len(Y), 4096):
-        part = Y[start : start + 4096]
+        part = labels.values[start : start + 4096]
         yes, known = (part == 1).astype(np.float32), (~np.isnan(part)).astype(np.float32)
         both += yes.T @ yes
         given += yes.sum(axis=0)[:, None] if known.all() else yes.T @ known
         rows += len(part) if known.all() else known.T @ known
+    return _phi(both, given, rows)
+
+
+def _phi(both: np.ndarray, given: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Per pair, among the `rows` where both are known: those that have both labels, and the first."""
     with np.errstate(invalid="ignore", divide="ignore"):
         return (rows * both - given * given.T) / np.sqrt(given * (rows - given) * given.T * (rows - given.T))

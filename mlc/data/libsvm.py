@@ -14,6 +14,7 @@ import numpy as np
 import scipy
 
 from mlc.data.dataset import DataOptions, Schema
+from mlc.data.libsvm_scanner import scan
 from mlc.data.source import Source
 from mlc.data.table import Table, sparse_rows
 from mlc.data.unseen import by_row
@@ -46,12 +47,17 @@ class Reader:
 
     def blocks(self) -> Iterator[Rows]:
         first_line = 1
-        for block in self.source.blocks():
-            lines = block.split(b"\n")[:-1]
-            rows = list(self._rows(lines, first_line))
-            first_line += len(lines)
-            if rows:
-                yield self._parse(rows)
+        blocks = self.source.blocks()
+        # The first line goes alone, so that a count line leaves the rest of its block to the scanner.
+        head = next(blocks, b"")
+        cut = head.find(b"\n") + 1
+        for block in filter(None, chain([head[:cut], head[cut:]], blocks)):
+            if scanned := scan(block):
+                self.rows_read += scanned[0].shape[0]
+                yield self._checked(Rows(*scanned))
+            elif rows := list(self._rows(block.split(b"\n")[:-1], first_line)):
+                yield self._checked(self._parse(rows))
+            first_line += block.count(b"\n")
         if self.counts and self.counts[0] != self.rows_read:
             raise MlcError(
                 f"{self.source.name} has {counted(self.rows_read, 'row')}, but its count line says "
@@ -78,16 +84,19 @@ class Reader:
 
     def _parse(self, rows: list[tuple[int, bytes]]) -> Rows:
         try:
-            parsed = _parsed([line for _, line in rows])
+            return _parsed([line for _, line in rows])
         except (ValueError, OverflowError) as error:
             # scikit-learn names no line, so the rows are halved until the first bad one stands alone.
             if middle := len(rows) // 2:
                 self._parse(rows[:middle])
                 self._parse(rows[middle:])
             number, line = rows[0]
-            reason = str(error) if isinstance(error, MlcError) or "sorted" in str(error) else ""
+            reason = str(error) if isinstance(error, MlcError) else ""
+            reason = "A feature is given twice." if "unique" in str(error) else reason
             problem = f"{quoted(line.decode())} is not a libsvm row such as '0,2 1:0.5 7:1'. {reason}"
             raise self.source.error(number, problem.strip()) from None
+
+    def _checked(self, parsed: Rows) -> Rows:
         width = parsed.labels.shape[1] + parsed.features.shape[1] - 1
         ATTRIBUTES.check(width, f"{self.source.name} has too many features and labels")
         return parsed
@@ -118,7 +127,8 @@ def libsvm_table(source: Source, options: DataOptions) -> tuple[Table, int]:
         notify(f"{source.name}: no row has label 0, so labels are taken to count from 1. If not, give -C.")
     attributes = Targets.binary(f"y{n}" for n in label_numbers).columns
     attributes += tuple(Attribute(f"f{n}") for n in feature_numbers)
-    parts = [_renumbered(labels, label_numbers), _renumbered(features, feature_numbers)]
+    numbered = (labels, label_numbers), (features, feature_numbers)
+    parts = [_renumbered(matrix, np.arange(numbers.start, numbers.stop)) for matrix, numbers in numbered]
     return Table(attributes, side_by_side(parts, sparse=True)), len(label_numbers)
 
 
@@ -151,7 +161,8 @@ def libsvm_tables_like(source: Source, schema: Schema) -> Iterator[Table]:
 def _parsed(lines: list[bytes]) -> Rows:
     from sklearn.datasets import load_svmlight_file
 
-    features, labelsets = load_svmlight_file(io.BytesIO(b"\n".join(lines)), multilabel=True, zero_based=True)
+    text = b"\n".join(map(_in_feature_order, lines))
+    features, labelsets = load_svmlight_file(io.BytesIO(text), multilabel=True, zero_based=True)
     labelsets = [
         () if line == _PLACEHOLDER else sorted(set(row)) for line, row in zip(lines, labelsets, strict=True)
     ]
@@ -163,6 +174,13 @@ def _parsed(lines: list[bytes]) -> Rows:
     ends = np.cumsum([len(row) for row in labelsets])
     labels = sparse_rows(np.ones(len(numbers)), numbers, ends, int(numbers.max(initial=0)) + 1)
     return Rows(labels, to_sparse(features))
+
+
+def _in_feature_order(line: bytes) -> bytes:
+    """As scikit-learn demands. The labels and a query id stay in front."""
+    words = line.partition(b"#")[0].split()
+    start = sum(b":" not in word or word.startswith(b"qid") for word in words[:2])
+    return b" ".join(words[:start] + sorted(words[start:], key=lambda word: int(word.partition(b":")[0])))
 
 
 def _stacked(parts: list[Matrix]) -> Matrix:
@@ -184,20 +202,20 @@ def _numbering(matrix: Matrix, count: int | None, role: str, source: Source) -> 
     raise MlcError(f"{source.name} is said to have {counted(count, role)}, but it uses {role} {highest}.")
 
 
-def _numbers_in(attributes: Sequence[Attribute], letter: str, source: Source) -> list[int]:
+def _numbers_in(attributes: Sequence[Attribute], letter: str, source: Source) -> np.ndarray:
     pattern = re.compile(letter + "[0-9]{1,9}")
     if named := [attribute.name for attribute in attributes if not pattern.fullmatch(attribute.name)]:
         raise MlcError(
             f"{source.name} is a libsvm file, which has no names to match to the training data's "
             f"{listed(named, 3)}. Bring both into one format with mlc convert."
         )
-    return [int(attribute.name[1:]) for attribute in attributes]
+    return np.array([int(attribute.name[1:]) for attribute in attributes], np.intp)
 
 
-def _renumbered(matrix: Matrix, numbers: Sequence[int], unknown: Counter[int] | None = None) -> Matrix:
+def _renumbered(matrix: Matrix, numbers: np.ndarray, unknown: Counter[int] | None = None) -> Matrix:
     """The columns of these numbers, in this order. Counts the entries of others."""
-    positions = np.full(max(matrix.shape[1], max(numbers, default=0) + 1), -1, np.int32)
-    positions[np.array(numbers, np.intp)] = np.arange(len(numbers))
+    positions = np.full(max(matrix.shape[1], numbers.max(initial=0) + 1), -1, np.int32)
+    positions[numbers] = np.arange(len(numbers))
     columns = positions[matrix.indices]
     kept = (columns >= 0) & (matrix.data != 0)
     if unknown is not None:

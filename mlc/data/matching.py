@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlc.data.dataset import Dataset, Schema
-from mlc.data.label_lists import sparse_label_matrix
+from mlc.data.label_lists import is_unknown, sparse_label_matrix
 from mlc.data.recoding import has_same_codes, recoded
 from mlc.data.roles import Roles
 from mlc.data.table import Table, as_text
@@ -137,6 +137,8 @@ class Matcher:
         assert self.list_position is not None
         cells, separator = as_text(table.column(self.list_position)), self.roles.options.list_separator
         names = self.schema.targets.names
+        need = f"{self.file_name} has rows whose labels are unknown. That needs a mark for every label"
+        check_dense_size((sum(map(is_unknown, cells)), len(names)), 8, need)
         unknown: Counter[str] = Counter()
         truth = Labels.of_matrix(sparse_label_matrix(cells, separator, names, unknown))
         if not unknown:

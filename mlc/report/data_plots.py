@@ -59,7 +59,7 @@ def labelsets(dataset: Dataset) -> Any:
 
 
 def labels_per_row(dataset: Dataset) -> Any:
-    sizes = np.count_nonzero(dataset.Y == 1, axis=1)
+    sizes = dataset.truth.positives(axis=1)
     counts = np.bincount(sizes)
     figure, axes = new_figure()
     axes.bar(np.arange(len(counts)), counts, width=0.85 if len(counts) < 80 else 1, color=_COLOUR)
@@ -104,7 +104,7 @@ def correlations(dataset: Dataset) -> Any:
     import matplotlib
 
     chosen = np.sort(np.argsort(-label_counts(dataset), kind="stable")[:_MOST_CORRELATED])
-    matrix = label_correlations(dataset.Y[:, chosen])
+    matrix = label_correlations(dataset.truth.select(chosen))
     order = _related_together(matrix)
     matrix = matrix[np.ix_(order, order)]
     np.fill_diagonal(matrix, np.nan)

@@ -13,7 +13,6 @@ CASES = [
 ]
 NOT_YET_MENDED = {
     "32-hindi",
-    "33-unsorted-features",
     "34-rare-label-scut",
     "39-far-outlier",
     "40-largest-floats",

@@ -1,6 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from mlc.data.libsvm import _parsed
+from mlc.data.libsvm_scanner import scan
 from mlc.errors import MlcError
 
 
@@ -12,6 +16,8 @@ from mlc.errors import MlcError
         "3 3 3\n0,2 0:0.5 2:1\n 1:4\n1 \n\n",
         "# made up\r\n2, 0 1:0.5\t3:1 # first\r\n\r\n2:4\r\n1",
         "1,3 1:0.5 3:1\n 2:4\n2\n",
+        "2,0 3:1 1:0.5\n 2:4\n1\n",
+        "2,0,2 3:1 1:0.5 # 0:1\n 2:4\n1\n",
     ],
 )
 @pytest.mark.parametrize("name", ["data.libsvm", "data.txt"])
@@ -32,7 +38,7 @@ def test_the_count_line_keeps_unused_columns_and_empty_rows(read):
     [
         ("0 1:1\n" * 700 + "0 1:x\n" + "0 1:\n" * 99, "line 701: '0 1:x' is not a libsvm row"),
         ("0 1:1\n-1 1:1\n", "line 2.*whole numbers of 0 or more"),
-        ("0 2:1 1:1\n", "line 1.*sorted"),
+        ("0 1:1\n0 2:1 1:1 2:3\n", "line 2.*given twice"),
         ("0 1:inf\n", "line 1.*finite"),
         ("3 2 2\n0 1:1\n", "1 row, but its count line says 3"),
         ("1 2 2\n0 7:1\n", "2 features, but it uses feature 7"),
@@ -43,6 +49,26 @@ def test_the_count_line_keeps_unused_columns_and_empty_rows(read):
 def test_bad_input_is_named(text, message, read):
     with pytest.raises(MlcError, match=message):
         read(text, "data.libsvm")
+
+
+NUMBERS = st.floats(allow_nan=False).map(repr) | st.sampled_from(
+    ["1", "-.5", "2e3", "1e999", "", "1:2", "3,"]
+)
+WORDS = st.builds("{}:{}".format, st.integers(0, 30), NUMBERS) | st.sampled_from(["", "4", ",", ":"])
+LINES = st.builds(
+    lambda labels, words: " ".join([labels, *words]).encode(),
+    st.sampled_from(["", "0", "3,1", "2, 7", "1,1", "1,", "007"]),
+    st.lists(WORDS, max_size=3),
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(LINES, min_size=1, max_size=2))
+def test_the_scanner_agrees_with_scikit_learn(lines):
+    if scanned := scan(b"\n".join([*lines, b""])):
+        general = _parsed([line.strip().replace(b", ", b",") for line in lines])
+        for ours, theirs in zip(scanned, (general.labels, general.features), strict=True):
+            np.testing.assert_array_equal(ours.toarray(), theirs.toarray())
 
 
 def test_a_test_file_is_numbered_as_the_training_file(read, caplog):

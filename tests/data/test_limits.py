@@ -18,9 +18,8 @@ def packed(start, piece, times, compress=gzip.compress):
     return compress(start) + compress(piece) * times
 
 
-def many_labels():
-    header = b"@relation 'r: -C 30000'\n" + b"".join(b"@attribute y%d {0,1}\n" % n for n in range(30001))
-    return header + b"@data\n" + b"{}\n" * 30000
+def many_unknown_labels():
+    return b"a,tags\n1," + b"|".join(b"t%d" % n for n in range(30000)) + b"\n" + b"2,?\n" * 30000
 
 
 TOO_MUCH = {
@@ -31,9 +30,9 @@ TOO_MUCH = {
         "MLC_MAX_ATTRIBUTES",
     ),
     "wide.csv": (lambda: b"a," * 3_000_000 + b"y\n", "MLC_MAX_ATTRIBUTES"),
+    "unknown.csv": (many_unknown_labels, "MLC_MAX_DENSE_MB"),
     "index.libsvm": (lambda: b"0 2000000000:1\n", "MLC_MAX_ATTRIBUTES"),
     "counts.xmc": (lambda: b"1 9000000000 2\n0 1:1\n", "MLC_MAX_ATTRIBUTES"),
-    "labels.arff": (many_labels, "MLC_MAX_DENSE_MB"),
 }
 
 
@@ -41,7 +40,8 @@ TOO_MUCH = {
 @pytest.mark.parametrize("name", TOO_MUCH)
 def test_default_limits_hold_under_a_memory_cap(name, file, process):
     make, variable = TOO_MUCH[name]
-    started = process("info", file(make(), name), first=CAPPED)
+    flags = ["--label-list", "tags"] * (name == "unknown.csv")
+    started = process("info", file(make(), name), *flags, first=CAPPED)
     _, errors = started.communicate()
     assert started.returncode == 2
     assert f"To raise the limit, set {variable}." in errors.decode()

@@ -6,18 +6,22 @@ import numpy as np
 
 from mlc.data.arff.rows import RowParser
 from mlc.data.arff.tokens import word
+from mlc.data.scanning import (
+    COMMA,
+    LINE_FEED,
+    POWERS,
+    SPACE,
+    UNUSUAL,
+    after_blanks,
+    scan_index,
+    scan_number,
+)
 from mlc.data.table import Table, sparse_rows
 from mlc.errors import MlcError
 from mlc.native import kernel
 
-TAB, LINE_FEED, SPACE, QUOTE, PERCENT, APOSTROPHE = b"\t\n \"%'"
-PLUS, COMMA, MINUS, POINT, ZERO, NINE, QUESTION, UPPER_E, BACKSLASH, LOWER_E, OPEN, CLOSE = b"+,-.09?E\\e{}"
+QUOTE, PERCENT, APOSTROPHE, QUESTION, BACKSLASH, OPEN, CLOSE = b"\"%'?\\{}"
 
-UNUSUAL = -1
-# A whole number up to 2**53 and a power of ten up to 22 are both exact, so one product or quotient of
-# them is correctly rounded (Clinger 1990). Other numbers are set aside for Python's float.
-EXACT_MANTISSA = 2**53
-_POWERS = np.array([float(10**exponent) for exponent in range(23)])
 # Stands in `ranges` for a string or date attribute, whose cells are cut out and left to Python.
 WORDS = -1
 # Positions in `_Output.totals`.
@@ -76,7 +80,7 @@ class Scanner:
         hard_text, totals = np.empty(len(block), np.uint8), np.zeros(6, np.int64)
         nominals = _Nominals(self.ranges, self.spellings, self.starts, self.codes)
         output = _Output(cells, positions, row_ends, weights, spans, hard_text, hard_cells, totals)
-        rows = scan_rows(text, nominals, _POWERS, output)
+        rows = scan_rows(text, nominals, POWERS, output)
         if rows == UNUSUAL:
             return None
         cells.resize(totals[CELLS], refcheck=False)
@@ -123,14 +127,14 @@ def scan_rows(text: np.ndarray, nominals: _Nominals, powers: np.ndarray, output:
     width = len(ranges)
     at = rows = count = 0
     while at < len(text):
-        at = _after_blanks(text, at)
+        at = after_blanks(text, at)
         if text[at] != LINE_FEED and text[at] != PERCENT:
             sparse = text[at] == OPEN
             if rows and sparse != totals[IS_SPARSE]:
                 return UNUSUAL
             totals[IS_SPARSE] = sparse
             if sparse:
-                at = _after_blanks(text, at + 1)
+                at = after_blanks(text, at + 1)
             column = -1
             more = not (sparse and text[at] == CLOSE)
             while more:
@@ -156,7 +160,7 @@ def scan_rows(text: np.ndarray, nominals: _Nominals, powers: np.ndarray, output:
                     entry, at = _nominal(text, at, ranges[column, 0], ranges[column, 1], spellings, starts)
                     value = codes[entry]
                 else:
-                    value, at = _number(text, at, powers)
+                    value, at = scan_number(text, at, powers)
                     if value == np.inf:
                         _set_aside(text, start, at, count, hard_text, hard_cells, totals)
                 if at == UNUSUAL:
@@ -165,23 +169,23 @@ def scan_rows(text: np.ndarray, nominals: _Nominals, powers: np.ndarray, output:
                 if sparse:
                     positions[count] = column
                 count += not sparse or is_word or value != 0
-                at = _after_blanks(text, at)
+                at = after_blanks(text, at)
                 more = text[at] == COMMA
                 if more:
-                    at = _after_blanks(text, at + 1)
+                    at = after_blanks(text, at + 1)
                     more = sparse or column < width - 1
             if sparse and text[at] == CLOSE:
-                at = _after_blanks(text, at + 1)
+                at = after_blanks(text, at + 1)
                 if text[at] == COMMA:
-                    at = _after_blanks(text, at + 1)
+                    at = after_blanks(text, at + 1)
             elif sparse or column != width - 1:
                 return UNUSUAL
             weight = 1.0
             if text[at] == OPEN:
-                weight, at = _number(text, at + 1, powers)
+                weight, at = scan_number(text, at + 1, powers)
                 if at == UNUSUAL or text[at] != CLOSE or not 0 <= weight < np.inf:
                     return UNUSUAL
-                at = _after_blanks(text, at + 1)
+                at = after_blanks(text, at + 1)
                 totals[IS_WEIGHTED] |= weight != 1
             weights[rows] = weight
             row_ends[rows] = count
@@ -216,60 +220,11 @@ def _word_end(text: np.ndarray, at: int) -> int:
 
 
 @kernel()
-def _after_blanks(text: np.ndarray, at: int) -> int:
-    while text[at] == SPACE or text[at] == TAB:
-        at += 1
-    return at
-
-
-@kernel()
 def _index(text: np.ndarray, at: int) -> tuple[int, int]:
     """A sparse entry's index, and where its value starts."""
-    start, index = at, 0
-    while ZERO <= text[at] <= NINE and at - start < 10:
-        index = index * 10 + (int(text[at]) - ZERO)
-        at += 1
-    value_start = _after_blanks(text, at)
-    return (index if start < at < value_start else UNUSUAL), value_start
-
-
-@kernel()
-def _number(text: np.ndarray, at: int, powers: np.ndarray) -> tuple[float, int]:
-    """A number and where it ends. Infinity stands for one that cannot be rounded correctly here."""
-    negative = text[at] == MINUS
-    if negative or text[at] == PLUS:
-        at += 1
-    mantissa = digits = exponent = 0
-    after_point = False
-    while True:
-        if ZERO <= text[at] <= NINE:
-            if mantissa <= EXACT_MANTISSA:
-                mantissa = mantissa * 10 + (int(text[at]) - ZERO)
-            digits += 1
-            exponent -= after_point
-        elif text[at] == POINT and not after_point:
-            after_point = True
-        else:
-            break
-        at += 1
-    if digits == 0:
-        return 0.0, UNUSUAL
-    if text[at] == LOWER_E or text[at] == UPPER_E:
-        at += 1
-        sign = -1 if text[at] == MINUS else 1
-        if text[at] == MINUS or text[at] == PLUS:
-            at += 1
-        start, written = at, 0
-        while ZERO <= text[at] <= NINE and at - start < 6:
-            written = written * 10 + (int(text[at]) - ZERO)
-            at += 1
-        if at == start:
-            return 0.0, UNUSUAL
-        exponent += sign * written
-    if mantissa > EXACT_MANTISSA or abs(exponent) >= len(powers):
-        return np.inf, at
-    value = mantissa / powers[-exponent] if exponent < 0 else mantissa * powers[exponent]
-    return (-value if negative else value), at
+    index, end = scan_index(text, at)
+    value_start = after_blanks(text, end)
+    return (index if end < value_start else UNUSUAL), value_start
 
 
 @kernel()

@@ -18,9 +18,6 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(u001E|[0-3][0-7]{2}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "u001E": "\x1e", **{mark: mark for mark in "\\'\"%"}}
-_ESCAPES = {ord(character): "\\" + code for code, character in _ESCAPED.items() if code != "%"}
-_ESCAPES[0] = "\\000"
-_NEEDS_QUOTES = re.compile(r"""[\s,{}%'"\\\x00]|^[?@\ufeff]|^$""")
 
 
 class Word(str):
@@ -73,11 +70,6 @@ def fields(found: list[str]) -> list[list[Word]]:
 def phrase(words: list[Word]) -> Word:
     """Several words between two commas as one value, for people leave out the quotes."""
     return words[0] if len(words) == 1 else Word(" ".join(words))
-
-
-def written(text: str) -> str:
-    """A name or value in quotes, if it needs them."""
-    return f"'{text.translate(_ESCAPES)}'" if _NEEDS_QUOTES.search(text) else text
 
 
 def _unescaped(text: str) -> QuotedWord:

@@ -1,17 +1,31 @@
-"""ARFF text, dense or sparse."""
+"""ARFF text, dense or sparse, through liac-arff.
 
+Added here is what it lacks: dates, row weights, escapes in names, and quotes around a value that is empty,
+is `?`, or would be taken for part of the format.
+"""
+
+import re
 from dataclasses import replace
+from itertools import pairwise
 
+import arff
 import numpy as np
 
 from mlc.data import dates, relation
-from mlc.data.arff.tokens import written
 from mlc.data.dataset import Dataset
 from mlc.data.output.layout import Layout, Spelling
 from mlc.data.table import Table
 from mlc.data.values import number_text
 from mlc.features import Attribute
 from mlc.features.matrices import to_sparse
+
+# Surrogates occur in no text. With its space, the mark makes liac-arff quote a word, and is then taken out.
+_QUOTE_MARK = " \ud800"
+# liac-arff would write these as \b and \f, which mlc reads as they stand, for the sake of Windows paths.
+_HIDDEN = str.maketrans("\b\f", "\ud801\ud802")
+_SHOWN = str.maketrans("\ud801\ud802", "\b\f")
+_NAME_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\0": "\\000"})
+_NEEDS_QUOTES = re.compile(r"[{}\b\f]|^[?@\ufeff]|^$")
 
 
 class ArffWriter:
@@ -21,7 +35,7 @@ class ArffWriter:
         self.layout = Layout(dataset, labels_together=not for_mulan)
         self.sparse = sparse
         self.comments = dataset.comments
-        self.spelling = Spelling("?", written, _date)
+        self.spelling = Spelling("", _value, _date)
         count = None if for_mulan else self.layout.label_count
         self.relation = relation.with_label_count(dataset.relation or dataset.name, count)
         cells = {column.attribute.name: column.cells for column in dataset.others}
@@ -33,38 +47,58 @@ class ArffWriter:
         )
 
     def header(self) -> str:
-        lines = [f"@attribute {written(a.name)} {_type(a)}" for a in self.layout.attributes]
-        return "\n".join([*self.comments, f"@relation {written(self.relation)}", "", *lines, "", "@data", ""])
+        attributes = self.layout.attributes
+        declared = {
+            "relation": _name(self.relation),
+            "attributes": [(_name(a.name), _type(a)) for a in attributes],
+        }
+        lines = list(arff.ArffEncoder().iter_encode(declared))
+        for number, attribute in enumerate(attributes, 2):
+            if attribute.kind == "date":
+                pattern = arff.encode_string(_value(attribute.date_format or ""))
+                lines[number] = f"{lines[number].removesuffix('STRING')}DATE {pattern}"
+        return _unmarked("\n".join([*self.comments, *lines]))
 
     def rows(self, dataset: Dataset) -> str:
         table = self.layout.table(dataset)
-        lines = self._sparse_rows(table) if self.sparse else list(map(",".join, self.spelling.rows(table)))
+        if self.sparse:
+            lines = list(arff.LODData().encode_data(self._sparse_rows(table), table.attributes))
+        else:
+            lines = list(arff.Data().encode_data(self.spelling.rows(table), table.attributes))
         if table.weights is not None:
             for row in np.flatnonzero(table.weights != 1):
                 lines[row] += f",{{{number_text(table.weights[row])}}}"
-        return "".join(line + "\n" for line in lines)
+        return _unmarked("".join(line + "\n" for line in lines))
 
-    def _sparse_rows(self, table: Table) -> list[str]:
+    def _sparse_rows(self, table: Table) -> list[dict[int, str]]:
         matrix = to_sparse(table.values)
-        positions, values, starts = matrix.indices.tolist(), matrix.data.tolist(), matrix.indptr.tolist()
-        entries = list(zip(positions, values, strict=True))
-        texts = {(at, value): self.spelling.value(value, table.attributes[at]) for at, value in set(entries)}
-        strings = {
-            at: self.spelling.cells(cells, table.attributes[at]) for at, cells in table.strings.items()
-        }
-        lines = []
-        for row in range(len(table)):
-            cells = [(entry[0], texts[entry]) for entry in entries[starts[row] : starts[row + 1]]]
-            if strings:
-                cells = sorted(cells + [(at, column[row]) for at, column in strings.items()])
-            lines.append("{" + ",".join([f"{at} {text}" for at, text in cells]) + "}")
-        return lines
+        entries = zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True)
+        cells = [(at, self.spelling.value(value, table.attributes[at])) for at, value in entries]
+        rows = [dict(cells[start:end]) for start, end in pairwise(matrix.indptr.tolist())]
+        for at, strings in table.strings.items():
+            for row, text in zip(rows, self.spelling.cells(strings, table.attributes[at]), strict=True):
+                row[at] = text
+        return rows
 
 
-def _type(attribute: Attribute) -> str:
+def _value(text: str) -> str:
+    return text.translate(_HIDDEN) + _QUOTE_MARK if _NEEDS_QUOTES.search(text) else text
+
+
+def _name(text: str) -> str:
+    """liac-arff quotes a name that holds a space, but escapes nothing in it."""
+    is_plain = arff.encode_string(_value(text)) == text
+    return text if is_plain else text.translate(_NAME_ESCAPES) + _QUOTE_MARK
+
+
+def _unmarked(text: str) -> str:
+    return text.replace(_QUOTE_MARK, "").translate(_SHOWN)
+
+
+def _type(attribute: Attribute) -> str | list[str]:
     if attribute.is_nominal:
-        return "{" + ",".join(map(written, attribute.values)) + "}"
-    return f"date {written(attribute.date_format or '')}" if attribute.kind == "date" else attribute.kind
+        return list(map(_value, attribute.values))
+    return "NUMERIC" if attribute.kind == "numeric" else "STRING"
 
 
 def _holds(pattern: str, value: float) -> bool:
@@ -80,4 +114,4 @@ def _with_fitting_pattern(attribute: Attribute, cells: np.ndarray) -> Attribute:
 
 def _date(value: float, attribute: Attribute) -> str:
     pattern = attribute.date_format or dates.ISO_PATTERN
-    return written(dates.date_text(value, pattern) if _holds(pattern, value) else dates.iso_text(value))
+    return _value(dates.date_text(value, pattern) if _holds(pattern, value) else dates.iso_text(value))

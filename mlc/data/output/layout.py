@@ -45,8 +45,8 @@ class Layout:
                 strings[positions[index]] = column.cells
             else:
                 numbers[:, index] = column.cells
-        parts = [np.asarray(dataset.Y, np.float64), dataset.X.values, numbers]
-        values = take_columns(side_by_side(parts, dataset.X.is_sparse), self.order)
+        parts = [dataset.truth.values.astype(np.float64), dataset.X.values, numbers]
+        values = take_columns(side_by_side(parts, dataset.X.is_sparse or dataset.truth.is_sparse), self.order)
         return Table(self.attributes, values, strings, dataset.weights)
 
 

@@ -1,8 +1,11 @@
 """Multi-label libsvm text."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from mlc.data.dataset import Dataset
+from mlc.data.output.lists import label_numbers
 from mlc.data.table import sparse_rows
 from mlc.data.values import counted, listed, number_text
 from mlc.errors import MlcError, notify
@@ -35,14 +38,16 @@ class LibsvmWriter:
         entries = [f"{index}:{number_text(value)}" for index, value in zip(indices, values, strict=True)]
         last = f"{self.starts[-1] - 1 + self.first_index}:"
         lines = []
-        for row, labels in enumerate(dataset.Y == 1):
-            features = entries[matrix.indptr[row] : matrix.indptr[row + 1]]
+        for labels, (start, end) in zip(
+            label_numbers(dataset.truth), pairwise(matrix.indptr.tolist()), strict=True
+        ):
+            features = entries[start:end]
             # An explicit zero keeps the last feature, or a row that has nothing else, from being lost.
-            needs_zero = not self._width_is_shown or not (features or labels.any())
+            needs_zero = not self._width_is_shown or not (features or labels)
             if needs_zero and not (features and features[-1].startswith(last)):
                 features.append(last + "0")
             self._width_is_shown = True
-            lines.append(" ".join([",".join(map(str, np.flatnonzero(labels))), *features]) + "\n")
+            lines.append(" ".join([",".join(map(str, labels)), *features]) + "\n")
         return "".join(lines)
 
     def _numbers(self, values: Matrix) -> Matrix:
@@ -75,10 +80,10 @@ class LibsvmWriter:
             losses.append(f"the first value of these becomes 0 and the second 1: {listed(coded)}")
         if any(column.kind == "date" for column in columns):
             losses.append("dates become seconds since 1970")
-        if missing := int(np.isnan(dataset.Y).sum()):
+        if missing := dataset.truth.missing_cells:
             losses.append(f"missing labels become absent ones ({counted(missing, 'cell')})")
         if np.isnan(stored_values(dataset.X.values)).any():
             losses.append("missing values are written as nan, which not every program reads")
-        if not self.count_line and not (dataset.Y[:, [0, -1]] == 1).any(axis=0).all():
+        if not self.count_line and not dataset.truth.positives()[[0, -1]].all():
             losses.append("the first or last label never occurs, and only the format xmc would keep it")
         notify(f"In libsvm, {'; '.join(losses)}.")

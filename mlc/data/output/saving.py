@@ -14,8 +14,10 @@ from mlc.data.mulan import label_list_text, read_label_names, xml_beside
 from mlc.data.output.arff import ArffWriter
 from mlc.data.output.delimited import CsvWriter
 from mlc.data.output.libsvm import LibsvmWriter
+from mlc.data.output.lists import needs_label_lists, with_label_lists
 from mlc.data.source import STDIN, uncompressed_name
 from mlc.errors import MlcError, notify
+from mlc.features.matrices import stored_values
 from mlc.files import PathLike, check_output, text_output
 from mlc.parallel import blocks
 
@@ -75,23 +77,28 @@ def _writing(path: PathLike, format: str, sparse: bool | None) -> Iterator[Calla
     if str(path) == STDIN and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     writer: Writer | None = None
+    as_lists = False
 
     def write(dataset: Dataset) -> None:
-        nonlocal writer
+        nonlocal writer, as_lists
+        as_lists = needs_label_lists(dataset, format) if writer is None else as_lists
+        dataset = with_label_lists(dataset) if as_lists else dataset
         if writer is None:
             for target in [] if str(path) == STDIN else [path] + [xml_path(path)] * (format == "mulan"):
                 check_output(target, dataset.files)
-            writer = _writer(dataset, format, dataset.X.is_sparse if sparse is None else sparse)
+            is_sparse = dataset.X.is_sparse or dataset.truth.is_sparse
+            writer = _writer(dataset, format, is_sparse if sparse is None else sparse)
             if xml and isinstance(writer, ArffWriter):
                 xml.write(label_list_text(writer.layout.label_names))
             elif str(path) != STDIN and not isinstance(writer, LibsvmWriter):
                 _mention_other_labels(Path(path), writer.layout.label_names)
             file.write(writer.header())
-        stays_sparse = dataset.X.is_sparse and (
-            isinstance(writer, LibsvmWriter) or getattr(writer, "sparse", False)
+        stays_sparse = isinstance(writer, LibsvmWriter) or getattr(writer, "sparse", False)
+        matrices = dataset.X.values, dataset.truth.values
+        width = sum(
+            stored_values(m).size // max(len(dataset), 1) if stays_sparse else m.shape[1] for m in matrices
         )
-        width = dataset.X.values.nnz // max(len(dataset), 1) if stays_sparse else dataset.X.shape[1]
-        for rows in blocks(len(dataset), _CELLS_AT_ONCE // (width + len(dataset.targets))):
+        for rows in blocks(len(dataset), _CELLS_AT_ONCE // (width + 10)):
             file.write(writer.rows(dataset.take(np.arange(rows.start, rows.stop))))
 
     with ExitStack() as stack:
