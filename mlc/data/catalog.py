@@ -65,6 +65,13 @@ def find_entries(name: str) -> list[Entry]:
     raise MlcError(f"The catalog has no {name!r}.{suggest_entry(name)} See mlc datasets.")
 
 
+def find_halves(name: str) -> list[Entry]:
+    """The training and test files of `bibtex` or `bibtex.arff`, unless the catalog has that name whole."""
+    stem = name.lower().removesuffix(".arff")
+    found = [entry for half in ("train", "test") if (entry := find_entry(f"{stem}-{half}.arff"))]
+    return found if len(found) == 2 and not find_entry(f"{stem}.arff") else []
+
+
 def suggest_entry(name: str) -> str:
     return suggest(Path(name).name, [Path(known).name for known in entries() if known.endswith(".arff")])
 

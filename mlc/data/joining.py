@@ -1,6 +1,7 @@
 """The rows of several files as one table, with columns matched by name."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -61,6 +62,7 @@ def join(files: Sequence[DataFile], options: DataOptions, like: Schema | None = 
     comments = tuple(dict.fromkeys(line for file in files for line in file.table.comments))
     paths = (*(path for file in files for path in file.paths), *xml_files)
     name, format = "+".join(file.name for file in files), CSV if CSV in formats else files[0].format
+    name = re.sub(r"^(.+)-train\+\1-test$", r"\1", name)
     return DataFile(origin, name, format, replace(table, relation="", comments=comments), len(labels), paths)
 
 

@@ -10,7 +10,7 @@ from mlc.data.arff.reader import arff_tables
 from mlc.data.dataset import DataOptions, Dataset, Schema
 from mlc.data.formats import ARFF, CSV, LIBSVM, format_of
 from mlc.data.joining import DataFile, join
-from mlc.data.locating import locate
+from mlc.data.locating import locate, locate_all
 from mlc.data.matching import Matcher
 from mlc.data.options import inheriting, make_options
 from mlc.data.roles import Roles
@@ -43,7 +43,7 @@ def load(
     label count; `labels_optional` then lets it lack label columns, whose cells are NaN.
     `relation_notice=False` keeps quiet about options in the `@relation` line that are not acted on.
     """
-    paths = [locate(each) for each in (path if isinstance(path, list | tuple) else [path])]
+    paths = locate_all(path)
     if not paths:
         raise MlcError("The list of data files is empty.")
     schema = None if like is None else _schema_of(like)

@@ -1,11 +1,12 @@
 """From the name that a user typed to a file."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from mlc.data import catalog
 from mlc.data.source import COMPRESSED_SUFFIXES, STDIN
-from mlc.errors import MlcError, suggest
+from mlc.errors import MlcError, notify, suggest
 from mlc.files import PathLike
 
 
@@ -37,6 +38,19 @@ def locate(name: PathLike, relative_to: PathLike | None = None) -> Path:
         hint = catalog.suggest_entry(text) if known or not hint else hint
         raise MlcError(f"No such file: {path}. Nor is it in $MLC_DATA or the catalog (mlc datasets).{hint}")
     raise MlcError(f"No such file: {path}.{hint}")
+
+
+def locate_all(names: PathLike | Sequence[PathLike], relative_to: PathLike | None = None) -> list[Path]:
+    """As `locate`. A catalog entry that comes in halves, such as `bibtex`, stands for both."""
+    paths = []
+    for name in map(os.fspath, [names] if isinstance(names, str | os.PathLike) else names):
+        halves = [] if os.path.isfile(Path(relative_to or "") / name) else catalog.find_halves(name)
+        if halves and not in_data_folder(name):
+            notify(f"{name} stands for {halves[0].name} and {halves[1].name}, joined.")
+            paths += [in_data_folder(half.name) or catalog.fetch(half) for half in halves]
+        else:
+            paths.append(locate(name, relative_to))
+    return paths
 
 
 def in_data_folder(name: str) -> Path | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlc.core import Estimator
 from mlc.data import DataOptions, Dataset, load, locate, statistics
+from mlc.data.locating import locate_all
 from mlc.data.source import STDIN
 from mlc.errors import MlcError
 from mlc.evaluation.notices import notify_if_sorted, notify_missing_labels
@@ -50,9 +51,12 @@ def located(config: Config, problems: Problems) -> list[DataEntry]:
         }
         for key, name in paths.items():
             with problems.at(entry.place):
-                if name == STDIN:
+                if STDIN in (name if isinstance(name, list) else [name]):
                     raise MlcError(f"{key} must be a file, not standard input.")
-                paths[key] = name and str(locate(name, config.path.parent))
+                if name and key == "train":
+                    paths[key] = list(map(str, locate_all(name, config.path.parent)))
+                elif name:
+                    paths[key] = str(locate(name, config.path.parent))
         entries.append(replace(entry, options=replace(entry.options, xml=paths.pop("xml")), **paths))
     return entries
 
@@ -120,10 +124,14 @@ def _read_test(path: str, like: Any, options: DataOptions | None = None) -> Data
 
 def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> Input:
     data, test, protocol = workload.data, workload.test, protocol | settings_entry()
-    files = {"test" if entry.model else "train": (data.files[0], data.sha256)}
-    if xml := next(iter(data.files[1:]), None):
-        files["xml"] = xml, hashlib.sha256(xml.read_bytes()).hexdigest()
-    files |= {"test": (test.files[0], test.sha256)} if test else {}
+    own = len(entry.train or [entry.test])  # the files after these were read along, such as an XML
+    files = {path: _checksum(path) for path in (data.files[own:] if own == 1 else data.files)}
+    checksums = {"test" if entry.model else "train": data.sha256}
+    if others := [files[path] for path in data.files[own:]]:
+        checksums["xml"] = " ".join(others)
+    files = ({data.files[0]: data.sha256} if own == 1 else {}) | files
+    if test is not None:
+        files[test.files[0]] = checksums["test"] = test.sha256
     defaults = asdict(DataOptions())
     flags = {
         key: value for key, value in asdict(entry.options).items() if value != defaults[key] and key != "xml"
@@ -134,11 +142,13 @@ def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> In
     } | {
         "test_N": len(test) if test else None,
         "sha256": data.sha256,
-        "files": {path.name: checksum for path, checksum in files.values()},
+        "files": {path.name: checksum for path, checksum in files.items()},
         "protocol": protocol_text(protocol, entry.protocol.repeats),
     }
-    checksums = {role: checksum for role, (_, checksum) in files.items()}
-    paths = tuple(path for path, _ in files.values())
-    return Input(
-        entry, entry.name or data.name, workload, checksums | {"flags": flags}, protocol, details, paths
-    )
+    name = entry.name or data.name
+    return Input(entry, name, workload, checksums | {"flags": flags}, protocol, details, tuple(files))
+
+
+def _checksum(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

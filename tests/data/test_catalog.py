@@ -90,6 +90,15 @@ def test_the_xml_comes_along(server, cli, tmp_path):
     assert len(server.asked) == 3
 
 
+def test_a_bare_name_joins_the_two_halves(server, cli, file):
+    outcome = cli("info", "two", "--format", "json")
+    assert (outcome.json["name"], outcome.json["N"]) == ("two", 4) and "two-test.arff, joined" in outcome.err
+    file('[experiment]\nfolds = 4\nmethods = ["dumb"]\n[[datasets]]\ntrain = "two.arff"', "s.toml")
+    assert "4 of 4 folds" in cli("experiment", "s.toml", "--dry-run").out
+    file(ARFF, "two.arff")
+    assert len(load("two.arff", L=-1)) == 2
+
+
 def test_a_copy_never_overwrites_another_file(server, cli, file):
     mine = file("my own", "Tiny.arff")
     assert cli("datasets", "get", "Tiny", "-o", ".").status == 2
