@@ -32,6 +32,8 @@ NAMES = {
     "mlc.experiments.store.Store": "mlc.experiments.store.ResultStore",
     "mlc.features.features.as_features": "mlc.data.arrays.as_features",
     "mlc.features.prepared.Store": "mlc.features.prepared.FeatureStore",
+    "mlc.measures.measuring.cardinality": "mlc.measures.descriptive.cardinality",
+    "mlc.measures.measuring.frequencies": "mlc.measures.descriptive.frequencies",
     "mlc.meka.weka.bayes.Summands": "mlc.meka.weka.bayes.SufficientStatistics",
     "mlc.meka.weka.calibration.Curves": "mlc.meka.weka.calibration.Sigmoids",
     "mlc.meka.weka.ibk.Reference": "mlc.meka.weka.ibk.TrainingRows",

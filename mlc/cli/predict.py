@@ -3,6 +3,7 @@
 import click
 
 from mlc.cli.data_flags import data_flags
+from mlc.cli.result_flags import top_flag
 from mlc.data import DataOptions
 from mlc.files import check_output
 from mlc.persistence import load_model
@@ -41,6 +42,7 @@ from mlc.workflows.labelling import PREDICTION_FORMATS, predict_file
     help="A number, one per label, top:K or own, in place of the model's threshold.",
 )
 @click.option("--trust", multiple=True, metavar="TYPE", help="A type from outside mlc that MODEL may load.")
+@top_flag
 @click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
 @data_flags
 def command(
@@ -50,6 +52,7 @@ def command(
     style: str | None,
     threshold: str | None,
     trust: tuple[str, ...],
+    top: int | None,
     jobs: int | None,
     options: DataOptions,
 ) -> None:
@@ -63,4 +66,6 @@ def command(
     if output != "-":
         check_output(output, [path])
     model = load_model(path, trust)
-    predict_file(model, source, output, format=style, threshold=threshold, jobs=jobs, options=options)
+    predict_file(
+        model, source, output, format=style, threshold=threshold, top=top, jobs=jobs, options=options
+    )

@@ -7,9 +7,16 @@ import click
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
 
+top_flag = click.option(
+    "--top",
+    type=click.IntRange(1),
+    metavar="K",
+    help="Keep only each row's K best scores.  [default: all, or 100 past 10,000 labels]",
+)
+
 
 def result_flags(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the arguments `verbosity`, `measures` (a list of names) and `style`."""
+    """Adds the arguments `verbosity`, `measures` (a list of names), `style`, `pool` and `zero_division`."""
     flags = [
         click.option(
             "--verbosity",
@@ -26,7 +33,14 @@ def result_flags(command: Callable[..., Any]) -> Callable[..., Any]:
             callback=lambda _, __, texts: [
                 name for text in texts for name in text.split(",") if name.strip()
             ],
-            help="Only these rows.",
+            help="Only these rows. precision_at_K and its like take any K.",
+        ),
+        click.option("--pool", is_flag=True, help="Measure all folds' predictions together."),
+        click.option(
+            "--zero-division",
+            type=click.Choice(("0", "1", "skip"), case_sensitive=False),
+            default="0",
+            help="What a label's 0/0 counts as in a macro average.  [default: 0]",
         ),
         click.option(
             "--format",

@@ -7,16 +7,17 @@ import click
 
 from mlc.cli.data_flags import data_flags
 from mlc.cli.method_flags import MethodCommand, method_flag, named_method
-from mlc.cli.result_flags import result_flags
+from mlc.cli.result_flags import result_flags, top_flag
 from mlc.data import DataOptions, Dataset, load
 from mlc.errors import MlcError
 from mlc.evaluation.splits import Protocol
 from mlc.files import check_output, make_folder
-from mlc.measures import find_measure
+from mlc.measures import MeasureOptions, find_measure
 from mlc.parallel import cores
 from mlc.report.figures import FIGURE_FORMATS, require_plotting
 from mlc.report.results import format_result
-from mlc.thresholds import parse_threshold
+from mlc.thresholds.strategy import parse_threshold, threshold_usage
+from mlc.thresholds.thresholded import Thresholded, as_thresholded
 from mlc.workflows.evaluating import evaluate_model, run_protocol
 
 
@@ -49,9 +50,9 @@ from mlc.workflows.evaluating import evaluate_model, run_protocol
     "--threshold",
     "-threshold",
     metavar="T",
-    help="A number, one per label, pcut1, pcutl, validate[:MEASURE], scut[:MEASURE], top:K, oof or own."
-    "  [default: pcut1]",
+    help=f"{threshold_usage()}.  [default: pcut1]",
 )
+@top_flag
 @result_flags
 @click.option(
     "--predictions", "-predictions", metavar="FILE", help="Write each test row's, as .csv, .jsonl or .arff."
@@ -70,6 +71,9 @@ def command(
     verbosity: int,
     measures: list[str],
     style: str,
+    pool: bool,
+    zero_division: str,
+    top: int | None,
     predictions: str | None,
     plot: str | None,
     plot_format: str,
@@ -92,6 +96,7 @@ def command(
     if plot is not None:
         require_plotting()
     keep = predictions is not None or plot is not None
+    measuring = MeasureOptions(measures, zero_division, pool)
 
     with cores(jobs):
         if model is not None and test is not None:
@@ -99,14 +104,20 @@ def command(
 
             fitted = load_model(model, trust=trust)
             data = tested = load(test, options, like=fitted.schema_)
+            if plot is not None:
+                _check_plotted_scores(as_thresholded(fitted, top).top_)
             _check_outputs(data, [model, *data.files], measures, predictions, plot)
-            result = evaluate_model(fitted, tested, keep)
+            result = evaluate_model(fitted, tested, keep, measuring, top)
         else:
             data = load(train, options)
             tested = data if test is None else load(test, options, like=data)
             _check_outputs(data, [*data.files, *tested.files], measures, predictions, plot)
+            if plot is not None:
+                _check_plotted_scores(Thresholded(top=top).kept_scores(data.targets))
             given = None if test is None else tested
-            result = run_protocol(estimator, data, given, protocol, strategy, keep, sys.stderr.isatty())
+            result = run_protocol(
+                estimator, data, given, protocol, strategy, keep, sys.stderr.isatty(), measuring, top
+            )
 
     if predictions != "-":
         click.echo(format_result(result, style, verbosity, measures))
@@ -127,6 +138,11 @@ def _check_only_testing(protocol: Protocol, training_flags: dict[str, Any]) -> N
     given += ["--repeats"] * (protocol.repeats > 1)
     if given:
         raise MlcError(f"-l measures a saved model as it is, with its own thresholds. Leave out {given[0]}.")
+
+
+def _check_plotted_scores(kept: int | None) -> None:
+    if kept is not None:
+        raise MlcError(f"--plot needs every score, and --top keeps {kept} of each row. Leave out one.")
 
 
 def _check_outputs(

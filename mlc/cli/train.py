@@ -9,6 +9,7 @@ import click
 
 from mlc.cli.data_flags import data_flags
 from mlc.cli.method_flags import MethodCommand, method_flag, named_method
+from mlc.cli.result_flags import top_flag
 from mlc.data import DataOptions, load
 from mlc.data.formats import suffix_of
 from mlc.data.values import counted
@@ -43,6 +44,7 @@ _DATA_SUFFIXES = (".arff", ".csv", ".tsv", ".libsvm", ".svm", ".xml")
     "the five fits that those take.  [default: oof]",
 )
 @click.option("-s", "--seed", type=int, default=0, metavar="N", help="Seeds every method.")
+@top_flag
 @click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
 @data_flags
 def command(
@@ -51,6 +53,7 @@ def command(
     path: str,
     threshold: str | None,
     seed: int,
+    top: int | None,
     jobs: int | None,
     options: DataOptions,
 ) -> None:
@@ -66,7 +69,7 @@ def command(
     with cores(jobs):
         data = load(source, options)
         check_output(path, data.files)
-        model = train(estimator, data, threshold=strategy, seed=seed)
+        model = train(estimator, data, threshold=strategy, seed=seed, top=top)
     manifest = save_model(model, path)
     click.echo(_summary(manifest, path))
 

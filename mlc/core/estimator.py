@@ -18,14 +18,17 @@ from mlc.errors import MlcError, suggest
 from mlc.features import Labels, Preparation, Prepared
 from mlc.features.extremes import check_numeric_targets, checked_weights
 from mlc.features.features import Features
+from mlc.features.scores import Scores, as_scores, check_finite
 from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
-from mlc.parallel import interruptible
+from mlc.parallel import blocks, each, interruptible
 
 if TYPE_CHECKING or startup.is_command:
     # Importing scikit-learn takes longer than most whole runs, and the command needs nothing of this base.
     _Base = object
 else:
     from sklearn.base import BaseEstimator as _Base
+
+SCORES_AT_ONCE = 2**23
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
@@ -68,6 +71,11 @@ class Estimator(_Base):
     def scores(self, X: Prepared) -> np.ndarray:
         """A float64 matrix laid out as `Targets` describes."""
         raise NotImplementedError
+
+    def best_scores(self, X: Prepared, k: int) -> Scores:
+        """Each row's k best scores. A method overrides this if it need not score every label."""
+        pieces = blocks(len(X), SCORES_AT_ONCE // self.targets_.width)
+        return Scores.concatenate(each(lambda rows: as_scores(self.scores(X.take(rows))).best(k), pieces))
 
     def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         """The scores, and the method's own decisions."""
@@ -160,12 +168,13 @@ class Estimator(_Base):
     def predict_proba(self, X: Any) -> Any:
         """(N, L) scores for labels, (N, classes) for one class, and a list of those for several targets."""
         prepared = self.prepare(X)
-        return self.outputs_.probabilities(self.scores(prepared))
+        return self.outputs_.probabilities(check_finite(self.scores(prepared)))
 
     @interruptible
     def predict(self, X: Any) -> np.ndarray:
-        prepared = self.prepare(X)
-        return self.outputs_.predictions(self.decide(prepared)[1])
+        scores, decisions = self.decide(self.prepare(X))
+        check_finite(scores)
+        return self.outputs_.predictions(decisions)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """As in scikit-learn: the share of rows that are wholly right, or R² for regression."""

@@ -15,6 +15,7 @@ from mlc.data.values import listed
 from mlc.errors import notify
 from mlc.features import Labels
 from mlc.features.matrices import side_by_side
+from mlc.features.scores import Scores, as_scores
 from mlc.features.targets import MULTILABEL, Targets
 
 # A target's name and its value, which is "1" for a label.
@@ -84,15 +85,22 @@ def score_positions(targets: Targets, extended: Targets) -> np.ndarray:
     return np.arange(targets.width) + np.repeat(shifts, np.diff(targets.starts))
 
 
-def padded(
-    predictions: np.ndarray, scores: np.ndarray, targets: Targets, extended: Targets
-) -> tuple[np.ndarray, np.ndarray]:
+def padded(predictions: Labels, scores: Scores, targets: Targets, extended: Targets) -> tuple[Labels, Scores]:
     """A model's predictions and scores for `targets`, with 0 for whatever else `extended` has."""
     if extended.width == targets.width:
         return predictions, scores
-    all_scores = np.zeros((len(scores), extended.width), scores.dtype)
-    all_scores[:, score_positions(targets, extended)] = scores
-    return np.pad(predictions, [(0, 0), (0, len(extended) - len(targets))]), all_scores
+    if scores.labels is not None:
+        # Scores that were all kept still are.
+        more = [(0, 0), (0, extended.width - targets.width if scores.kept == scores.width else 0)]
+        wider = Scores(
+            np.pad(scores.values, more), np.pad(scores.labels, more, constant_values=-1), extended.width
+        )
+        return Labels.of_cells(*predictions.cells(), wider.shape), wider
+    all_scores = np.zeros((len(scores), extended.width), scores.values.dtype)
+    all_scores[:, score_positions(targets, extended)] = scores.values
+    return Labels(np.pad(predictions.values, [(0, 0), (0, len(extended) - len(targets))])), as_scores(
+        all_scores
+    )
 
 
 def _cells(data: Dataset) -> Iterable[tuple[int, Unseen]]:

@@ -12,19 +12,11 @@ import numpy as np
 from mlc.core import Estimator
 from mlc.data import Dataset
 from mlc.data.unseen import padded, with_unseen_labels
-from mlc.measures import Figures, measure_all
-from mlc.parallel import cores, interruptible
-from mlc.thresholds import Thresholded
-
-
-@dataclass(frozen=True, eq=False)
-class Labelling:
-    """What a model made of some rows. `rows` are their numbers in the file."""
-
-    rows: np.ndarray
-    truth: np.ndarray
-    predictions: np.ndarray
-    scores: np.ndarray
+from mlc.evaluation.labelling import Labelling
+from mlc.features.targets import Targets
+from mlc.measures import Figures, MeasureOptions, measure_all
+from mlc.parallel import cores
+from mlc.thresholds.thresholded import Thresholded, as_thresholded
 
 
 @dataclass(eq=False)
@@ -47,7 +39,7 @@ class FoldResult:
             n_test,
             None if threshold is None else np.asarray(threshold).tolist(),
             {key: _defined(value) for key, value in figures.overall.items()},
-            {key: list(map(_defined, values.tolist())) for key, values in figures.per_label.items()},
+            {key: defined_values(values) for key, values in figures.per_label.items()},
             None if figures.confusion is None else figures.confusion.tolist(),
         )
 
@@ -56,35 +48,43 @@ class FoldResult:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "labelling"}
 
 
-def thresholded(method: Any, threshold: Any = None, seed: int = 0) -> Thresholded:
+def thresholded(method: Any, threshold: Any = None, seed: int = 0, top: int | None = None) -> Thresholded:
     """The estimator that a run fits."""
     if isinstance(method, Thresholded):
         own = method.get_params(deep=False)
-        own |= {} if threshold is None else {"threshold": threshold}
+        own |= {name: value for name, value in (("threshold", threshold), ("top", top)) if value is not None}
         return type(method)(**own | {"random_state": (seed + (method.random_state or 0)) % 2**63})
-    return Thresholded(method, threshold, random_state=seed % 2**63)
+    return Thresholded(method, threshold, top, random_state=seed % 2**63)
 
 
 def run_fold(
-    method: Any, train: Dataset, test: Dataset, threshold: Any = None, seed: int = 0, keep: bool = False
+    method: Any,
+    train: Dataset,
+    test: Dataset,
+    threshold: Any = None,
+    seed: int = 0,
+    keep: bool = False,
+    options: MeasureOptions | None = None,
 ) -> FoldResult:
     """Fit on `train` alone and measure on `test`. `keep` holds on to the predictions and scores."""
     start = time.perf_counter()
     model = thresholded(method, threshold, seed).fit(train)
-    return measure_model(model, test, len(train), time.perf_counter() - start, keep)
+    return measure_model(model, test, len(train), time.perf_counter() - start, keep, options)
 
 
-@interruptible
 def measure_model(
-    model: Estimator, test: Dataset, n_train: int | None = None, build_time: float = 0.0, keep: bool = False
+    model: Estimator,
+    test: Dataset,
+    n_train: int | None = None,
+    build_time: float = 0.0,
+    keep: bool = False,
+    options: MeasureOptions | None = None,
 ) -> FoldResult:
     """Measure a fitted model, such as a saved one, on rows that are matched to its `schema_`."""
     with cores():
         start = time.perf_counter()
         X = model.prepare(test)
-        scores, predictions, threshold = (
-            model.cut(X) if isinstance(model, Thresholded) else (*model.decide(X), None)
-        )
+        scores, predictions, threshold = as_thresholded(model).label(X)
         test_time = time.perf_counter() - start
         del X
         trained, test = test.targets, with_unseen_labels(test)
@@ -92,16 +92,36 @@ def measure_model(
         frequencies = getattr(model, "frequencies_", None)
         if frequencies is not None:
             frequencies = np.pad(frequencies, (0, len(test.targets) - len(trained)))
-        figures = measure_all(test.targets, test.Y, predictions, scores, frequencies)
-    figures.overall |= {
+        labelling = Labelling.of(np.arange(len(test)), test.truth, predictions, scores, frequencies)
+        training_rows = n_train or (getattr(model, "trained_on_", None) or {}).get("N")
+        result = measure_labelling(test.targets, labelling, training_rows, threshold, options)
+    result.measures |= {
         "build_time": build_time,
         "test_time": test_time,
         "total_time": build_time + test_time,
     }
-    result = FoldResult.of(figures, n_train, len(test), threshold)
-    result.chosen = model.chosen()
-    result.labelling = Labelling(np.arange(len(test)), test.Y, predictions, scores) if keep else None
+    result.n_train, result.chosen, result.labelling = n_train, model.chosen(), labelling if keep else None
     return result
+
+
+def measure_labelling(
+    targets: Targets,
+    labelling: Labelling,
+    n_train: int | None = None,
+    threshold: Any = None,
+    options: MeasureOptions | None = None,
+) -> FoldResult:
+    """Every measure but the times. It needs no model."""
+    given = labelling.truth, labelling.predictions, labelling.scores, labelling.frequencies
+    figures = measure_all(targets, *given, training_rows=n_train, options=options)
+    return FoldResult.of(figures, n_train, len(labelling.rows), threshold)
+
+
+def defined_values(values: np.ndarray) -> list[float | None]:
+    """As plain numbers, with None for what is undefined."""
+    cells = values.astype(object)
+    cells[~np.isfinite(values)] = None
+    return cells.tolist()
 
 
 def _defined(value: float) -> float | None:

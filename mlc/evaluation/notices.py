@@ -5,24 +5,26 @@ import numpy as np
 from mlc.data import Dataset
 from mlc.data.values import counted
 from mlc.errors import notify
+from mlc.evaluation.result import Result
 from mlc.features.targets import MULTILABEL, REGRESSION
+from mlc.measures.sets import mean
 
 MOST_LABELS_SEEN = 100
+LEAST_PULL = 0.005
 
 
 def notify_missing_labels(data: Dataset) -> None:
-    missing = np.isnan(data.Y)
-    if missing.any():
-        cells, rows = (
-            counted(int(missing.sum()), "missing label"),
-            counted(int(missing.any(axis=1).sum()), "row"),
-        )
+    if missing := data.truth.missing_cells:
+        cells = counted(missing, "missing label")
+        rows = counted(int((data.truth.known(axis=1) < len(data.targets)).sum()), "row")
         notify(f"{data.name} has {cells} in {rows}. Missing labels are left out of training and measures.")
 
 
 def notify_if_sorted(data: Dataset) -> None:
     """A sorted label changes its value far less often, from row to row, than chance would have it."""
-    for name, column in zip(data.labels[:MOST_LABELS_SEEN], data.Y.T, strict=False):
+    seen = data.truth.select(slice(MOST_LABELS_SEEN))
+    for place, name in enumerate(data.labels[:MOST_LABELS_SEEN]):
+        column = seen.select(slice(place, place + 1)).dense()[:, 0]
         column = column[~np.isnan(column)]
         if len(column) < 2:
             continue
@@ -38,3 +40,23 @@ def notify_if_sorted(data: Dataset) -> None:
                 "will differ. -R shuffles them."
             )
             return
+
+
+def notify_if_folds_lack_labels(result: Result) -> None:
+    """A label with no true row in a fold has an F1 of 0 there, even if it is predicted without error."""
+    if result.task != MULTILABEL or result.options.zero_division != 0:
+        return
+    folds = result.pooled or result.folds
+    support, f1 = (np.array([fold.per_label[key] for fold in folds], float) for key in ("support", "f1"))
+    absent = (support == 0) & ~np.isnan(f1)
+    reported, of_present = (
+        mean(np.array([mean(fold) for fold in each])) for each in (f1, np.where(absent, np.nan, f1))
+    )
+    if of_present - reported >= LEAST_PULL:
+        in_folds = not result.pooled and result.protocol.get("folds", 1) not in (None, 1)
+        notify(
+            f"{counted(int(absent.any(axis=0).sum()), 'label')} had no positive test row"
+            f"{' in some folds' * in_folds}, and 0/0 counts as 0 in macro averages: "
+            f"f1_macro is {reported:.3f}, and {of_present:.3f} without those zeros. "
+            f"See {'--pool and ' * in_folds}--zero-division."
+        )

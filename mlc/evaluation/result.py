@@ -3,41 +3,47 @@
 from __future__ import annotations
 
 import json
-import math
-import platform
-import sys
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from mlc.data import Dataset
-from mlc.evaluation.fold import FoldResult
+from mlc.errors import MlcError
+from mlc.evaluation.fold import FoldResult, defined_values
+from mlc.evaluation.pooling import pooled_per_label
+from mlc.evaluation.summaries import summary
+from mlc.evaluation.text import plain_text
 from mlc.features.targets import MULTICLASS, Targets
-from mlc.measures import find_measure, measures_of
-from mlc.version import __version__
+from mlc.measures import MeasureOptions, find_measure, measures_of
+from mlc.version import versions
 
 SCHEMA = 1
 
 
 @dataclass(eq=False, repr=False)
 class Result:
-    """`result["accuracy"]` is a measure's mean over the folds, `print(result)` the table."""
+    """`result["accuracy"]` is a measure's mean over the folds, `print(result)` the table.
+
+    Under `--pool`, `pooled` holds each repeat's folds measured as one, and the means are over these.
+    """
 
     dataset: dict[str, Any]
     targets: Targets
     method: str | None
     protocol: dict[str, Any]
     folds: list[FoldResult]
+    options: MeasureOptions = field(default_factory=MeasureOptions)
+    pooled: list[FoldResult] = field(default_factory=list)
 
     def __getitem__(self, name: str) -> float | None:
-        return self.measures[find_measure(name, self.task).key]["mean"]
+        key, measures = find_measure(name, self.task).key, self.measures
+        if key not in measures:
+            raise MlcError(f"{key} was not measured. Ask for it: evaluate(..., measures=[{key!r}]).")
+        return measures[key]["mean"]
 
     def __repr__(self) -> str:
-        from mlc.report.results import format_result
-
-        return format_result(self)
+        return plain_text(self)
 
     @property
     def task(self) -> str:
@@ -50,20 +56,23 @@ class Result:
     @property
     def measures(self) -> dict[str, dict[str, Any]]:
         """Per measure: `mean`, `std` and the value in each of the `folds`."""
-        values = {m.key: [fold.measures.get(m.key) for fold in self.folds] for m in measures_of(self.task)}
-        return {key: {**summary(folds), "folds": folds} for key, folds in values.items()}
+        found = {}
+        for measure in measures_of(self.task, self.options.measures):
+            averaged = self.folds if measure.is_time else self.pooled or self.folds
+            found[measure.key] = {
+                **summary(fold.measures.get(measure.key) for fold in averaged),
+                "folds": [fold.measures.get(measure.key) for fold in self.folds],
+            }
+        return found
 
     @property
     def per_label(self) -> dict[str, dict[str, float | None]]:
-        """Per label, target or class: each figure's mean over the folds in which it is defined."""
+        """Per label or class: the figures of all the folds' counts together. Others are means over folds."""
         names = self.targets.columns[0].values if self.task == MULTICLASS else self.targets.names
-        return {
-            name: {
-                key: _mean(fold.per_label[key][place] for fold in self.folds)
-                for key in self.folds[0].per_label
-            }
-            for place, name in enumerate(names)
-        }
+        repeats = self.protocol.get("repeats", 1)
+        table = pooled_per_label(self.pooled or self.folds, repeats, self.options.zero_value)
+        rows = zip(*map(defined_values, table.values()), strict=True)
+        return {name: dict(zip(table, row, strict=True)) for name, row in zip(names, rows, strict=True)}
 
     @property
     def confusion(self) -> list[list[int]] | None:
@@ -83,7 +92,8 @@ class Result:
             "task": self.task,
             "method": self.method,
             "seed": self.seed,
-            "protocol": self.protocol,
+            "protocol": self.protocol
+            | {"pool": bool(self.pooled), "zero_division": self.options.zero_division},
             "versions": versions(),
             "measures": self.measures,
             "folds": folds,
@@ -98,33 +108,3 @@ class Result:
 def describe_data(data: Dataset) -> dict[str, Any]:
     sizes = {"N": len(data), "L": len(data.targets), "D": data.X.shape[1]}
     return {"name": data.name, **sizes, "labels": data.labels, "sha256": data.sha256}
-
-
-def summary(values: Iterable[float | None]) -> dict[str, float | None]:
-    """The mean and the sample standard deviation of the defined values."""
-    defined = [value for value in values if value is not None]
-    mean = _mean(defined)
-    if mean is None or len(defined) < 2:
-        return {"mean": mean, "std": None}
-    return {
-        "mean": mean,
-        "std": math.sqrt(math.fsum((value - mean) ** 2 for value in defined) / (len(defined) - 1)),
-    }
-
-
-def versions() -> dict[str, str]:
-    """Of what bears on a result."""
-    found = {"mlc": __version__, "python": platform.python_version(), "numpy": np.__version__}
-    found["scipy"] = sys.modules["scipy"].__version__
-    if "sklearn" in sys.modules:
-        return found | {"scikit-learn": sys.modules["sklearn"].__version__}
-    from importlib.metadata import version
-
-    return found | {"scikit-learn": version("scikit-learn")}
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    defined = [value for value in values if value is not None]
-    if len(set(defined)) < 2:
-        return defined[0] if defined else None
-    return math.fsum(defined) / len(defined)

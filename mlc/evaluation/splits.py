@@ -109,7 +109,7 @@ def _parts(data: Dataset, order: np.ndarray, protocol: Protocol) -> np.ndarray:
             need = f"{len(sizes)} folds need" if protocol.folds else "a split needs"
             raise MlcError(f"--group: {need} at least {len(sizes)} groups, but {data.name} has {len(first)}.")
     if protocol.stratify:
-        return stratified_parts(strata(data.Y[order], data.targets), units, sizes)[units]
+        return stratified_parts(strata(data.truth[order].values, data.targets), units, sizes)[units]
     unit_sizes = np.bincount(units)
     if not protocol.folds:
         last_trained = np.abs(np.cumsum(unit_sizes)[:-1] - sizes[0]).argmin()

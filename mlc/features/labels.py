@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from mlc.features.encoding import SPARSE_DENSITY
-from mlc.features.matrices import Matrix, is_sparse, stored_values, to_sparse, with_values
+from mlc.features.matrices import Matrix, is_sparse, stored_rows, stored_values, to_sparse, with_values
 from mlc.limits import DENSE_SIZE, MB
 
 # Up to this many cells, labels are stored dense, so that small problems never import scipy.sparse.
@@ -42,6 +42,14 @@ class Labels:
             sparse = sparse.copy()
             sparse.eliminate_zeros()
         return cls(sparse)
+
+    @classmethod
+    def of_cells(
+        cls, rows: np.ndarray, labels: np.ndarray, shape: tuple[int, int], values: Any = 1
+    ) -> Labels:
+        """Sparse labels from distinct cells, each of them 1 or its value in `values`."""
+        held = np.broadcast_to(values, len(rows)).astype(np.float32)
+        return cls(to_sparse(scipy.sparse.coo_array((held, (rows, labels)), shape)))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Labels]) -> Labels:
@@ -79,6 +87,24 @@ class Labels:
             return self.values
         check_dense_size(self.shape, self.values.dtype.itemsize, f"{needed_by} needs every label")
         return self.values.toarray()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.dense(), dtype, copy=copy or None)
+
+    def equals(self, other: Labels) -> bool:
+        """Whether both, stored alike, have the same values and the same missing cells."""
+        if not self.is_sparse:
+            return np.array_equal(self.values, other.values, equal_nan=True)
+        return all(np.array_equal(self.cells(value), other.cells(value)) for value in (1, np.nan))
+
+    def cells(self, value: float = 1) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the label of each cell that is 1 or, for NaN, is missing; row by row."""
+        held = stored_values(self.values)
+        chosen = np.isnan(held) if np.isnan(value) else held == value
+        if self.is_sparse:
+            return stored_rows(self.values)[chosen], self.values.indices[chosen]
+        rows, labels = np.nonzero(chosen)
+        return rows, labels
 
     def ones(self) -> Matrix:
         """A CSR array with 1 in each cell that is 1."""

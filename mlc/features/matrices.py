@@ -33,6 +33,34 @@ def stored_values(matrix: Matrix) -> np.ndarray:
     return matrix.data if is_sparse(matrix) else matrix
 
 
+def stored_rows(matrix: Matrix) -> np.ndarray:
+    """The row of each stored cell of a CSR array."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def values_at(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`matrix[rows, columns]`, cell by cell. A CSR array's indices must be sorted."""
+    if not is_sparse(matrix):
+        return matrix[rows, columns]
+    stored = stored_rows(matrix) * matrix.shape[1] + matrix.indices
+    return _look_up(stored, matrix.data, rows.astype(np.int64) * matrix.shape[1] + columns)
+
+
+def row_values(matrix: Matrix, row: int, columns: np.ndarray) -> np.ndarray:
+    """`values_at` for one row, at the cost of that row alone."""
+    if not is_sparse(matrix):
+        return matrix[row, columns]
+    stored = slice(*matrix.indptr[row : row + 2])
+    return _look_up(matrix.indices[stored], matrix.data[stored], columns)
+
+
+def _look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    if not len(keys):
+        return np.zeros(wanted.shape, values.dtype)
+    found = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    return np.where(keys[found] == wanted, values[found], 0)
+
+
 def side_by_side(parts: Sequence[Matrix], sparse: bool) -> Matrix:
     parts = [part for part in parts if part.shape[1]] or parts[:1]
     if not sparse:

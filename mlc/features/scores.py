@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
 
-from mlc.features.labels import check_dense_size
+from mlc.errors import MlcError
+from mlc.features.labels import Labels, check_dense_size
 from mlc.features.matrices import Matrix, to_sparse
 
 
@@ -23,6 +25,9 @@ class Scores:
     values: np.ndarray
     labels: np.ndarray | None
     width: int
+
+    def __post_init__(self) -> None:
+        check_finite(self.values)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Scores]) -> Scores:
@@ -67,6 +72,17 @@ class Scores:
         labels = np.take_along_axis(labels, order, axis=1).astype(np.int32)
         return Scores(np.take_along_axis(values, order, axis=1), labels, self.width)
 
+    def at_least(self, thresholds: float | np.ndarray) -> Labels:
+        """The labels whose scores reach one threshold, or each its own. Thresholds are above 0."""
+        if self.labels is None:
+            return Labels((self.values >= thresholds).view(np.int8))
+        cuts = np.asarray(thresholds)[self.labels] if np.ndim(thresholds) else thresholds
+        rows, places = np.nonzero(self.values >= cuts)
+        return Labels.of_cells(rows, self.labels[rows, places], self.shape)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.dense(), dtype, copy=copy or None)
+
     def sparse(self) -> Matrix:
         """A CSR array of the scores that were kept."""
         if self.labels is None:
@@ -85,3 +101,14 @@ class Scores:
 
 def as_scores(scores: Scores | np.ndarray) -> Scores:
     return scores if isinstance(scores, Scores) else Scores(scores, None, scores.shape[1])
+
+
+def check_finite(scores: np.ndarray) -> np.ndarray:
+    """Nothing is written, cut or measured from a score that is NaN or infinite."""
+    if not np.isfinite(scores).all():
+        rows = np.count_nonzero(~np.isfinite(scores).all(axis=1))
+        raise MlcError(
+            f"The method gave a score that is NaN or infinite for {rows:,} of {len(scores):,} rows, so there "
+            "is no result. Look for extreme values in the features, or try other parameters."
+        )
+    return scores

@@ -1,16 +1,44 @@
 """From truth, predictions and scores to figures."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, Targets
-from mlc.measures import ranks, related, sets
-from mlc.measures.table import MEASURES, measures_of
-from mlc.parallel import blocks, each
+from mlc.errors import MlcError, notify
+from mlc.features.labels import Labels, as_labels
+from mlc.features.scores import Scores, as_scores
+from mlc.features.targets import MULTICLASS, Targets
+from mlc.measures.on_predictions import confusion
+from mlc.measures.ranks import kept_but_missing
+from mlc.measures.statistics import Statistics, shared
+from mlc.measures.table import Measure, find_measure, measures_of
+from mlc.parallel import each
 
-LOG_CLIP = np.finfo(float).eps
+ZERO_DIVISIONS = {"0": 0.0, "1": 1.0, "skip": np.nan}
+
+
+@dataclass(frozen=True)
+class MeasureOptions:
+    """`measures` names those wanted beyond the usual ones. The others are `--zero-division` and `--pool`."""
+
+    measures: Sequence[str] = ()
+    zero_division: int | str = 0
+    pool: bool = False
+
+    def __post_init__(self) -> None:
+        word = str(self.zero_division).lower().removesuffix(".0").replace("nan", "skip")
+        if word not in ZERO_DIVISIONS:
+            raise MlcError(f"--zero-division must be 0, 1 or skip, not {self.zero_division!r}.")
+        names = self.measures.split(",") if isinstance(self.measures, str) else self.measures
+        object.__setattr__(self, "measures", tuple(find_measure(name).key for name in names))
+        object.__setattr__(self, "zero_division", int(word) if word.isdecimal() else word)
+
+    @property
+    def zero_value(self) -> float:
+        """What a label's 0/0 counts as; NaN leaves it out."""
+        return ZERO_DIVISIONS[str(self.zero_division)]
 
 
 @dataclass(eq=False)
@@ -24,100 +52,90 @@ class Figures:
 
 def measure_all(
     targets: Targets,
-    truth: np.ndarray,
-    predictions: np.ndarray | None,
-    scores: np.ndarray | None = None,
+    truth: Labels | np.ndarray,
+    predictions: Labels | np.ndarray | None,
+    scores: Scores | np.ndarray | None = None,
     training_means: np.ndarray | None = None,
     only: Collection[str] | None = None,
+    training_rows: float | None = None,
+    options: MeasureOptions | None = None,
 ) -> Figures:
     """Every measure of the task but the times, or those of the same basis as the keys in `only`.
 
-    `training_means` are the training rows' `frequencies`. What lacks its input is NaN.
+    `training_means` are the training rows' `frequencies`, and `training_rows` their number. What lacks its
+    input is NaN.
     """
-    wanted = [m for m in measures_of(targets.task) if m.basis != "clock"]
-    bases = {m.basis for m in wanted} if only is None else {MEASURES[key].basis for key in only}
-    truth = truth if truth.dtype.kind == "f" else truth.astype(np.float32)
-    figures = Figures()
-    if predictions is not None and "predictions" in bases:
-        figures = _of_predictions(targets, truth, predictions, training_means)
-    if "counts" in bases:
-        figures.overall["lcard_real"] = np.nan if np.isnan(truth).all() else cardinality(truth)
-        figures.overall["lcard_pred"] = np.nan if predictions is None else cardinality(predictions)
-        figures.overall["lcard_train"] = np.nan if training_means is None else float(training_means.sum())
-    if scores is not None:
-        on_scores = [basis for basis in _ON_SCORES if basis in bases]
-        for part in each(lambda basis: _ON_SCORES[basis](targets, truth, scores), on_scores):
-            figures.overall |= part.overall
-            figures.per_label |= part.per_label
-    figures.overall = {m.key: figures.overall.get(m.key, np.nan) for m in wanted if m.basis in bases}
+    options = options or MeasureOptions()
+    named = [m for m in map(find_measure, [*options.measures, *(only or ())]) if targets.task in m.tasks]
+    wanted = [m for m in measures_of(targets.task, [m.key for m in named]) if not m.is_time]
+    bases = list(dict.fromkeys(m.basis for m in (wanted if only is None else map(find_measure, only))))
+    wanted = [m for m in wanted if m.basis in bases]
+    given = _statistics(
+        targets, truth, predictions, scores, training_means, training_rows, options.zero_value
+    )
+
+    # Measures of one basis share their work, so each basis gets one core.
+    values: dict[str, float] = {}
+    for part in each(lambda basis: {m.key: _value(m, given) for m in wanted if m.basis == basis}, bases):
+        values |= part
+    figures = Figures({m.key: values[m.key] for m in wanted})
+    for measure in wanted:
+        if measure.per_label and _can_measure(measure, given):
+            figures.per_label |= measure.per_label(given)
+    if targets.task == MULTICLASS and figures.per_label:
+        figures.confusion = confusion(given)
+    if scores is not None and (
+        lost := [m.key for m in wanted if m.needs_scores and not _can_measure(m, given)]
+    ):
+        notify(
+            f"Only each row's {given.scores.kept} best scores were kept, which is too few for "
+            f"{', '.join(lost)}. They are null. --top keeps more."
+        )
     return figures
 
 
 def measure_one(
     key: str,
     targets: Targets,
-    truth: np.ndarray,
-    predictions: np.ndarray | None,
-    scores: np.ndarray | None = None,
+    truth: Labels | np.ndarray,
+    predictions: Labels | np.ndarray | None,
+    scores: Scores | np.ndarray | None = None,
     training_means: np.ndarray | None = None,
+    training_rows: float | None = None,
 ) -> float:
-    return measure_all(targets, truth, predictions, scores, training_means, only=[key]).overall[key]
+    given = _statistics(targets, truth, predictions, scores, training_means, training_rows)
+    return _value(find_measure(key, targets.task), given)
 
 
-def frequencies(Y: np.ndarray) -> np.ndarray:
-    """Each column's mean over its known cells, or 0 if it has none."""
-    total = Y.sum(axis=0, dtype=float)
-    if not np.isnan(total).any():
-        return total / len(Y)
-    return sets.ratio(np.nansum(Y, axis=0, dtype=float), (~np.isnan(Y)).sum(axis=0))
+def _statistics(targets: Targets, truth: Any, predictions: Any, scores: Any, *rest: Any) -> Statistics:
+    truth = as_labels(truth)
+    if truth.values.dtype.kind != "f":
+        truth = Labels(truth.values.astype(np.float32))
+    if scores is not None:
+        scores = as_scores(scores)
+        scores = as_scores(scores.dense()) if scores.is_sparse and scores.kept >= scores.width else scores
+    return Statistics(targets, truth, None if predictions is None else as_labels(predictions), scores, *rest)
 
 
-def cardinality(Y: np.ndarray) -> float:
-    """Labels per row. A missing cell counts as its label's frequency."""
-    return float(frequencies(Y).sum())
+def _value(measure: Measure, given: Statistics) -> float:
+    if measure.function is None or not _can_measure(measure, given):
+        return np.nan
+    with np.errstate(over="ignore"):  # an infinite figure is reported as undefined
+        return measure.function(given)
 
 
-def _of_predictions(
-    targets: Targets, truth: np.ndarray, predictions: np.ndarray, training_means: np.ndarray | None
-) -> Figures:
-    if targets.task == MULTILABEL:
-        return Figures(*sets.of_predictions(truth, predictions))
-    if targets.task == MULTITARGET:
-        return Figures(*related.of_targets(truth, predictions))
-    if targets.task == MULTICLASS:
-        table = related.confusion(truth, predictions, targets.width)
-        return Figures(*related.of_classes(table), table)
-    return Figures(*related.of_numbers(truth, predictions, training_means))
+def _can_measure(measure: Measure, given: Statistics) -> bool:
+    if not measure.needs_scores:
+        return given.given_predictions is not None or not measure.needs_predictions
+    if given.given_scores is None:
+        return False
+    return not given.scores.is_sparse or (measure.depth is not None and measure.depth <= _depth(given))
 
 
-def _log_loss(targets: Targets, truth: np.ndarray, scores: np.ndarray) -> Figures:
-    total, count = 0.0, 0
-    for rows in blocks(len(truth), 2**16 // scores.shape[1]):
-        known = ~np.isnan(truth[rows])
-        if targets.has_classes:
-            of_truth = np.take_along_axis(scores[rows], np.nan_to_num(truth[rows]).astype(int), axis=1)
-        else:
-            of_truth = np.abs(scores[rows] - (1 - truth[rows]))
-        of_truth = of_truth if known.all() else of_truth[known]
-        total -= np.log(of_truth.clip(LOG_CLIP, 1 - LOG_CLIP)).sum()
-        count += of_truth.size
-    return Figures({"log_loss": float(total / count) if count else np.nan})
-
-
-def _label_areas(targets: Targets, truth: np.ndarray, scores: np.ndarray) -> Figures:
-    roc, precision_recall = ranks.areas(truth, scores)
-    overall = {"auroc_macro": sets.mean(roc), "auprc_macro": sets.mean(precision_recall)}
-    return Figures(overall, {"auroc": roc, "auprc": precision_recall})
-
-
-def _cell_areas(targets: Targets, truth: np.ndarray, scores: np.ndarray) -> Figures:
-    roc, precision_recall = ranks.areas(truth.reshape(-1, 1), scores.reshape(-1, 1))
-    return Figures({"auroc_micro": float(roc[0]), "auprc_micro": float(precision_recall[0])})
-
-
-_ON_SCORES = {
-    "cell ranks": _cell_areas,
-    "label ranks": _label_areas,
-    "row ranks": lambda targets, truth, scores: Figures(ranks.of_rows(truth, scores)),
-    "probabilities": _log_loss,
-}
+@shared
+def _depth(given: Statistics) -> int:
+    """How far down every row's ranking is known. Missing labels take no place in it."""
+    goes_on = given.scores.values[:, -1] != 0
+    return given.scores.kept - int(
+        kept_but_missing(given.truth, given.scores)[goes_on].sum(axis=1).max(initial=0)
+    )

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
+from mlc.features.labels import Labels
+from mlc.features.matrices import values_at
+from mlc.features.scores import Scores
 from mlc.measures.sets import mean, ratio
 from mlc.parallel import blocks, each
 
@@ -17,7 +21,7 @@ class Ranks:
     """Where the true cells stand within each line of a table.
 
     Per line: its true and its false cells. Per true cell: its line, the cells and the true cells that score
-    higher, and those that score the same, itself among them.
+    higher, those that score the same, itself among them, and its column.
     """
 
     true: np.ndarray
@@ -27,27 +31,52 @@ class Ranks:
     tied: np.ndarray
     true_above: np.ndarray
     true_tied: np.ndarray
+    column: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     @classmethod
     def of(cls, truth: np.ndarray, scores: np.ndarray) -> Ranks:
-        lines, width = truth.shape
-        line, place = np.nonzero(truth == 1)
-        values = scores[line, place]
-        values = values[np.lexsort((values, line))] if lines > 1 else np.sort(values)
+        line, column = np.nonzero(truth == 1)
         ordered, missing = np.array(scores, order="C"), np.isnan(truth)
         ordered[missing] = -np.inf
+        return cls._among(ordered, truth.shape[1] - missing.sum(axis=1), line, column, scores[line, column])
+
+    @classmethod
+    def of_kept(cls, truth: Labels, scores: Scores) -> Ranks:
+        """From each row's best scores. Its other labels tie for the last place, with those that score 0."""
+        assert scores.labels is not None
+        last = (scores.labels < 0) | ((scores.values == 0) & (scores.values.min(axis=1, keepdims=True) == 0))
+        ordered = np.where(last | kept_but_missing(truth, scores), -np.inf, scores.values)
+        line, column = truth.cells()
+        found, place = np.nonzero(scores.labels[line] == column[:, None])
+        values = np.full(len(line), -np.inf)
+        values[found] = ordered[line[found], place]
+        return cls._among(ordered, truth.known(axis=1), line, column, values)
+
+    @classmethod
+    def _among(
+        cls, ordered: np.ndarray, known: np.ndarray, line: np.ndarray, column: np.ndarray, values: np.ndarray
+    ) -> Ranks:
+        """`ordered` holds each line's scores, and is sorted here. `values` are those of the true cells."""
+        order = np.lexsort((values, line)) if len(ordered) > 1 else values.argsort()
+        values, column = values[order], column[order]
         ordered.sort(axis=1)
         below, up_to = (_count_under(ordered, line, values, side) for side in ("left", "right"))
+        above = ordered.shape[1] - up_to
+        tied = np.where(values > -np.inf, up_to - below, known[line] - above)
 
-        true = np.bincount(line, minlength=lines)
-        opens_run = np.concatenate([[True], (line[1:] != line[:-1]) | (values[1:] != values[:-1])])[
-            : len(line)
-        ]
-        run = np.cumsum(opens_run) - 1
+        true = np.bincount(line, minlength=len(ordered))
+        opens_run = np.concatenate([[True], (line[1:] != line[:-1]) | (values[1:] != values[:-1])])
+        run = np.cumsum(opens_run[: len(line)]) - 1
         run_sizes = np.bincount(run)
         true_above = np.cumsum(true)[line] - np.cumsum(run_sizes)[run]
-        false = width - missing.sum(axis=1) - true
-        return cls(true, false, line, width - up_to, up_to - below, true_above, run_sizes[run])
+        return cls(true, known - true, line, above, tied, true_above, run_sizes[run], column)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Ranks]) -> Ranks:
+        """The lines of all the parts."""
+        joined = cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+        joined.line = np.repeat(np.arange(len(joined.true)), joined.true)
+        return joined
 
     def summed(self, per_cell: np.ndarray, divisor: np.ndarray | int) -> np.ndarray:
         """Per line; NaN where there is nothing to rank."""
@@ -65,32 +94,55 @@ class Ranks:
         is_last = self.true_above + self.true_tied == self.true[self.line]
         return self.summed(is_last * (self.above + self.tied) / self.true_tied, 1).round() - 1
 
+    def gains(self, k: int, discounted: bool = False) -> np.ndarray:
+        """Per true cell, what it is expected to gain among the first k: 1, or its rank's discount."""
+        total = self._gains_down_to(k, discounted)
+        return (
+            total.take(self.above + self.tied, mode="clip") - total.take(self.above, mode="clip")
+        ) / self.tied
+
+    def _gains_down_to(self, k: int, discounted: bool) -> np.ndarray:
+        depth = min(k, int((self.true + self.false).max()))
+        return np.concatenate(
+            [[0], np.cumsum(1 / np.log2(np.arange(depth) + 2) if discounted else np.ones(depth))]
+        )
+
     def precision_at(self, k: int) -> np.ndarray:
-        return self.summed(np.clip(k - self.above, 0, self.tied) / self.tied, k)
+        return self.summed(self.gains(k), k)
+
+    def recall_at(self, k: int, labels: np.ndarray | None = None) -> np.ndarray:
+        """Of each line's true cells or, with the mask `labels`, of those in its columns."""
+        counted = np.ones(len(self.line)) if labels is None else labels[self.column]
+        return self.summed(self.gains(k) * counted, np.bincount(self.line, counted, len(self.true)))
 
     def ndcg_at(self, k: int) -> np.ndarray:
-        gain_down_to = np.concatenate([[0], np.cumsum(1 / np.log2(np.arange(k) + 2))])
-        gain = gain_down_to.take(self.above + self.tied, mode="clip") - gain_down_to.take(
-            self.above, mode="clip"
-        )
-        return self.summed(gain / self.tied, gain_down_to.take(self.true, mode="clip"))
+        return self.summed(self.gains(k, True), self._gains_down_to(k, True).take(self.true, mode="clip"))
+
+    def weighted_at(self, k: int, weights: np.ndarray, discounted: bool) -> float:
+        """Precision or nDCG with a weight for each column, as a share of the best that the truth allows."""
+        weight, total = weights[self.column], self._gains_down_to(k, discounted)
+        divisor = total.take(self.true, mode="clip") if discounted else k
+        place = np.arange(len(self.line)) - (np.cumsum(self.true) - self.true)[self.line]
+        best_gains = total.take(place + 1, mode="clip") - total.take(place, mode="clip")
+        best = self.summed(weight[np.lexsort((-weight, self.line))] * best_gains, divisor)
+        return mean(self.summed(weight * self.gains(k, discounted), divisor)) / mean(best)
 
 
-def of_rows(truth: np.ndarray, scores: np.ndarray) -> dict[str, float]:
-    def measure(rows: slice) -> dict[str, np.ndarray]:
-        ranks = Ranks.of(truth[rows], scores[rows])
-        at = {f"precision_at_{k}": ranks.precision_at(k) for k in (1, 3, 5)}
-        return {
-            "ranking_loss": ranks.misordered(),
-            "one_error": 1 - at["precision_at_1"],
-            "coverage": ranks.coverage(),
-            "average_precision": ranks.average_precision(),
-            **at,
-            **{f"ndcg_at_{k}": ranks.ndcg_at(k) for k in (3, 5)},
-        }
+def rank_rows(truth: Labels, scores: Scores) -> Ranks:
+    def rank(rows: slice) -> Ranks:
+        if scores.is_sparse:
+            return Ranks.of_kept(truth[rows], scores[rows])
+        return Ranks.of(truth[rows].dense(), scores.values[rows])
 
-    parts = each(measure, blocks(len(truth), CELLS_AT_ONCE // truth.shape[1]))
-    return {key: mean(np.concatenate([part[key] for part in parts])) for key in parts[0]}
+    return Ranks.concatenate(each(rank, blocks(len(truth), CELLS_AT_ONCE // scores.kept)))
+
+
+def kept_but_missing(truth: Labels, scores: Scores) -> np.ndarray:
+    """Which of each row's best scores are those of a missing label."""
+    if scores.labels is None or not truth.missing_cells:
+        return np.zeros(scores.values.shape, bool)
+    found = values_at(truth.values, np.arange(len(truth))[:, None], np.maximum(scores.labels, 0))
+    return np.isnan(found) & (scores.labels >= 0)
 
 
 def areas(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlc.measures.sets import BY_LABEL, Counts, mean, ratio
+from mlc.measures.sets import RATES, Counts, mean, rate, ratio
 
 Found = tuple[dict[str, float], dict[str, np.ndarray]]
 
@@ -27,20 +27,23 @@ def confusion(truth: np.ndarray, predictions: np.ndarray, classes: int) -> np.nd
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def of_classes(table: np.ndarray) -> Found:
+def of_classes(table: np.ndarray, zero_division: float = 0.0) -> Found:
     """From the confusion matrix. As in scikit-learn, a class neither true nor predicted is left out."""
     counts = Counts(table.diagonal(), table.sum(axis=1), table.sum(axis=0), table.sum())
     per_class = {"support": counts.true * 1.0, "predicted": counts.predicted * 1.0}
-    for key, formula in BY_LABEL.items():
-        per_class[key.removesuffix("_macro")] = np.where(
-            counts.true + counts.predicted, formula(counts), np.nan
-        )
+    for name in RATES:
+        per_class[name] = np.where(counts.true + counts.predicted, rate(name, counts, zero_division), np.nan)
     accuracy = float(ratio(table.trace(), table.sum(), np.nan))
     return {"accuracy": accuracy, "f1_macro": mean(per_class["f1"])}, per_class
 
 
 def of_numbers(truth: np.ndarray, predictions: np.ndarray, training_means: np.ndarray | None) -> Found:
     known = (~np.isnan(truth)).sum(axis=0)
+    # Squares of huge targets would overflow. Dividing by a power of two changes no digit.
+    largest = np.fmax(np.fmax.reduce(np.abs(truth)), np.abs(predictions).max(axis=0))
+    scale = np.ldexp(1.0, np.maximum(np.frexp(largest)[1] - 256, 0))
+    truth, predictions = truth / scale, predictions / scale
+    training_means = None if training_means is None else training_means / scale
 
     def average(cells: np.ndarray) -> np.ndarray:
         return ratio(np.nansum(cells, axis=0), known, np.nan)
@@ -51,8 +54,8 @@ def of_numbers(truth: np.ndarray, predictions: np.ndarray, training_means: np.nd
     spread = average((truth - average(truth)) ** 2) * varies
     baseline = np.zeros(len(known)) if training_means is None else average((truth - training_means) ** 2)
     per_target = {
-        "rmse": np.sqrt(error),
-        "mae": average(np.abs(truth - predictions)),
+        "rmse": np.sqrt(error) * scale,
+        "mae": average(np.abs(truth - predictions)) * scale,
         "r2": 1 - ratio(error, spread, np.nan),
         "arrmse": np.sqrt(ratio(error, baseline, np.nan)),
     }

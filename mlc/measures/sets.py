@@ -1,9 +1,13 @@
 """Measures of predicted labelsets, as formulas over the counts of a row, of a label or of all cells."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from mlc.features.labels import Labels
+from mlc.features.matrices import values_at
 
 
 class Counts(NamedTuple):
@@ -22,6 +26,10 @@ class Counts(NamedTuple):
     @property
     def wrong(self) -> Any:
         return self.true + self.predicted - 2 * self.hits
+
+    def defined(self, values: Any) -> np.ndarray:
+        """NaN in place of the values that rest on no known cell."""
+        return np.where(self.known > 0, values, np.nan)
 
     def total(self) -> "Counts":
         return Counts(*(part.sum() for part in self))
@@ -48,28 +56,45 @@ BY_ROW: dict[str, Formula] = {
     "recall_example": lambda c: ratio(c.hits, c.true, c.predicted == 0),
     "f1_example": lambda c: ratio(2 * c.hits, c.true + c.predicted, 1.0),
 }
-_RATES: dict[str, Formula] = {
-    "precision": lambda c: ratio(c.hits, c.predicted),
-    "recall": lambda c: ratio(c.hits, c.true),
-    "f1": lambda c: ratio(2 * c.hits, c.true + c.predicted),
+RATES: dict[str, Callable[[Counts], tuple[Any, Any]]] = {
+    "precision": lambda c: (c.hits, c.predicted),
+    "recall": lambda c: (c.hits, c.true),
+    "f1": lambda c: (2 * c.hits, c.true + c.predicted),
 }
-BY_LABEL = {f"{name}_macro": formula for name, formula in _RATES.items()}
-OVER_CELLS = {f"{name}_micro": formula for name, formula in _RATES.items()}
+
+
+def rate(name: str, counts: Counts, zero_division: float = 0.0) -> np.ndarray:
+    return ratio(*RATES[name](counts), zero_division)
+
+
+BY_LABEL: dict[str, Formula] = {f"{name}_macro": partial(rate, name) for name in RATES}
+OVER_CELLS: dict[str, Formula] = {f"{name}_micro": partial(rate, name) for name in RATES}
 OVER_CELLS["hamming_loss"] = lambda c: ratio(c.wrong, c.known)
 
 
-def of_predictions(
-    truth: np.ndarray, predictions: np.ndarray
-) -> tuple[dict[str, float], dict[str, np.ndarray]]:
-    cells = truth == 1, predictions == 1, ~np.isnan(truth)
-    rows, labels = Counts.along(1, *cells), Counts.along(0, *cells)
+def count(truth: Labels, predictions: Labels) -> tuple[Counts, Counts]:
+    """Per row, and per label."""
+    if not truth.is_sparse and not predictions.is_sparse:
+        masks = truth.values == 1, predictions.values == 1, ~np.isnan(truth.values)
+        return Counts.along(1, *masks), Counts.along(0, *masks)
+    predicted = predictions.cells()
+    found = values_at(truth.values, *predicted)
 
-    def defined(formula: Formula, counts: Counts) -> np.ndarray:
-        return np.where(counts.known > 0, formula(counts), np.nan)
+    def along(axis: int) -> Counts:
+        lines, size = predicted[1 - axis], truth.shape[1 - axis]
+        hits, known_predicted = (
+            np.bincount(lines[kept], minlength=size) for kept in (found == 1, found >= 0)
+        )
+        return Counts(
+            *(1.0 * part for part in (hits, truth.positives(axis), known_predicted, truth.known(axis)))
+        )
 
-    overall = {key: mean(defined(formula, rows)) for key, formula in BY_ROW.items()}
-    overall |= {key: mean(defined(formula, labels)) for key, formula in BY_LABEL.items()}
-    overall |= {key: float(defined(formula, labels.total())) for key, formula in OVER_CELLS.items()}
-    per_label = {"support": labels.true, "predicted": labels.predicted}
-    per_label["accuracy"] = 1 - defined(OVER_CELLS["hamming_loss"], labels)
-    return overall, per_label | {name: defined(formula, labels) for name, formula in _RATES.items()}
+    return along(1), along(0)
+
+
+def label_figures(labels: Counts, zero_division: float = 0.0) -> dict[str, np.ndarray]:
+    """The table by label. It holds its counts, so that the tables of folds can be pooled."""
+    rates = {name: labels.defined(rate(name, labels, zero_division)) for name in RATES}
+    accuracy = 1 - labels.defined(OVER_CELLS["hamming_loss"](labels))
+    figures = {"support": labels.true, "predicted": labels.predicted, "accuracy": accuracy, **rates}
+    return figures | {"hits": labels.hits, "known": labels.known}

@@ -1,78 +1,117 @@
-"""Every measure: its key, its printed name, its direction and what it applies to."""
+"""What a measure is, and the table of those that are registered."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
 
 from mlc.errors import MlcError, suggest
-from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS
+from mlc.measures.sets import Formula
+from mlc.measures.statistics import Statistics
+
+# What a measure is computed from. The four in the middle need scores.
+PREDICTIONS = "predictions"
+PROBABILITIES, ROW_RANKS, LABEL_RANKS, CELL_RANKS = "probabilities", "row ranks", "label ranks", "cell ranks"
+COUNTS, CLOCK = "counts", "clock"
+
+# What a count measure is averaged over.
+EXAMPLE, MACRO, MICRO = "example", "macro", "micro"
+
+# The decision that serves a measure best, given true probabilities.
+LIKELY_LABELS, LIKELIEST_SET, HALF_BEST_F1 = "each likely label", "the likeliest labelset", "half the best F1"
 
 
 @dataclass(frozen=True)
 class Measure:
-    """`higher_is_better` is None for a figure that only describes. `basis` says what it is computed from."""
+    """`higher_is_better` is None for a figure that only describes. `basis` says what it is computed from.
+
+    `function` gives its value, or NaN. `per_label` gives the columns that it adds to the table by label.
+    `depth` is how many of a row's best scores it needs, if not all. A measure of counts also has the
+    `formula` that it takes the `average` of, by which a threshold can be chosen for each label.
+    """
 
     key: str
     label: str
     higher_is_better: bool | None
     tasks: tuple[str, ...]
     basis: str
+    function: Callable[..., float] | None = field(default=None, compare=False, repr=False)
+    per_label: Callable[[Statistics], dict[str, np.ndarray]] | None = field(
+        default=None, compare=False, repr=False
+    )
+    depth: int | None = None
+    formula: Formula | None = field(default=None, compare=False, repr=False)
+    average: str | None = None
+    best_decision: str | None = None
 
     @property
     def sign(self) -> int:
         """Times a value, this gives a figure to maximise."""
         return 1 if self.higher_is_better else -1
 
+    @property
+    def needs_predictions(self) -> bool:
+        return self.basis == PREDICTIONS
 
-def _measure(key: str, better: bool | None, basis: str, *tasks: str, label: str = "") -> Measure:
-    return Measure(key, label or key.capitalize(), better, tasks or (MULTILABEL,), basis)
+    @property
+    def needs_scores(self) -> bool:
+        return self.basis in (PROBABILITIES, ROW_RANKS, LABEL_RANKS, CELL_RANKS)
 
+    @property
+    def is_time(self) -> bool:
+        return self.basis == CLOCK
 
-_ALL = [
-    _measure("accuracy", True, "predictions", MULTILABEL, MULTICLASS),
-    _measure("hamming_score", True, "predictions", MULTITARGET, label="H_score"),
-    _measure("hamming_loss", False, "predictions", MULTILABEL, MULTITARGET, label="H_loss"),
-    _measure("zero_one_loss", False, "predictions", MULTILABEL, MULTITARGET, label="ZeroOne_loss"),
-    _measure("exact_match", True, "predictions", MULTILABEL, MULTITARGET),
-    _measure("precision_micro", True, "predictions"),
-    _measure("recall_micro", True, "predictions"),
-    _measure("f1_micro", True, "predictions"),
-    _measure("precision_macro", True, "predictions"),
-    _measure("recall_macro", True, "predictions"),
-    _measure("f1_macro", True, "predictions", MULTILABEL, MULTICLASS),
-    _measure("precision_example", True, "predictions"),
-    _measure("recall_example", True, "predictions"),
-    _measure("f1_example", True, "predictions"),
-    _measure("log_loss", False, "probabilities", MULTILABEL, MULTICLASS),
-    _measure("ranking_loss", False, "row ranks"),
-    _measure("one_error", False, "row ranks"),
-    _measure("coverage", False, "row ranks"),
-    _measure("average_precision", True, "row ranks"),
-    _measure("auroc_macro", True, "label ranks", label="AUROC_macro"),
-    _measure("auprc_macro", True, "label ranks", label="AUPRC_macro"),
-    _measure("auroc_micro", True, "cell ranks", label="AUROC_micro"),
-    _measure("auprc_micro", True, "cell ranks", label="AUPRC_micro"),
-    *(_measure(f"precision_at_{k}", True, "row ranks") for k in (1, 3, 5)),
-    *(_measure(f"ndcg_at_{k}", True, "row ranks", label=f"nDCG_at_{k}") for k in (3, 5)),
-    _measure("rmse", False, "predictions", REGRESSION, label="RMSE"),
-    _measure("mae", False, "predictions", REGRESSION, label="MAE"),
-    _measure("r2", True, "predictions", REGRESSION),
-    _measure("arrmse", False, "predictions", REGRESSION, label="aRRMSE"),
-    *(_measure(f"lcard_{of}", None, "counts", label=f"LCard_{of}") for of in ("train", "pred", "real")),
-    *(_measure(f"{stage}_time", False, "clock", *TASKS) for stage in ("build", "test", "total")),
-]
-MEASURES = {measure.key: measure for measure in _ALL}
-_SPELLINGS = {name.lower(): measure for measure in _ALL for name in (measure.key, measure.label)}
+    def at(self, k: int) -> "Measure":
+        """Of a measure with a K in its key, the one for this k."""
+        assert self.function is not None
+        key, label = (name.replace("_K", f"_{k}") for name in (self.key, self.label))
+        return replace(self, key=key, label=label, function=partial(self.function, k=k), depth=k)
+
+    def __reduce__(self) -> tuple[Callable[[str], "Measure"], tuple[str]]:
+        return find_measure, (self.key,)  # its functions cannot be pickled
 
 
-def measures_of(task: str) -> list[Measure]:
-    return [measure for measure in _ALL if task in measure.tasks]
+MEASURES: dict[str, Measure] = {}
+_AT_K: dict[str, Measure] = {}
+
+
+def register_measure(measure: Measure, usual: Iterable[int] = ()) -> None:
+    """Every run reports the measure from now on, in the order of registration.
+
+    A key such as `recall_at_K` stands for any K, which its function takes as `k`. Runs report the `usual`.
+    """
+    if "_K" in measure.key:
+        _AT_K[measure.key.lower()] = measure
+    for each in map(measure.at, usual) if "_K" in measure.key else [measure]:
+        MEASURES[each.key] = each
+
+
+def measures_of(task: str, also: Iterable[str] = ()) -> list[Measure]:
+    """Those that every run reports, and then the others among the names `also`."""
+    usual = [measure for measure in MEASURES.values() if task in measure.tasks]
+    return list(dict.fromkeys([*usual, *(find_measure(name, task) for name in also)]))
 
 
 def find_measure(name: str, task: str | None = None) -> Measure:
-    """By key or printed name, in any letter case."""
-    known = [measure.key for measure in (measures_of(task) if task else _ALL)]
-    measure = _SPELLINGS.get(name.strip().lower().replace("-", "_").replace(" ", "_"))
+    """By key or printed name, in any letter case. `precision@10` is `precision_at_10`."""
+    measure = MEASURES.get(name) or _spelt(re.sub("[- ]", "_", name.strip().lower()).replace("@", "_at_"))
+    if measure is not None and task in (None, *measure.tasks):
+        return measure
+    usual = [each for each in MEASURES.values() if task in (None, *each.tasks)]
+    any_k = [each for each in _AT_K.values() if task in (None, *each.tasks)]
+    known = ", ".join(each.key for each in usual + any_k if each.key.partition("_at_")[2][:1] in ("", "K"))
     if measure is None:
-        raise MlcError(f"Unknown measure {name!r}.{suggest(name, known)} There are: {', '.join(known)}.")
-    if measure.key not in known:
-        raise MlcError(f"{measure.key} is no measure of the task {task}, which has: {', '.join(known)}.")
-    return measure
+        hint = suggest(name, [each.key for each in usual])
+        raise MlcError(f"Unknown measure {name!r}.{hint} There are: {known}.")
+    raise MlcError(f"{measure.key} is no measure of the task {task}, which has: {known}.")
+
+
+def _spelt(name: str) -> Measure | None:
+    for measure in MEASURES.values():
+        if name in (measure.key, measure.label.lower()):
+            return measure
+    number = re.search(r"(?<=_at_)[1-9][0-9]{0,8}", name)
+    family = number and _AT_K.get(f"{name[: number.start()]}k{name[number.end() :]}")
+    return family.at(int(number[0])) if family and number else None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlc.core import Estimator
+from mlc.features.scores import check_finite
 from mlc.features.targets import MULTILABEL
 from mlc.measures import cardinality, frequencies
 from mlc.meka.classes.base import MekaClass, meka_scores
@@ -52,11 +53,12 @@ def tested(
     start = time.perf_counter()
     X = model.prepare(test.data())
     by_value = is_multi_target(method, model.targets_.task)
-    scores = method.decide(X)[1] if by_value else meka_scores(method, X)
+    scores, values = method.decide(X) if by_value else (meka_scores(method, X),) * 2
+    check_finite(scores)
     test_time = time.perf_counter() - start
-    cut = None if by_value else cut_for(threshold, scores, *_training_shares(model, train))
+    cut = None if by_value else cut_for(threshold, values, *_training_shares(model, train))
     info = method.additional_info() if isinstance(method, MekaClass) else ""
-    return Trial(train, test, scores, cut, info, build_time, test_time)
+    return Trial(train, test, values, cut, info, build_time, test_time)
 
 
 def method_of(model: Estimator) -> Estimator:

@@ -10,6 +10,7 @@ import importlib
 from functools import cache
 
 from mlc.registry import ENTRIES, SAVED_CLASSES
+from mlc.thresholds import STRATEGIES
 
 _PARTS = {
     "Attribute": "mlc.features.attribute.Attribute",
@@ -18,7 +19,6 @@ _PARTS = {
     "Outputs": "mlc.core.outputs.Outputs",
     "Preparation": "mlc.features.preparation.Preparation",
     "Schema": "mlc.data.dataset.Schema",
-    "Strategy": "mlc.thresholds.strategy.Strategy",
     "Targets": "mlc.features.targets.Targets",
     "Thresholded": "mlc.thresholds.thresholded.Thresholded",
     "Vocabulary": "mlc.features.text.Vocabulary",
@@ -60,7 +60,8 @@ _PARTS = {
     "Recipe": "mlc.core.recipe.Recipe",
     "Wrapped": "mlc.core.foreign.wrapped.Wrapped",
 }
-CLASSES = {**ENTRIES, **SAVED_CLASSES, **_PARTS}
+_STRATEGIES = {f"threshold.{name}": f"{kind.__module__}.{kind.__name__}" for name, kind in STRATEGIES.items()}
+CLASSES = {**ENTRIES, **SAVED_CLASSES, **_STRATEGIES, **_PARTS}
 
 _NAMES = {path: name for name, path in CLASSES.items()}
 

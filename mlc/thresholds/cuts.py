@@ -1,15 +1,27 @@
 """Choosing where to cut scores. A cut lies midway between the two scores that it parts."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
+from mlc.features.labels import Labels, as_labels
+from mlc.features.matrices import row_values
+from mlc.features.scores import Scores, as_scores
 from mlc.features.targets import Targets
-from mlc.measures import MEASURES, measure_one
-from mlc.measures.sets import BY_LABEL, BY_ROW, OVER_CELLS, Counts
+from mlc.measures import find_measure, frequencies, measure_one
+from mlc.measures.sets import Counts, count, rate
+from mlc.measures.table import EXAMPLE, MACRO
 from mlc.thresholds.strategy import FLOOR
 
 # Nearest to 0.5 first, which so wins a tie.
 GRID = (0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.2, 0.9, 0.1)
 SWEEPS = 3
+# What a label's own cut must reach on held-out rows. With less it is fitted to noise, and the final model,
+# whose scores all lie a little higher or lower, may put the label on every row.
+LEAST_HITS = 3
+LEAST_F1 = 0.1
 
 
 def between(lowest_in: float | None, highest_out: float | None) -> float:
@@ -35,12 +47,20 @@ def proportional(scores: np.ndarray, wanted: float) -> float:
     return between(edge, under.max() if len(under) else None)
 
 
-def pcut(name: str, scores: np.ndarray, frequencies: np.ndarray) -> float | np.ndarray:
-    """'pcut1' matches the training rows' cardinality, and 'pcutl' each label's frequency."""
+def match_cardinality(scores: Scores, frequencies: np.ndarray) -> float:
+    return proportional(scores.values, (frequencies * len(scores)).sum())
+
+
+def match_frequencies(scores: Scores, frequencies: np.ndarray) -> np.ndarray:
     wanted = frequencies * len(scores)
-    if name == "pcut1":
-        return proportional(scores, wanted.sum())
-    return np.array([proportional(column, count) for column, count in zip(scores.T, wanted, strict=True)])
+    return np.array(
+        [proportional(values, wanted[label]) for label, (_, values) in enumerate(_columns(scores))]
+    )
+
+
+def pcut(name: str, scores: np.ndarray, frequencies: np.ndarray) -> float | np.ndarray:
+    """The two above, as 0.1 offered them."""
+    return (match_cardinality if name == "pcut1" else match_frequencies)(as_scores(scores), frequencies)
 
 
 def top(scores: np.ndarray, k: int, frequencies: np.ndarray) -> np.ndarray:
@@ -52,51 +72,110 @@ def top(scores: np.ndarray, k: int, frequencies: np.ndarray) -> np.ndarray:
     return predictions
 
 
-def best_of_grid(key: str, targets: Targets, truth: np.ndarray, scores: np.ndarray) -> float:
-    return max(GRID, key=lambda cut: MEASURES[key].sign * measure_one(key, targets, truth, scores >= cut))
+def top_of_kept(scores: Scores, k: int, frequencies: np.ndarray) -> Labels:
+    """`top`, where a row with too few scores is filled with the most frequent labels, which score 0."""
+    assert scores.labels is not None
+    by_frequency = np.argsort(-frequencies, kind="stable")
+    unscored = (scores.labels < 0) | ((scores.values == 0) & (scores.values.min() == 0))
+    kept = np.where(unscored, -1, scores.labels)
+    fillers = np.column_stack(
+        [np.where((kept == label).any(axis=1), -1, label) for label in by_frequency[:k]]
+    )
+    labels = np.hstack([kept, fillers])
+    values = np.hstack([np.where(unscored, -np.inf, scores.values), np.full(fillers.shape, -np.inf)])
+    order = np.lexsort((by_frequency.argsort()[labels], -values, labels < 0))[:, :k]
+    best = np.take_along_axis(labels, order, axis=1)
+    return Labels.of_cells(np.repeat(np.arange(len(best)), best.shape[1]), best.ravel(), scores.shape)
 
 
-def best_per_label(key: str, truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Each label's best cut, the others held; repeated if under this measure labels bear on each other."""
-    cuts = np.full(truth.shape[1], 0.5)
-    true, known = truth == 1, ~np.isnan(truth)
-    cells = true, scores >= cuts, known
-    rows, total = Counts.along(1, *cells), Counts.along(0, *cells).total()
-    labels = np.flatnonzero(true.any(axis=0))
-    for label in np.tile(labels, 1 if key in (*BY_LABEL, "hamming_loss") else SWEEPS):
-        column = scores[:, label]
-        order = np.flatnonzero(known[:, label] & (column >= FLOOR))
-        order = order[np.argsort(-column[order], kind="stable")]
-        ordered, hits = column[order], true[order, label]
-        rows, total = _counted(rows, total, order[ordered >= cuts[label]], true[:, label], -1)
+def best_of_grid(
+    key: str, targets: Targets, truth: Labels | np.ndarray, scores: Scores | np.ndarray
+) -> float:
+    sign, scored, means = find_measure(key).sign, as_scores(scores), frequencies(truth)
 
-        # The measure, up to a constant, if the best 0, 1, 2, ... rows get the label.
-        passed, found = np.arange(len(order) + 1), np.concatenate([[0], np.cumsum(hits)])
-        if key in BY_ROW:
-            off = Counts(*(part[order] for part in rows))
-            on = off._replace(hits=off.hits + hits, predicted=off.predicted + 1)
-            values = np.concatenate([[0], np.cumsum(BY_ROW[key](on) - BY_ROW[key](off))])
-        elif key in BY_LABEL:
-            values = BY_LABEL[key](Counts(found, true[:, label].sum(), passed, known[:, label].sum()))
-        else:
-            values = OVER_CELLS[key](
-                total._replace(hits=total.hits + found, predicted=total.predicted + passed)
+    def merit(cut: float) -> float:
+        return sign * measure_one(key, targets, truth, scored.at_least(cut), None, means, len(truth))
+
+    return max(GRID, key=merit)
+
+
+def supported(cuts: np.ndarray, truth: Labels, scores: Scores, fallback: float) -> np.ndarray:
+    """A label's cut is at least `fallback`, unless these rows support it."""
+    return np.where(_supports(count(truth, scores.at_least(cuts))[1]), cuts, np.maximum(cuts, fallback))
+
+
+def best_per_label(
+    key: str, truth: Labels | np.ndarray, scores: Scores | np.ndarray, fallback: float = FLOOR
+) -> np.ndarray:
+    """Each label's best cut, the others held; repeated if under this measure labels bear on each other.
+
+    A label's cut is at least `fallback`, unless these rows support it.
+    """
+    measure, truth, scores = find_measure(key), as_labels(truth), as_scores(scores)
+    formula: Any = measure.formula
+    rows, labels = count(truth, scores.at_least(0.5))
+    cuts, total = np.where(labels.true > 0, 0.5, max(0.5, fallback)), labels.total()
+    for _ in range(1 if measure.average == MACRO else SWEEPS):
+        before = cuts.copy()
+        for label, order, ordered, hits in _rankings(truth, scores):
+            on = ordered >= cuts[label]
+            total = _add(rows, total, order[on], hits[on], -1)
+
+            # The measure, up to a constant, if the best 0, 1, 2, ... rows get the label.
+            passed, found = np.arange(len(order) + 1), np.concatenate([[0], np.cumsum(hits)])
+            own = Counts(found, labels.true[label], passed, labels.known[label])
+            if measure.average == EXAMPLE:
+                off = Counts(*(part[order] for part in rows))
+                given = off._replace(hits=off.hits + hits, predicted=off.predicted + 1)
+                values = np.concatenate([[0], np.cumsum(formula(given) - formula(off))])
+            elif measure.average == MACRO:
+                values = formula(own)
+            else:
+                values = formula(total._replace(hits=total.hits + found, predicted=total.predicted + passed))
+            values = measure.sign * values
+            values[1:-1][ordered[1:] == ordered[:-1]] = -np.inf
+            best = int(values.argmax())
+            cut = between(ordered[best - 1] if best else None, ordered[best] if best < len(order) else None)
+            cuts[label] = (
+                cut if _supports(own._replace(hits=found[best], predicted=best)) else max(cut, fallback)
             )
-        values = MEASURES[key].sign * values
-        values[1:-1][ordered[1:] == ordered[:-1]] = -np.inf
-        count = int(values.argmax())
-        cuts[label] = between(
-            ordered[count - 1] if count else None, ordered[count] if count < len(order) else None
-        )
-        rows, total = _counted(rows, total, order[:count], true[:, label], 1)
+
+            on = ordered >= cuts[label]
+            total = _add(rows, total, order[on], hits[on], 1)
+        if np.array_equal(cuts, before):
+            break
     return cuts
 
 
-def _counted(
-    rows: Counts, total: Counts, passing: np.ndarray, true: np.ndarray, step: int
-) -> tuple[Counts, Counts]:
-    """With one label's predictions on the rows `passing` added, or taken away."""
-    rows.hits[passing] += step * true[passing]
+def _supports(counts: Counts) -> np.ndarray:
+    return (counts.hits >= LEAST_HITS) & (rate("f1", counts) >= LEAST_F1)
+
+
+def _add(rows: Counts, total: Counts, passing: np.ndarray, hits: np.ndarray, step: int) -> Counts:
+    """Add one label's predictions on `passing` to `rows`, or take them away. Returns the new total."""
+    rows.hits[passing] += step * hits
     rows.predicted[passing] += step
-    hits, predicted = total.hits + step * true[passing].sum(), total.predicted + step * len(passing)
-    return rows, total._replace(hits=hits, predicted=predicted)
+    return total._replace(
+        hits=total.hits + step * hits.sum(), predicted=total.predicted + step * len(passing)
+    )
+
+
+def _columns(scores: Scores) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Per label: the rows that have a score for it, and those scores."""
+    if not scores.is_sparse:
+        rows = np.arange(len(scores))
+        return ((rows, column) for column in scores.values.T)
+    kept = scores.sparse().tocsc()
+    return ((kept.indices[start:end], kept.data[start:end]) for start, end in pairwise(kept.indptr))
+
+
+def _rankings(truth: Labels, scores: Scores) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+    """Per label with a true row: the known rows that a cut may pass, best first; their scores and truth."""
+    by_label = truth.values.T.tocsr() if truth.is_sparse else truth.values.T
+    positives = truth.positives()
+    for label, (rows, values) in enumerate(_columns(scores)):
+        if positives[label]:
+            true = row_values(by_label, label, rows)
+            order = np.flatnonzero(~np.isnan(true) & (values >= FLOOR))
+            order = order[np.argsort(-values[order], kind="stable")]
+            yield label, rows[order], values[order], true[order] == 1

@@ -1,93 +1,115 @@
-"""What `--threshold` may say."""
+"""What a threshold strategy is, and the table of those that `--threshold` may name."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from mlc.errors import MlcError, suggest
+from mlc.features.labels import Labels
+from mlc.features.scores import Scores
 from mlc.features.targets import MULTILABEL, Targets
-from mlc.measures import find_measure, measures_of
 
 # No threshold is lower, so a score of 0 is never a prediction.
 FLOOR = 1e-5
-_NAMES = ("pcut1", "pcutl", "validate", "scut", "top", "oof", "own")
+
+Cut = float | np.ndarray | None  # one threshold, one per label, or none
+Kind = TypeVar("Kind", bound="type[Strategy]")
+
+STRATEGIES: dict[str, type[Strategy]] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Labelled rows, scored by a model that has not seen them, and the training rows' label frequencies."""
+
+    targets: Targets
+    truth: Labels
+    scores: Scores
+    frequencies: np.ndarray
 
 
 @dataclass(frozen=True)
 class Strategy:
-    """`name` is 'fixed' or as written. `option` is the numbers, the measure, K, or the pcut under `oof`."""
+    """A way from scores to labels. `Strategy(name, option)` makes the class that is registered as `name`.
+
+    A subclass writes `fit` if labelled rows settle its thresholds, and `apply` if it does more than compare
+    scores with them. Neither sees a model, so stored scores can be cut again.
+    """
 
     name: str
     option: Any = None
 
+    keyword: ClassVar[str]
+    usage: ClassVar[str]  # as help and errors list it
+    uses_scores: ClassVar[bool] = True  # else the method decides
+    needs_held_out: ClassVar[bool] = False
+    looks_at_batch: ClassVar[bool] = False  # a row's labels depend on the rows that are labelled with it
+    assumes_scale: ClassVar[bool] = False  # it suits no method whose scores only rank
+
+    def __new__(cls, name: str = "", option: Any = None) -> Strategy:
+        return super().__new__(STRATEGIES.get(name, cls) if cls is Strategy else cls)
+
     def __str__(self) -> str:
-        if self.name == "fixed":
-            return ",".join(map(repr, self.option))
-        return (
-            self.name
-            if self.option is None or self == Strategy("oof", "pcut1")
-            else f"{self.name}:{self.option}"
-        )
+        return self.name if self.option is None else f"{self.name}:{self.option}"
+
+    @classmethod
+    def parse(cls, option: str) -> Strategy | None:
+        """From what follows the colon; None if that is no option of this strategy."""
+        return None if option else cls(cls.keyword)
 
     @property
-    def looks_at_batch(self) -> bool:
-        """Whether a row's labels depend on the rows that are labelled with it."""
-        return self.name in ("pcut1", "pcutl")
+    def needs_training_rows(self) -> bool:
+        return self.needs_held_out or self.looks_at_batch
 
-    def check(self, targets: Targets) -> None:
-        if targets.task != MULTILABEL and self.name != "own":
+    def check(self, targets: Targets, top: int | None = None) -> None:
+        """Refuse what cannot work on these labels, or on each row's `top` scores."""
+        if self.uses_scores and targets.task != MULTILABEL:
             raise MlcError(f"The task {targets.task} has no thresholds. Leave out --threshold, or give own.")
-        if self.name == "fixed" and len(self.option) not in (1, len(targets)):
-            count = len(targets)
-            raise MlcError(
-                f"--threshold has {len(self.option)} numbers. Give one, or one per label: {count}."
-            )
-        if self.name == "top" and self.option > len(targets):
-            raise MlcError(f"--threshold {self} asks for more labels than the {len(targets)} that there are.")
+
+    def fit(self, held_out: Any) -> Cut:
+        """The thresholds that are settled before any test row. It gets a `HeldOut` if it needs one."""
+        return None
+
+    def apply(self, scores: Scores, frequencies: np.ndarray, thresholds: Any) -> tuple[Labels, Cut]:
+        """The predictions, and the thresholds that made them. `thresholds` are those from `fit`."""
+        return scores.at_least(thresholds), thresholds
+
+    def cut(
+        self, scores: Scores, frequencies: np.ndarray, held_out: HeldOut | None = None
+    ) -> tuple[Labels, Cut]:
+        """`fit`, then `apply`."""
+        return self.apply(scores, frequencies, self.fit(held_out))
+
+    def for_saving(self) -> Strategy:
+        """The like strategy that does not look at the batch."""
+        return self
+
+    def for_tuning(self, targets: Targets) -> Strategy:
+        """The like strategy that needs no held-out rows, and so no folds inside a search's folds."""
+        return Strategy("pcut1") if self.needs_held_out else self
+
+
+def register_strategy(kind: Kind) -> Kind:
+    STRATEGIES[kind.keyword] = kind
+    return kind
+
+
+def threshold_usage() -> str:
+    *others, last = (kind.usage for kind in STRATEGIES.values())
+    return f"{', '.join(others)} or {last}"
 
 
 def parse_threshold(value: Any) -> Strategy:
     """From a strategy's name, a number, several numbers, or those as text."""
     if isinstance(value, Strategy):
         return value
-    if not isinstance(value, str) or not value.strip()[:1].isalpha():
-        return _fixed(value)
-    name, colon, option = (part.strip() for part in value.lower().partition(":"))
-    if name in ("pcut1", "pcutl", "own") and not colon:
-        return Strategy(name)
-    if name == "oof" and option in ("", "pcut1", "pcutl"):
-        return Strategy(name, option or "pcut1")
-    if name == "top" and option.isdecimal() and int(option) > 0:
-        return Strategy(name, int(option))
-    if name == "validate":
-        return Strategy(name, _measure(option or "accuracy"))
-    if name == "scut":
-        return Strategy(name, _measure("f1_macro" if option in ("", "f1") else option))
-    raise _unknown(value, "" if name in _NAMES else suggest(name, _NAMES))
-
-
-def _fixed(value: Any) -> Strategy:
-    try:
-        parts = value.strip("[]() ").split(",") if isinstance(value, str) else np.ravel(value).tolist()
-        numbers = [float(part) for part in parts]
-    except (TypeError, ValueError):
-        raise _unknown(value) from None
-    if not numbers or isinstance(value, bool) or not all(0 <= number <= 1 for number in numbers):
-        raise MlcError(f"A threshold must be from 0 to 1, as scores are, not {value!r}.")
-    return Strategy("fixed", tuple(max(number, FLOOR) for number in numbers))
-
-
-def _measure(name: str) -> str:
-    measure = find_measure(name, MULTILABEL)
-    if measure.basis != "predictions":
-        usable = ", ".join(each.key for each in measures_of(MULTILABEL) if each.basis == "predictions")
-        raise MlcError(f"A threshold cannot be chosen by {measure.key}. It can by: {usable}.")
-    return measure.key
-
-
-def _unknown(value: Any, hint: str = "") -> MlcError:
-    return MlcError(
-        f"Unknown threshold {value!r}.{hint} Give a number, one per label (0.3,0.5,...), pcut1, pcutl, "
-        "validate[:MEASURE], scut[:MEASURE], top:K, oof[:pcutl] or own."
-    )
+    name, option = "fixed", value
+    if isinstance(value, str) and value.strip()[:1].isalpha():
+        name, _, option = (part.strip() for part in value.lower().partition(":"))
+    if name in STRATEGIES and (strategy := STRATEGIES[name].parse(option)):
+        return strategy
+    hint = "" if name in STRATEGIES else suggest(name, STRATEGIES)
+    raise MlcError(f"Unknown threshold {value!r}.{hint} Give {threshold_usage()}.")

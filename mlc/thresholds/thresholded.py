@@ -1,22 +1,27 @@
 """A method together with its threshold."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, Shape, as_method, slot
-from mlc.core.folds import out_of_fold
-from mlc.errors import notify
+from mlc.core import Estimator, Problem, Shape, as_method, param, slot
+from mlc.core.estimator import SCORES_AT_ONCE
+from mlc.core.folds import inner_folds, out_of_fold
+from mlc.core.parameters import NONE, whole
+from mlc.errors import MlcError, notify
 from mlc.features import Prepared
-from mlc.features.targets import MULTILABEL, TASKS
+from mlc.features.labels import Labels
+from mlc.features.scores import Scores, as_scores
+from mlc.features.targets import MULTILABEL, TASKS, Targets
+from mlc.limits import DENSE_SIZE, MB
 from mlc.measures import frequencies
-from mlc.thresholds import cuts
-from mlc.thresholds.strategy import Strategy, parse_threshold
+from mlc.parallel import blocks, each
+from mlc.thresholds.strategy import Cut, HeldOut, Strategy, parse_threshold
 
 INNER_FOLDS = 5
-
-Cut = float | np.ndarray | None
+MANY_LABELS, USUAL_TOP = 10_000, 100
 
 
 class Thresholded(Estimator):
@@ -26,9 +31,13 @@ class Thresholded(Estimator):
     """
 
     tasks: ClassVar[tuple[str, ...]] = TASKS
+    takes_sparse_labels: ClassVar[bool] = True
 
     method: Any = slot("method", "gives the scores")
     threshold: Any = None
+    top: int | None = param(
+        None, whole(1) | NONE, "scores kept for each row; by default all, or 100 past 10,000 labels"
+    )
 
     def check(self) -> None:
         super().check()
@@ -42,70 +51,124 @@ class Thresholded(Estimator):
             as_method(self.method, task).default_threshold if task == MULTILABEL else "own"
         )
 
+    def kept_scores(self, targets: Targets) -> int | None:
+        """How many of each row's scores are kept; None for all."""
+        if targets.task == MULTILABEL:
+            return self.top or (USUAL_TOP if len(targets) > MANY_LABELS else None)
+        if self.top is not None:
+            raise MlcError(
+                f"--top keeps the best of many labels, and the task is {targets.task}. Leave it out."
+            )
+        return None
+
     def unwrapped(self) -> Any:
         return self.method
 
     @classmethod
     def around(cls, fitted: Estimator, threshold: Any) -> Self:
-        """A fitted model under another threshold, of those that need no inner folds."""
+        """A fitted model under another threshold, of those that need no held-out rows."""
         method = fitted.method_ if isinstance(fitted, Thresholded) else fitted
         model = cls(replace(method), threshold)
-        vars(model).update({name: held for name, held in vars(fitted).items() if name.endswith("_")})
+        model.top_ = model.kept_scores(fitted.targets_)
+        for name, held in vars(fitted).items():
+            if name.endswith("_"):
+                setattr(model, name, held)
         model.method_, model.strategy_ = method, model.strategy(fitted.targets_.task)
-        model.strategy_.check(fitted.targets_)
-        model.thresholds_ = np.squeeze(model.strategy_.option) if model.strategy_.name == "fixed" else None
+        model.strategy_.check(fitted.targets_, model.top_)
+        model.thresholds_ = None if model.strategy_.needs_held_out else model.strategy_.fit(None)
         return model
 
     def count_models(self, shape: Shape) -> int:
         task = shape.targets.task
         strategy = self.strategy(task)
-        strategy.check(shape.targets)
-        if strategy.name in ("fixed", "own") and (
-            ranker := next((m for m in self.walk(task) if m.ranks_only), None)
-        ):
+        strategy.check(shape.targets, top := self.kept_scores(shape.targets))
+        if strategy.needs_held_out and top is None:
+            _check_all_scores(shape.rows, shape.targets)
+        if strategy.assumes_scale and (ranker := next((m for m in self.walk(task) if m.ranks_only), None)):
             notify(
                 f"{ranker.name} only ranks labels, so 0.5 is no cut for it. Try --threshold pcut1 or top:K."
             )
         return super().count_models(shape)
 
     def _learn(self, problem: Problem) -> None:
-        self.strategy_ = self.strategy(problem.task)
-        self.frequencies_ = frequencies(problem.Y)
+        self.strategy_, self.top_ = self.strategy(problem.task), self.kept_scores(problem.targets)
+        self.frequencies_ = frequencies(problem.truth)
         self.method_ = self._fit_method(problem)
-        self.thresholds_ = self._fix(problem)
+        self.thresholds_ = self.strategy_.fit(
+            self._held_out(problem) if self.strategy_.needs_held_out else None
+        )
 
     def _fit_method(self, problem: Problem) -> Estimator:
         return as_method(self.method, problem.task).learn(replace(problem, threshold=self.strategy_))
 
-    def _fix(self, problem: Problem) -> Cut:
-        """The thresholds, if the training rows settle them."""
-        name, option = self.strategy_.name, self.strategy_.option
-        if name == "fixed":
-            return option[0] if len(option) == 1 else np.array(option)
-        if name not in ("oof", "validate", "scut"):
-            return None
-        scores = out_of_fold(self._fit_method, problem, INNER_FOLDS)
-        if name == "oof":
-            return cuts.pcut(option, scores, self.frequencies_)
-        if name == "validate":
-            return cuts.best_of_grid(option, problem.targets, problem.Y, scores)
-        return cuts.best_per_label(option, problem.Y, scores)
+    def _held_out(self, problem: Problem) -> HeldOut:
+        """The training rows, each scored by a model of the other inner folds."""
+        top = self.top_
+        if top is None or not (folds := inner_folds(problem, INNER_FOLDS)):
+            scores = as_scores(out_of_fold(self._fit_method, problem, INNER_FOLDS))
+            return HeldOut(problem.targets, problem.truth, scores, self.frequencies_)
+        parts = each(
+            lambda fold: self._fit_method(problem.rows(fold[0])).best_scores(problem.X.take(fold[1]), top),
+            folds,
+        )
+        truth = problem.truth[np.concatenate([test for _, test in folds])]
+        return HeldOut(problem.targets, truth, Scores.concatenate(parts), self.frequencies_)
 
     def scores(self, X: Prepared) -> np.ndarray:
-        return self.method_.scores(X)
+        return self.method_.scores(X) if self.top_ is None else self.best_scores(X, self.top_).dense()
+
+    def best_scores(self, X: Prepared, k: int) -> Scores:
+        return self.method_.best_scores(X, k)
 
     def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         return self.cut(X)[:2]
 
     def cut(self, X: Prepared) -> tuple[np.ndarray, np.ndarray, Cut]:
-        """The scores, the predictions, and the threshold that made them, if one did."""
-        if self.strategy_.name == "own":
-            return *self.method_.decide(X), None
-        scores = self.scores(X)
-        if self.strategy_.name == "top":
-            return scores, cuts.top(scores, self.strategy_.option, self.frequencies_), None
-        at = self._batch_cut(scores) if self.strategy_.looks_at_batch else self.thresholds_
-        return scores, (scores >= at).view(np.int8), at
+        """`label`, in arrays."""
+        scores, predictions, at = self.label(X)
+        return scores.dense(), predictions.dense(), at
 
-    def _batch_cut(self, scores: np.ndarray) -> Cut:
-        return cuts.pcut(self.strategy_.name, scores, self.frequencies_)
+    def label(self, X: Prepared) -> tuple[Scores, Labels, Cut]:
+        """The scores, the predictions, and the threshold that made them, if one did."""
+        if self.top_ is None:
+            _check_all_scores(len(X), self.targets_)
+        if not self.strategy_.uses_scores:
+            return *_own_decisions(self.method_, X, self.top_), None
+        scores = as_scores(self.scores(X)) if self.top_ is None else self.best_scores(X, self.top_)
+        means = self.frequencies_ if hasattr(self, "frequencies_") else np.zeros(len(self.targets_))
+        return scores, *self.strategy_.apply(scores, means, self.thresholds_)
+
+
+def as_thresholded(fitted: Estimator, top: int | None = None) -> Thresholded:
+    """A model that was fitted without a threshold decides by itself. `top` takes the place of its own."""
+    model = fitted if isinstance(fitted, Thresholded) else Thresholded.around(fitted, "own")
+    if top is not None:
+        model = copy(model)
+        model.top = top
+        model.check()
+        model.top_ = model.kept_scores(model.targets_)
+        model.strategy_.check(model.targets_, top)
+    return model
+
+
+def _own_decisions(method: Estimator, X: Prepared, top: int | None) -> tuple[Scores, Labels]:
+    if top is None:
+        scores, predictions = method.decide(X)
+        return as_scores(scores), Labels(predictions)
+    if type(method).decide is Estimator.decide:  # a cut at 0.5, which needs no dense scores
+        best = method.best_scores(X, top)
+        return best, best.at_least(0.5)
+
+    def decide(rows: slice) -> tuple[Scores, Labels]:
+        scores, predictions = _own_decisions(method, X.take(rows), None)
+        return scores.best(top), Labels(predictions.ones())
+
+    kept, decided = zip(*each(decide, blocks(len(X), SCORES_AT_ONCE // method.targets_.width)), strict=True)
+    return Scores.concatenate(kept), Labels.concatenate(decided)
+
+
+def _check_all_scores(rows: int, targets: Targets) -> None:
+    size = rows * targets.width * 8 / MB
+    problem = f"All the scores of {rows:,} rows and {targets.width:,} labels take {size:,.0f} MB"
+    if targets.task == MULTILABEL:
+        DENSE_SIZE.check(size, problem, "--top K keeps each row's K best.")

@@ -1,6 +1,6 @@
 """A whole run: one method on every split of one data set."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -12,13 +12,15 @@ from mlc.data import Dataset, load
 from mlc.data.unseen import extended_targets, with_unseen_labels
 from mlc.errors import MlcError
 from mlc.evaluation.fold import FoldResult, measure_model, run_fold, thresholded
-from mlc.evaluation.notices import notify_if_sorted, notify_missing_labels
+from mlc.evaluation.notices import notify_if_folds_lack_labels, notify_if_sorted, notify_missing_labels
+from mlc.evaluation.pooling import pooled
 from mlc.evaluation.result import Result, describe_data
 from mlc.evaluation.splits import Protocol, Split, make_splits
 from mlc.files import PathLike
 from mlc.limits import settings_entry
-from mlc.parallel import cores, each
-from mlc.thresholds import Thresholded
+from mlc.measures import MeasureOptions, measures_of
+from mlc.parallel import blocks, cores, each
+from mlc.thresholds.thresholded import Thresholded, as_thresholded
 
 
 def evaluate(
@@ -37,6 +39,10 @@ def evaluate(
     jobs: int | None = None,
     keep_predictions: bool = False,
     progress: bool = False,
+    measures: Sequence[str] = (),
+    pool: bool = False,
+    zero_division: int | str = 0,
+    top: int | None = None,
 ) -> Result:
     """What `mlc run` does, with its flags as arguments. `method` is an estimator, or text as for `-W`.
 
@@ -45,12 +51,13 @@ def evaluate(
     protocol = Protocol(
         folds, split_percentage, split_number, test is not None, randomize, seed, stratify, repeats
     )
+    options = MeasureOptions(measures, zero_division, pool)
     if isinstance(method, Dataset):
         raise MlcError("evaluate takes the method first, then the data.")
     with cores(jobs):
         data = data if isinstance(data, Dataset) else load(data)
         test = test if test is None or isinstance(test, Dataset) else load(test, like=data)
-        return run_protocol(method, data, test, protocol, threshold, keep_predictions, progress)
+        return run_protocol(method, data, test, protocol, threshold, keep_predictions, progress, options, top)
 
 
 def run_protocol(
@@ -61,13 +68,19 @@ def run_protocol(
     threshold: Any = None,
     keep: bool = False,
     progress: bool = False,
+    options: MeasureOptions | None = None,
+    top: int | None = None,
 ) -> Result:
+    options = options or MeasureOptions()
+    measures_of(data.task, options.measures)  # refuses a measure of another task before any training
     if isinstance(method, str):
         from mlc.core.notation import parse_method
 
         method = parse_method(method)
     check_method(method, data.task)
-    model = thresholded(resolved(method, data.task), threshold)
+    model = thresholded(resolved(method, data.task), threshold, top=top)
+    model.check()
+    top = model.kept_scores(data.targets)
     splits = make_splits(data, protocol)
     notify_missing_labels(data)
     if test is not None:
@@ -76,36 +89,57 @@ def run_protocol(
         notify_if_sorted(data)
 
     def run(split: Split) -> FoldResult:
-        result = run_fold(model, *split.parts(data, test), seed=split.seed, keep=keep)
+        result = run_fold(
+            model, *split.parts(data, test), seed=split.seed, keep=keep or options.pool, options=options
+        )
         if result.labelling is not None and split.test is not None:
             result.labelling = replace(result.labelling, rows=split.test)
         advance()
         return result
 
-    with cores(), _progress_bar(len(splits), progress) as advance:
-        results = each(run, splits)
-    described = protocol.to_dict() | _threshold_and_test(model, data, test)
     targets = extended_targets(data.targets, [] if test is None else [test])
-    return Result(describe_data(data), targets, model.method.describe(), described, results)
+    with cores(), _progress_bar(len(splits), progress) as advance:
+        folds = each(run, splits)
+        repeats = blocks(len(folds), len(folds) // protocol.repeats) if options.pool else []
+        as_one = [pooled(folds[repeat], targets, options) for repeat in repeats]
+    folds = folds if keep else [replace(fold, labelling=None) for fold in folds]
+    described = protocol.to_dict() | _threshold_and_test(model, data, test, top)
+    result = Result(describe_data(data), targets, model.method.describe(), described, folds, options, as_one)
+    notify_if_folds_lack_labels(result)
+    return result
 
 
-def evaluate_model(model: Estimator, test: Dataset, keep: bool = False) -> Result:
-    """Measure a fitted model as it is."""
+def evaluate_model(
+    model: Estimator,
+    test: Dataset,
+    keep: bool = False,
+    options: MeasureOptions | None = None,
+    top: int | None = None,
+) -> Result:
+    """Measure a fitted model as it is, or on each row's `top` scores."""
+    options, method = options or MeasureOptions(), resolved(model.unwrapped(), test.task)
     _check_test(test, model.targets_, keep)
-    fold = measure_model(model, test, keep=keep)
-    method = resolved(model.unwrapped(), test.task)
-    described = {"kind": "saved-model", "seed": model.random_state or 0} | _threshold_and_test(
-        model, test, test
-    )
-    return Result(
-        describe_data(test), extended_targets(test.targets, [test]), method.describe(), described, [fold]
-    )
+    measured = as_thresholded(model, top)
+    fold = measure_model(measured, test, keep=keep, options=options)
+    described = {"kind": "saved-model", "seed": model.random_state or 0}
+    described |= _threshold_and_test(measured, test, test, measured.top_)
+    targets = extended_targets(test.targets, [test])
+    result = Result(describe_data(test), targets, method.describe(), described, [fold], options)
+    notify_if_folds_lack_labels(result)
+    return result
 
 
-def _threshold_and_test(model: Estimator, data: Dataset, test: Dataset | None) -> dict[str, Any]:
-    threshold = str(model.strategy(data.task)) if isinstance(model, Thresholded) else "own"
+def _threshold_and_test(
+    model: Thresholded, data: Dataset, test: Dataset | None, top: int | None
+) -> dict[str, Any]:
+    threshold = str(model.strategy(data.task))
     tested = None if test is None else {"name": test.name, "N": len(test), "sha256": test.sha256}
-    return {"group": data.options.group, "threshold": threshold, "test": tested} | settings_entry()
+    return {
+        "group": data.options.group,
+        "threshold": threshold,
+        "top": top,
+        "test": tested,
+    } | settings_entry()
 
 
 def _check_test(test: Dataset, targets: Any, keep: bool) -> None:

@@ -15,12 +15,19 @@ from mlc.thresholds import Thresholded
 
 
 def train(
-    method: Any, data: Dataset | PathLike, *, threshold: Any = None, seed: int = 0, jobs: int | None = None
+    method: Any,
+    data: Dataset | PathLike,
+    *,
+    threshold: Any = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    top: int | None = None,
 ) -> Thresholded:
     """What `mlc train` does: fit on every row, and fix the thresholds.
 
     `method` is an estimator, which is left as it is, or text as for `-W`. `threshold` is as for
     `--threshold`; pcut1, the usual default, and pcutl are chosen on out-of-fold scores of the training rows.
+    `top` is how many of each row's scores the model keeps: by default all, or 100 past 10,000 labels.
     """
     if isinstance(method, Dataset):
         raise MlcError("train takes the method first, then the data.")
@@ -31,10 +38,9 @@ def train(
     with cores(jobs):
         data = data if isinstance(data, Dataset) else load(data)
         check_method(method, data.task)
-        model = thresholded(resolved(method, data.task), threshold, seed)
+        model = thresholded(resolved(method, data.task), threshold, seed, top)
         if (strategy := model.strategy(data.task)).looks_at_batch:
-            model = replace(model, threshold=f"oof:{strategy}")
+            model = replace(model, threshold=str(strategy.for_saving()))
         notify_missing_labels(data)
         model.fit(data)
-    vars(model)["trained_on_"] = {"name": data.name, "N": len(data), "sha256": data.sha256 or None}
     return model

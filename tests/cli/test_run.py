@@ -121,7 +121,10 @@ def test_predictions_are_in_the_inputs_order_and_score_the_same(cli, tmp_path, r
     assert [[float(row[f"true:{name}"]) for name in data.labels] for row in rows[:80]] == data.Y.tolist()
     assert all(row["labels"] == "|".join(n for n in data.labels if row[f"pred:{n}"] == "1") for row in rows)
     scored = cli("score", "--predictions", path, "--format", "json").json
-    assert means(scored) == pytest.approx(means(run) | {"lcard_train": None})
+    of_training = [
+        key for key in means(run) if key.startswith("ps") or key.endswith(("train", "frequent", "rare"))
+    ]
+    assert means(scored) == pytest.approx(means(run) | dict.fromkeys(of_training))
 
 
 def test_rankings_and_labelled_data(cli, tmp_path):

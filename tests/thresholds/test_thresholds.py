@@ -12,7 +12,7 @@ from mlc.thresholds import FLOOR, Thresholded, cuts, parse_threshold
 from tests import synthetic
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
-ON_PREDICTIONS = [m.key for m in MEASURES.values() if m.basis == "predictions" and "multilabel" in m.tasks]
+ON_PREDICTIONS = [m.key for m in MEASURES.values() if m.formula]
 
 
 @given(generators, st.integers(0, 60), st.sampled_from([2, 5, 1000]))

@@ -9,6 +9,6 @@ MEASURE_NAME = Constraint("a measure's name", lambda value: isinstance(value, st
 
 def find_goal(owner: str, name: str, task: str | None = None) -> Measure:
     measure = find_measure(name, task)
-    if measure.basis in ("counts", "clock"):
+    if not (measure.needs_predictions or measure.needs_scores):
         raise MlcError(f"{owner} cannot optimise {measure.key}, which is no measure of quality.")
     return measure

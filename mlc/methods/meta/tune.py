@@ -16,11 +16,11 @@ from mlc.core.parameters import whole
 from mlc.core.warm_starts import WarmStarts
 from mlc.errors import notify
 from mlc.features import Prepared
+from mlc.features.scores import as_scores
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS
 from mlc.measures import Measure, frequencies, measure_one
 from mlc.methods.meta.goals import MEASURE_NAME, find_goal
 from mlc.parallel import each
-from mlc.thresholds import Strategy, cuts
 
 # While more candidates than this are left, the worse half drops out after each inner fold.
 HALVED_ABOVE = 16
@@ -137,25 +137,17 @@ class Tune(Estimator):
 
 
 def _judge(model: Estimator, goal: Measure, train: Problem, test: Problem) -> float:
-    means = frequencies(train.Y)
-    if goal.basis != "predictions":
-        return measure_one(goal.key, test.targets, test.Y, None, model.scores(test.X))
-    strategy = train.threshold if train.task == MULTILABEL else None
-    if strategy is None or strategy.name == "own":
+    """Scores are cut as the run will cut them."""
+    means, strategy = frequencies(train.truth), train.threshold if train.task == MULTILABEL else None
+    predictions: Any = None
+    scores = None
+    if not goal.needs_predictions:
+        scores = model.scores(test.X)
+    elif strategy is None or not strategy.uses_scores:
         predictions = model.decide(test.X)[1]
     else:
-        predictions = _cut(strategy, model.scores(test.X), means)
-    return measure_one(goal.key, test.targets, test.Y, predictions, None, means)
-
-
-def _cut(strategy: Strategy, scores: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """As the run will cut. A strategy that needs folds of its own is stood in for by the like pcut."""
-    if strategy.name == "top":
-        return cuts.top(scores, strategy.option, means)
-    if strategy.name == "fixed" and len(strategy.option) in (1, len(means)):
-        return scores >= np.array(strategy.option)
-    per_label = strategy.name in ("pcutl", "scut") or strategy.option == "pcutl"
-    return scores >= cuts.pcut("pcutl" if per_label else "pcut1", scores, means)
+        predictions = strategy.for_tuning(test.targets).cut(as_scores(model.scores(test.X)), means)[0]
+    return measure_one(goal.key, test.targets, test.truth, predictions, scores, means, len(train))
 
 
 def _means(figures: np.ndarray) -> np.ndarray:

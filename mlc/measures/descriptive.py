@@ -1,0 +1,43 @@
+"""The figures that describe a run and do not judge it: labels per row, and times."""
+
+import numpy as np
+
+from mlc.features.labels import Labels, as_labels
+from mlc.features.targets import MULTILABEL, TASKS
+from mlc.measures.sets import ratio
+from mlc.measures.statistics import Statistics
+from mlc.measures.table import CLOCK, COUNTS, Measure, register_measure
+
+
+def frequencies(Y: Labels | np.ndarray) -> np.ndarray:
+    """Each column's mean over its known cells, or 0 if it has none."""
+    labels = as_labels(Y)
+    if labels.is_sparse:
+        return ratio(labels.positives(), labels.known())
+    total = labels.values.sum(axis=0, dtype=float)
+    if not np.isnan(total).any():
+        return total / len(labels)
+    return ratio(np.nansum(labels.values, axis=0, dtype=float), labels.known())
+
+
+def cardinality(Y: Labels | np.ndarray) -> float:
+    """Labels per row. A missing cell counts as its label's frequency."""
+    return float(frequencies(Y).sum())
+
+
+def _in_training(statistics: Statistics) -> float:
+    return np.nan if statistics.training_means is None else float(statistics.training_means.sum())
+
+
+def _predicted(statistics: Statistics) -> float:
+    return np.nan if statistics.given_predictions is None else cardinality(statistics.predictions)
+
+
+def _real(statistics: Statistics) -> float:
+    return np.nan if statistics.truth.all_missing else cardinality(statistics.truth)
+
+
+for _of, _function in (("train", _in_training), ("pred", _predicted), ("real", _real)):
+    register_measure(Measure(f"lcard_{_of}", f"LCard_{_of}", None, (MULTILABEL,), COUNTS, _function))
+for _stage in ("Build", "Test", "Total"):
+    register_measure(Measure(f"{_stage.lower()}_time", f"{_stage}_time", False, TASKS, CLOCK))
