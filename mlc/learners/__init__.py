@@ -13,6 +13,7 @@ _LEARNERS = {
     "boost": "mlc.learners.scikit.Boost",
     "mlp": "mlc.learners.scikit.MLP",
     "ridge": "mlc.learners.ridge.Ridge",
+    "kernel_ridge": "mlc.learners.kernel_ridge.KernelRidge",
     "j48": "mlc.learners.trees.j48.J48",
     "majority": "mlc.learners.majority.Majority",
     "ovr": "mlc.learners.reductions.OneVsRest",

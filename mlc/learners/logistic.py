@@ -6,9 +6,10 @@ import numpy as np
 
 from mlc.core import Learner, Model, Problem, param
 from mlc.core.learner import BothColumns, Constant, Link
-from mlc.core.parameters import POSITIVE
-from mlc.features.matrices import one_hot
+from mlc.core.parameters import NON_NEGATIVE, POSITIVE
+from mlc.features.matrices import Matrix, one_hot
 from mlc.features.targets import MULTILABEL
+from mlc.learners.correlation import correlations
 from mlc.learners.design import Design
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
@@ -23,27 +24,33 @@ class Logistic(Learner):
     """L2 logistic regression with a free intercept; softmax for more than two classes.
 
     The objective is scikit-learn's. All labels, and all the links of a chain, share each pass over the data.
+    Under `focus`, each label has its own penalty on each feature: it is divided by (|r| / max |r|) ** focus,
+    down to 1e-4, where r is the feature's correlation with the label. That suits many features, of which
+    each label needs a few.
     """
 
     C: float = param(1.0, POSITIVE, "weight of the loss against the penalty")
+    focus: float = param(
+        0, NON_NEGATIVE, "above 0, features that correlate less with a label are penalised more"
+    )
 
     def train_one(self, problem: Problem) -> Model:
         count = problem.targets.width
         if count == 2:
-            return BothColumns(self._train_labels(problem))
+            return BothColumns(self.train_labels(problem))
         loss = ClassLoss(one_hot(problem.codes, count), self.C * problem.weights[:, None])
-        coefficients = self._minimise(problem, loss, "classes")
+        coefficients = self._minimise(problem, loss, "classes", loss.truth)
         return LinearModel(coefficients[:-1], coefficients[-1], "softmax")
 
     def train_many(self, problem: Problem) -> Model:
         # Where most cells are missing, as in label pairs, a label's own few rows are cheaper than sharing.
         if problem.task != MULTILABEL or np.isnan(problem.Y).mean() > 0.9:
             return self.train_each(problem)
-        return self._train_labels(problem)
+        return self.train_labels(problem)
 
     def train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
         """Every link sees all the labels, with the coefficients of those that it may not use held at 0."""
-        if problem.task != MULTILABEL:
+        if problem.task != MULTILABEL or self.focus:
             return super().train_links(problem, inputs, values)
         design = Design(problem.X.extend(values, problem.targets.columns).matrix)
         own = np.arange(design.width - 1 - len(problem.targets))
@@ -63,22 +70,25 @@ class Logistic(Learner):
         models = dict(zip(live, (model for block in trained for model in block), strict=True))
         return [models.get(link) or Constant(problem.labels([link.label]).averages()) for link in inputs]
 
-    def _train_labels(self, problem: Problem) -> LinearModel:
+    def train_labels(self, problem: Problem) -> LinearModel:
+        """A model per column of Y, which holds 0, 1 and NaN, with both values in each column."""
         design = _design(problem)
         coefficients = np.empty((design.width, problem.Y.shape[1]))
 
         def train(block: slice) -> None:
-            coefficients[:, block] = self._minimise(problem, self._loss(problem, block), block.start)
+            loss = self._loss(problem, block)
+            coefficients[:, block] = self._minimise(problem, loss, block.start, problem.Y[:, block])
 
         each(train, blocks(problem.Y.shape[1], LABELS_AT_ONCE))
         return LinearModel(coefficients[:-1], coefficients[-1])
 
-    def _minimise(self, problem: Problem, loss: LabelLoss, part: int | str) -> np.ndarray:
+    def _minimise(self, problem: Problem, loss: LabelLoss, part: int | str, Y: np.ndarray) -> np.ndarray:
         design = _design(problem)
+        inverse_penalty = _inverse_penalty(problem.X.matrix, Y, self.focus) if self.focus else None
         if problem.search is None:
-            return minimise(design, loss)
+            return minimise(design, loss, inverse_penalty)
         key = (problem.seed, part, design.width, loss.truth.shape, hash(loss.truth.tobytes()))
-        coefficients = minimise(design, loss, start=problem.search.get(key))
+        coefficients = minimise(design, loss, inverse_penalty, start=problem.search.get(key))
         problem.search.leave(key, coefficients, self.C)
         return coefficients
 
@@ -92,3 +102,11 @@ class Logistic(Learner):
 
 def _design(problem: Problem) -> Design:
     return problem.X.memo.get("design", lambda: Design(problem.X.matrix))
+
+
+def _inverse_penalty(X: Matrix, Y: np.ndarray, focus: float) -> np.ndarray:
+    """By feature and label, with the intercepts' last. A missing cell counts as its label's mean."""
+    Y = np.ascontiguousarray(np.where(np.isnan(Y), np.nanmean(Y, axis=0), Y))
+    strengths = np.abs(correlations(X, Y))
+    relative = strengths / np.maximum(strengths.max(axis=0, initial=0), 1e-12)
+    return np.vstack([np.maximum(relative**focus, 1e-4), np.ones(Y.shape[1])]).astype(np.float32)

@@ -44,6 +44,7 @@ VARIANTS = {
     "lp-ovo": "lp(ovo(logistic))",
     "lp-ovr": "lp(ovr(svm))",
     "ranksvm-rbf": "ranksvm(kernel='rbf')",
+    "rfpct-random": "rfpct(n_estimators=2, splitter='random')",
     "subspace-knn": "subspace(br(knn(weights='distance')), n=2)",
     "auto-exact": "auto(measure='exact_match', effort=0.1)",
     "auto-f1": "auto(measure='f1_example', effort=0.1)",

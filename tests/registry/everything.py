@@ -50,6 +50,8 @@ EVERY_SPELLING = [
     *ESTIMATORS,
     *(f"{method}(kernel='{kernel}')" for method in ("svm", "ranksvm") for kernel in ("rbf", "poly")),
     *(f"{method}({learner})" for method in ("lp", "cc") for learner in ("svm", "nb", "ridge", "j48")),
+    "rfpct(n_estimators=5, splitter='random')",
+    "cc(logistic(focus=2))",
     "knn(metric='cosine', weights='distance')",
     *(name + _QUICKER.get(name.rpartition(".")[2], "") for name in CLASSES if name not in _LEARNERS),
     *(

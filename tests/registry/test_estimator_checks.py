@@ -25,12 +25,13 @@ EXPECTED_FAILURES = [
         "Rows are drawn into samples, folds or batches, where a row's copies can part and its weight cannot.",
     ),
     (WEIGHTS, "mlknn", "A row's copies are its nearest neighbours, but a heavy row is not its own."),
+    (WEIGHTS, "kernel_ridge", "It solves in single precision, and gamma='scale' counts rows, not weights."),
     (WEIGHTS, "boost", "Its bins and its least leaf count rows, not weights."),
     (
         "check_classifiers_multilabel_output_format_predict_proba",
         "dumb majority_labelset lp ps nsr eps rakel mcc nearest_labelset pw fw mlc45 rfpct "
-        "knn tree forest extratrees j48",
-        "It forbids the scores 0 and 1, which bits, unanimous votes and pure leaves give.",
+        "knn tree forest extratrees j48 kernel_ridge",
+        "It forbids the scores 0 and 1, which bits, unanimous votes, pure leaves and clipping give.",
     ),
     (
         "check_classifier_multioutput",

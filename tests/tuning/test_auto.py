@@ -10,8 +10,7 @@ import mlc
 from mlc.core.estimator import _prepare
 from mlc.data.arrays import as_features
 from mlc.features.targets import Targets
-from mlc.methods.auto.candidates import KernelRidge, Logistic
-from mlc.methods.auto.forest import Forest
+from mlc.methods.auto.tabular import KernelRidgeCandidate, LogisticCandidate
 from mlc.parallel import cores
 from tests import synthetic
 
@@ -28,7 +27,9 @@ def posed(sample):
 def test_the_kernel_candidate_is_kernel_ridge_regression(make):
     sample = make()
     problem, test = posed(sample)
-    member = KernelRidge("", False, 1).train({"view": "range", "gamma": 2, "alpha": 0.3}, problem, True)
+    member = KernelRidgeCandidate("", False, 1).train(
+        {"view": "range", "gamma": 2, "alpha": 0.3}, problem, True
+    )
     plain = PlainKernelRidge(alpha=0.3, kernel="rbf", gamma=1 / sample.X.var(axis=0).sum())
     means = sample.Y.mean(axis=0)
     expected = plain.fit(sample.X, sample.Y - means).predict(sample.test) + means
@@ -39,23 +40,12 @@ def test_the_focused_candidate_is_logistic_regression_on_rescaled_features():
     sample = synthetic.labels()
     problem, test = posed(sample)
     setting = {"view": "range", "C": 4, "focus": 2}
-    margins = Logistic("", False, 1, focused=True).train(setting, problem, True).scores(test)
+    margins = LogisticCandidate("", False, 1, focused=True).train(setting, problem, True).scores(test)
     for y, own in zip(sample.Y.T, margins.T, strict=True):
         strengths = np.abs(np.corrcoef(sample.X.T, y)[-1, :-1])
         scale = np.maximum(strengths / strengths.max(), 0.01)
         plain = LogisticRegression(C=2 / sample.X.var(axis=0).sum(), tol=1e-10).fit(sample.X * scale, y)
         np.testing.assert_allclose(own, plain.decision_function(sample.test * scale), atol=4e-3)
-
-
-@pytest.mark.parametrize("make", [synthetic.labels, synthetic.sparse_labels])
-def test_the_forest_is_as_good_as_scikit_learns(make):
-    from sklearn.ensemble import ExtraTreesRegressor
-
-    sample = make(rows=300, tests=300)
-    problem, test = posed(sample)
-    forest = Forest.grown(problem, 100, 0.5, 1)
-    plain = ExtraTreesRegressor(max_features=0.5, random_state=0).fit(sample.X, sample.Y).predict(sample.test)
-    assert ((forest.scores(test) - sample.truth) ** 2).mean() < 1.05 * ((plain - sample.truth) ** 2).mean()
 
 
 def rings(rows, seed):

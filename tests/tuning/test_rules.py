@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.metrics import f1_score, log_loss
 
-from mlc.methods.auto.blend import Blend, Cells
+from mlc.learners.correlation import correlations
+from mlc.methods.auto.blend import Blend, CellSample
 from mlc.methods.auto.rules import LikeliestLabelset, rule_for
-from mlc.methods.auto.views import correlations
 from mlc.methods.meta.goals import find_goal
 
 
@@ -62,7 +62,7 @@ def test_the_pooled_regression_is_a_logistic_regression():
 
     logits, truth = calibrated(rows=300)
     terms, rng = [logits, np.cos(logits)], np.random.default_rng(0)
-    fitted = Cells(truth, np.ones(300), expit(logits), rng).regress(terms, np.zeros(2), 2.0, rising=1)
+    fitted = CellSample(truth, np.ones(300), expit(logits), rng).regress(terms, np.zeros(2), 2.0, rising=1)
     plain = LogisticRegression(C=0.5, tol=1e-10).fit(
         np.column_stack([t.ravel() for t in terms]), truth.ravel()
     )

@@ -1,5 +1,7 @@
 """Random forests of predictive clustering trees."""
 
+import math
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +11,8 @@ from mlc.core.parameters import FLAG, NONE, SHARE, one_of, whole
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, to_sparse
 from mlc.features.targets import MULTILABEL, MULTITARGET, REGRESSION
+from mlc.learners.trees.extra_growing import Limits
+from mlc.learners.trees.extra_trees import ExtraTreesModel, usable_columns
 from mlc.learners.trees.nodes import BRANCHES, CUT, FEATURE, FIRST_CHILD, KIND, START, STOP, THRESHOLD
 from mlc.learners.trees.nodes import SHARE as BRANCH_SHARE
 from mlc.learners.trees.tree import NODE_WIDTH, REAL_WIDTH, DecisionTree, cells_of, mean_scores
@@ -20,6 +24,11 @@ class RFPCT(Estimator):
 
     It is scikit-learn's multi-output regression forest, under its parameter names. A class counts as one 0/1
     column per value, and numeric targets are standardised so that each counts alike.
+
+    `splitter='random'` gives extremely randomised trees (Geurts, Ernst and Wehenkel 2006), usually with
+    `bootstrap=False`. For labels and classes, a split then costs only what its rows' true labels number,
+    which is much quicker where labels are many. Those trees read each feature in 256 steps, and leave out
+    a sparse feature that only one row has.
     """
 
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET, REGRESSION)
@@ -31,18 +40,29 @@ class RFPCT(Estimator):
     max_depth: int | None = param(None, whole(1) | NONE, "None is no limit")
     min_samples_leaf: int = param(1, whole(1), "the fewest rows in a leaf")
     bootstrap: bool = param(True, FLAG, "grow each tree on a bootstrap sample")
+    splitter: str = param("best", one_of("best", "random"), "try each column's best cut, or one at random")
 
     def _learn(self, problem: Problem) -> None:
+        problem = problem.complete(self.name)
+        uses_label_lists = self.splitter == "random" and problem.task != REGRESSION
+        self.trees_ = self.extra_trees(problem) if uses_label_lists else self._regression_trees(problem)
+
+    def extra_trees(self, problem: Problem) -> ExtraTreesModel:
+        """The forest of `splitter='random'`, for labels or classes."""
+        tries = _features_per_node(self.max_features, len(usable_columns(problem.X.matrix)))
+        limits = Limits(tries, self.min_samples_leaf, self.max_depth or -1)
+        return ExtraTreesModel.fit(problem, self.n_estimators, limits, self.bootstrap)
+
+    def _regression_trees(self, problem: Problem) -> list[DecisionTree]:
         from sklearn.tree import DecisionTreeRegressor
 
-        problem = problem.complete(self.name)
         X, Y = _single_precision(problem.X.matrix), np.ascontiguousarray(problem.targets.certain(problem.Y))
         X = X.tocsc() if is_sparse(X) else np.asfortranarray(X)
         centre, spread = np.zeros(Y.shape[1]), np.ones(Y.shape[1])
         if problem.task == REGRESSION:
             centre, spread = Y.mean(axis=0), np.where(np.ptp(Y, axis=0) > 0, Y.std(axis=0), 1.0)
             Y = (Y - centre) / spread
-        names = ("max_features", "max_depth", "min_samples_leaf")
+        names = ("max_features", "max_depth", "min_samples_leaf", "splitter")
         settings = {name: getattr(self, name) for name in names}
 
         def grow(seed: int) -> DecisionTree:
@@ -52,11 +72,21 @@ class RFPCT(Estimator):
 
         # The seeds that RandomForestRegressor gives its trees.
         seeds = np.random.RandomState(problem.seed % 2**32).randint(2**31 - 1, size=self.n_estimators)
-        self.trees_ = each(grow, seeds.tolist())
+        return each(grow, seeds.tolist())
 
     def scores(self, X: Prepared) -> np.ndarray:
+        if isinstance(self.trees_, ExtraTreesModel):
+            return np.minimum(self.trees_.scores(X), 1.0)
         cells = cells_of(_single_precision(X.matrix))
         return mean_scores(self.trees_, cells, len(X), bounded=self.targets_.task != REGRESSION)
+
+
+def _features_per_node(max_features: Any, columns: int) -> int:
+    """As scikit-learn reads `max_features`."""
+    if isinstance(max_features, Integral):
+        return int(max_features)
+    named = {None: columns, "sqrt": math.sqrt(columns), "log2": math.log2(max(columns, 1))}
+    return max(int(named[max_features] if max_features in named else max_features * columns), 1)
 
 
 def _single_precision(matrix: Matrix) -> Matrix:

@@ -13,10 +13,12 @@ from mlc.errors import notify
 from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL
 from mlc.measures import Measure, measure_one
+from mlc.measures.table import ROW_RANKS
 from mlc.methods.auto.blend import Blend
-from mlc.methods.auto.candidates import Candidate, Member, Setting, candidates_for
-from mlc.methods.auto.rules import Cut, Rule, rule_for
-from mlc.methods.auto.search import Validation, climb, sample_of
+from mlc.methods.auto.candidates import Candidate, Member, Setting
+from mlc.methods.auto.rules import Cut, DecisionRule, rule_for
+from mlc.methods.auto.search import Validation, coordinate_search, sample_of
+from mlc.methods.auto.tabular import candidates_for
 from mlc.methods.meta.goals import MEASURE_NAME, find_goal
 from mlc.parallel import blocks, each
 
@@ -50,7 +52,7 @@ class Auto(Estimator):
         self.constants_, self.labels_ = problem.averages(), np.flatnonzero(problem.varying)
         self.members_: list[Member] = []
         self.blend_: Blend | None = None
-        self.rule_: Rule = Cut(np.array([0.5]))
+        self.rule_: DecisionRule = Cut(np.array([0.5]))
         self.parts_: list[dict[str, Any]] = []
         if len(self.labels_) and units_of(problem).any():
             self._learn_varying(problem.labels(self.labels_).rows(slice(None)), goal)
@@ -72,10 +74,10 @@ class Auto(Estimator):
         margins = [candidate.gives_margins for candidate, _ in tuned[: len(scores)]]
         truth, weights = validation.truth, validation.weights
         del validation
-        blend, shares = Blend.fit(scores, margins, truth, weights, problem.averages(), problem.rng())
+        blend, probabilities = Blend.fit(scores, margins, truth, weights, problem.averages(), problem.rng())
         kept = [tuned[place] for place in blend.needed]
         self.members_ = [candidate.train(setting, problem, final=True) for candidate, setting in kept]
-        self.blend_, self.rule_ = blend, rule_for(goal, problem.Y, truth, shares)
+        self.blend_, self.rule_ = blend, rule_for(goal, problem.Y, truth, probabilities)
         weights = blend.weights[blend.needed]
         self.parts_ = [
             {"model": candidate.name, "weight": float(weight / weights.sum()), "setting": setting}
@@ -90,16 +92,16 @@ class Auto(Estimator):
         )
         validation = Validation(sample, max(self.effort * SEARCH_HELD_OUT, 50))
         # These need no threshold and no calibration, and vary less than the measures that they stand for.
-        key = "average_precision" if goal.basis == "row ranks" else "auprc_micro"
+        key = "average_precision" if goal.basis == ROW_RANKS else "auprc_micro"
 
         def tune(candidate: Candidate) -> tuple[Candidate, Setting]:
-            def merit(setting: Setting) -> float:
+            def score(setting: Setting) -> float:
                 return measure_one(
                     key, sample.targets, validation.truth, None, validation.scores(candidate, setting)
                 )
 
-            return candidate, climb(
-                candidate, merit, int(self.effort * TRIALS) * bool(validation.folds), is_late
+            return candidate, coordinate_search(
+                candidate, score, int(self.effort * TRIALS) * bool(validation.folds), is_late
             )
 
         return each(tune, candidates_for(problem, self.effort))

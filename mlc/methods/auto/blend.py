@@ -15,10 +15,10 @@ from mlc.core.numerics import sigmoid
 # Past this many cells, those that are false and surely so are sampled.
 CELLS = 200_000
 # Penalties for leaving the plain choice: equal weights, and no effect of the rest of the row.
-EVENNESS = 10.0
-CAUTION = 5.0
+WEIGHT_PENALTY = 10.0
+CONTEXT_PENALTY = 5.0
 DEPENDENCE_FOLDS = 4
-LIMIT = 12.0
+MAX_LOGIT = 12.0
 
 
 @dataclass(eq=False)
@@ -46,23 +46,31 @@ class Blend:
         rough = np.mean(
             [sigmoid(s) if kind else s.clip(0, 1) for s, kind in zip(scores, margins, strict=True)], 0
         )
-        cells = Cells(truth, row_weights / row_weights.mean(), rough, rng)
+        cells = CellSample(truth, row_weights / row_weights.mean(), rough, rng)
         terms = [_calibration_terms(own, kind) for own, kind in zip(scores, margins, strict=True)]
         calibrations = [cells.regress(own, np.eye(len(own))[0], 0.1, rising=len(own)) for own in terms]
         logits = [_combined(own, fitted) for own, fitted in zip(terms, calibrations, strict=True)]
-        weights = cells.regress(logits, np.full(len(logits), 1 / len(logits)), EVENNESS, rising=len(logits))
+        weights = cells.regress(
+            logits, np.full(len(logits), 1 / len(logits)), WEIGHT_PENALTY, rising=len(logits)
+        )
         mixed = _combined(logits, weights)
 
         priors = np.log((frequencies + 1e-4) / (1 - frequencies + 1e-4))
-        around = _context_terms(mixed, priors)
-        plain = np.eye(len(around) + 1)[0]
-        context = cells.regress(around, plain[:-1], CAUTION, rising=1)
-        shares = sigmoid(_combined(around, context))
-        corrections = _held_out_corrections(shares, truth)
-        fuller = cells.regress([corrections, *around], np.roll(plain, 1), CAUTION, rising=2)
-        dependence = fuller[0] * _dependence(shares, truth) if fuller[0] > 0.1 else None
+        context_terms = _context_terms(mixed, priors)
+        plain = np.eye(len(context_terms) + 1)[0]
+        context = cells.regress(context_terms, plain[:-1], CONTEXT_PENALTY, rising=1)
+        probabilities = sigmoid(_combined(context_terms, context))
+        corrections = _held_out_corrections(probabilities, truth)
+        with_dependence = cells.regress(
+            [corrections, *context_terms], np.roll(plain, 1), CONTEXT_PENALTY, rising=2
+        )
+        dependence = (
+            with_dependence[0] * _dependence(probabilities, truth) if with_dependence[0] > 0.1 else None
+        )
         blend = cls(margins, calibrations, weights, context, priors, dependence)
-        return blend, shares if dependence is None else _corrected(shares, fuller[0] * corrections)
+        return blend, probabilities if dependence is None else _corrected(
+            probabilities, with_dependence[0] * corrections
+        )
 
     @property
     def needed(self) -> np.ndarray:
@@ -74,19 +82,23 @@ class Blend:
         for own, place in zip(scores, self.needed, strict=True):
             terms = _calibration_terms(own, self.margins[place])
             mixed += self.weights[place] * _combined(terms, self.calibrations[place])
-        shares = sigmoid(_combined(_context_terms(mixed, self.priors), self.context))
-        return shares if self.dependence is None else _corrected(shares, _with_ones(shares) @ self.dependence)
+        probabilities = sigmoid(_combined(_context_terms(mixed, self.priors), self.context))
+        return (
+            probabilities
+            if self.dependence is None
+            else _corrected(probabilities, _with_ones(probabilities) @ self.dependence)
+        )
 
 
-class Cells:
+class CellSample:
     """The cells that the regressions learn from, weighted so that a sample stands for them all."""
 
     def __init__(
         self, truth: np.ndarray, row_weights: np.ndarray, rough: np.ndarray, rng: np.random.Generator
     ) -> None:
-        doubt = rough + rough.mean() + 1e-6
+        importance = rough + rough.mean() + 1e-6
         chance = np.where(
-            (truth == 1) | (truth.size <= CELLS), 1.0, np.minimum(doubt * CELLS / doubt.sum(), 1)
+            (truth == 1) | (truth.size <= CELLS), 1.0, np.minimum(importance * CELLS / importance.sum(), 1)
         )
         self.kept = rng.random(truth.shape) < chance
         self.truth, self.weights = truth[self.kept], (row_weights[:, None] / chance)[self.kept]
@@ -110,9 +122,11 @@ class Cells:
 
         fitted, value = plain, objective(plain)
         for _ in range(50):
-            shares = sigmoid(design @ fitted)
-            gradient = design.T @ (self.weights * (shares - self.truth)) + penalties * (fitted - plain)
-            hessian = (design.T * (self.weights * shares * (1 - shares))) @ design + np.diag(penalties)
+            probabilities = sigmoid(design @ fitted)
+            gradient = design.T @ (self.weights * (probabilities - self.truth)) + penalties * (fitted - plain)
+            hessian = (design.T * (self.weights * probabilities * (1 - probabilities))) @ design + np.diag(
+                penalties
+            )
             step = np.linalg.solve(hessian, gradient)
             while (lower := objective(fitted - step)) > value and np.abs(step).max() > 1e-9:
                 step /= 2
@@ -125,20 +139,20 @@ class Cells:
 def _calibration_terms(scores: np.ndarray, are_margins: bool) -> list[np.ndarray]:
     """Each rises with the score."""
     if are_margins:
-        return [scores.clip(-3 * LIMIT, 3 * LIMIT) / 4, np.arcsinh(scores)]
+        return [scores.clip(-3 * MAX_LOGIT, 3 * MAX_LOGIT) / 4, np.arcsinh(scores)]
     return [np.arcsinh(scores / 0.02), np.arcsinh((scores - 1) / 0.1), scores, np.arcsinh(scores / 0.002)]
 
 
 def _context_terms(logits: np.ndarray, priors: np.ndarray) -> list[np.ndarray]:
-    """A cell's own logit, its strongest rival, how many other labels to expect, and its label's frequency."""
-    logits = logits.clip(-3 * LIMIT, 3 * LIMIT)
-    shares = sigmoid(logits)
-    padded = np.column_stack([np.zeros(len(shares)), shares])
+    """A cell's own logit, the best other score, how many other labels to expect, and its label's prior."""
+    logits = logits.clip(-3 * MAX_LOGIT, 3 * MAX_LOGIT)
+    probabilities = sigmoid(logits)
+    padded = np.column_stack([np.zeros(len(probabilities)), probabilities])
     ordered = np.partition(padded, -2, axis=1)
     second, first = ordered[:, -2:-1], ordered[:, -1:]
-    rival = np.where(shares == first, second, first)
-    others = np.maximum(shares.sum(axis=1, keepdims=True) - shares, 0)
-    return [logits, rival, np.log(others + 0.1), np.broadcast_to(priors, logits.shape)]
+    best_other = np.where(probabilities == first, second, first)
+    others = np.maximum(probabilities.sum(axis=1, keepdims=True) - probabilities, 0)
+    return [logits, best_other, np.log(others + 0.1), np.broadcast_to(priors, logits.shape)]
 
 
 def _combined(terms: list[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
@@ -149,23 +163,25 @@ def _with_ones(columns: np.ndarray) -> np.ndarray:
     return np.column_stack([columns, np.ones(len(columns))])
 
 
-def _dependence(shares: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def _dependence(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """One Newton step of each label's logistic regression on the row's probabilities, with a ridge."""
-    design = _with_ones(shares)
-    strengths, axes = np.linalg.eigh(design.T @ design)
-    curvature = (shares * (1 - shares)).mean(axis=0)
-    return axes @ (
-        axes.T @ (design.T @ (truth - shares)) / (CAUTION + np.outer(strengths.clip(0), curvature))
+    design = _with_ones(probabilities)
+    eigenvalues, eigenvectors = np.linalg.eigh(design.T @ design)
+    curvature = (probabilities * (1 - probabilities)).mean(axis=0)
+    return eigenvectors @ (
+        eigenvectors.T
+        @ (design.T @ (truth - probabilities))
+        / (CONTEXT_PENALTY + np.outer(eigenvalues.clip(0), curvature))
     )
 
 
-def _held_out_corrections(shares: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    corrections, fold = np.empty_like(shares), np.arange(len(shares)) % DEPENDENCE_FOLDS
-    for held in (fold == number for number in range(min(DEPENDENCE_FOLDS, len(shares)))):
-        corrections[held] = _with_ones(shares[held]) @ _dependence(shares[~held], truth[~held])
+def _held_out_corrections(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    corrections, fold = np.empty_like(probabilities), np.arange(len(probabilities)) % DEPENDENCE_FOLDS
+    for held in (fold == number for number in range(min(DEPENDENCE_FOLDS, len(probabilities)))):
+        corrections[held] = _with_ones(probabilities[held]) @ _dependence(probabilities[~held], truth[~held])
     return corrections
 
 
-def _corrected(shares: np.ndarray, corrections: np.ndarray) -> np.ndarray:
-    raised = shares * np.exp(corrections.clip(-LIMIT, LIMIT))
-    return raised / (raised + 1 - shares)
+def _corrected(probabilities: np.ndarray, corrections: np.ndarray) -> np.ndarray:
+    raised = probabilities * np.exp(corrections.clip(-MAX_LOGIT, MAX_LOGIT))
+    return raised / (raised + 1 - probabilities)

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlc.features.targets import Targets
 from mlc.measures import Measure, measure_one
+from mlc.measures.table import HALF_BEST_F1, LIKELIEST_SET, LIKELY_LABELS, MACRO
 from mlc.methods.labelsets import labelsets
 from mlc.thresholds.strategy import FLOOR
 
@@ -16,7 +17,7 @@ MOST_LABELSETS = 2000
 CUTS = sorted(np.arange(1, 20) / 20, key=lambda cut: abs(cut - 0.5))
 
 
-class Rule(Protocol):
+class DecisionRule(Protocol):
     def decide(self, shares: np.ndarray) -> np.ndarray: ...
 
 
@@ -62,11 +63,11 @@ class LikeliestLabelset:
 
     def decide(self, shares: np.ndarray) -> np.ndarray:
         logits = _logits(shares)
-        merits, likeliest = logits @ self.sets.T + self.lifts, logits > 0
+        log_odds, likeliest = logits @ self.sets.T + self.lifts, logits > 0
         own = np.maximum(logits, 0).sum(axis=1)
-        is_listed = (np.abs(merits - self.lifts - own[:, None]) < 1e-9).any(axis=1)
-        keeps_own = ~is_listed & (own + self.unseen_lift > merits.max(axis=1))
-        return np.where(keeps_own[:, None], likeliest, self.sets[merits.argmax(axis=1)] == 1)
+        is_listed = (np.abs(log_odds - self.lifts - own[:, None]) < 1e-9).any(axis=1)
+        keeps_own = ~is_listed & (own + self.unseen_lift > log_odds.max(axis=1))
+        return np.where(keeps_own[:, None], likeliest, self.sets[log_odds.argmax(axis=1)] == 1)
 
     @classmethod
     def fit(cls, Y: np.ndarray, shares: np.ndarray) -> LikeliestLabelset:
@@ -83,19 +84,19 @@ class LikeliestLabelset:
         return cls(sets, np.log((counts + 1) / (expected + 2)), min(float(unseen_lift), 0.0))
 
 
-def rule_for(goal: Measure, Y: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> Rule:
+def rule_for(goal: Measure, Y: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> DecisionRule:
     """Y holds all the training labels; `truth` and `shares` are those of the held-out rows."""
-    if goal.key == "hamming_loss":
+    if goal.best_decision == LIKELY_LABELS:
         return Cut(np.array([0.5]))
-    if goal.key in ("exact_match", "zero_one_loss"):
+    if goal.best_decision == LIKELIEST_SET:
         return LikeliestLabelset.fit(Y, shares)
     # For calibrated probabilities the best cut is half the best F1 (Lipton, Elkan and Naryanaswamy 2014).
-    if goal.key == "f1_macro":
+    if goal.best_decision == HALF_BEST_F1 and goal.average == MACRO:
         return Cut(_expected_f1(shares) / 2)
-    if goal.key == "f1_micro" or goal.basis != "predictions":
+    if goal.best_decision == HALF_BEST_F1 or not goal.needs_predictions:
         return Cut(_expected_f1(shares.reshape(-1, 1)) / 2)
     cuts = [Cut(np.array([cut])) for cut in CUTS]
-    rules: list[Rule] = [BestPrefix(), *cuts, *(replace(cut, at_least_one=True) for cut in cuts)]
+    rules: list[DecisionRule] = [BestPrefix(), *cuts, *(replace(cut, at_least_one=True) for cut in cuts)]
     targets = Targets.binary(map(str, range(Y.shape[1])))
     return max(rules, key=lambda rule: goal.sign * measure_one(goal.key, targets, truth, rule.decide(shares)))
 

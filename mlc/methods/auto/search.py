@@ -1,4 +1,4 @@
-"""Finding a candidate's setting by climbing, on folds of the training rows."""
+"""Finding a candidate's setting one parameter at a time, on folds of the training rows."""
 
 from collections.abc import Callable
 
@@ -47,25 +47,25 @@ def sample_of(problem: Problem, rows: int, labels: int) -> Problem:
     return problem.labels(np.sort(kept)).rows(np.sort(rng.permutation(len(problem))[:rows]))
 
 
-def climb(
+def coordinate_search(
     candidate: Candidate, merit: Callable[[Setting], float], trials: int, is_late: Callable[[], bool]
 ) -> Setting:
-    """Change one parameter at a time for as long as that helps, trying at most `trials` settings."""
-    ladders = candidate.ladders()
-    best = {name: start for name, (_, start) in ladders.items()}
-    merits: dict[tuple[int, ...], float] = {}
+    """Change one parameter at a time for as long as that raises `merit`, in at most `trials` settings."""
+    grids = candidate.grids()
+    best = {name: start for name, (_, start) in grids.items()}
+    scores: dict[tuple[int, ...], float] = {}
 
     def setting(places: dict[str, int]) -> Setting:
-        return {name: ladders[name][0][place] for name, place in places.items()}
+        return {name: grids[name].values[place] for name, place in places.items()}
 
-    def judged(places: dict[str, int]) -> float:
+    def scored(places: dict[str, int]) -> float:
         key = tuple(places.values())
-        if key not in merits and len(merits) < trials and not is_late():
-            merits[key] = merit(setting(places))
-        return merits.get(key, -np.inf)
+        if key not in scores and len(scores) < trials and not is_late():
+            scores[key] = merit(setting(places))
+        return scores.get(key, -np.inf)
 
     def moves(name: str, place: int) -> bool:
-        if 0 <= place < len(ladders[name][0]) and judged(best) < judged(best | {name: place}):
+        if 0 <= place < len(grids[name].values) and scored(best) < scored(best | {name: place}):
             best[name] = place
             return True
         return False
@@ -73,7 +73,7 @@ def climb(
     before = None
     while before != best:
         before = dict(best)
-        for name, (values, _) in ladders.items():
+        for name, (values, _) in grids.items():
             if isinstance(values[0], str):
                 for place in range(len(values)):
                     moves(name, place)

@@ -10,6 +10,7 @@ from mlc.core import Problem
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, map_values, squared_norms, with_values
 from mlc.features.prepared import FeatureStore
+from mlc.learners.correlation import correlations
 
 KNOTS = 33
 
@@ -65,20 +66,6 @@ def viewed(name: str, problem: Problem) -> tuple[View, Prepared]:
         return view, view.apply(problem.X)
 
     return problem.X.memo.get(f"view {name}", make)
-
-
-def correlations(X: Matrix, Y: np.ndarray) -> np.ndarray:
-    """Of each feature with each label; 0 where either is constant."""
-    centred = Y - Y.mean(axis=0, dtype=float)
-    spreads = np.outer(np.sqrt(variances(X)), centred.std(axis=0)) * len(Y)
-    return np.divide(X.T @ centred, spreads, out=np.zeros_like(spreads), where=spreads > 1e-9)
-
-
-def variances(X: Matrix) -> np.ndarray:
-    if not is_sparse(X):
-        return X.var(axis=0)
-    means, squares = (np.bincount(X.indices, X.data**power, X.shape[1]) / X.shape[0] for power in (1, 2))
-    return np.maximum(squares - means**2, 0)
 
 
 def _quantiles(values: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
 import mlc
+from mlc.learners.trees.extra_trees import _as_bytes, _ranges
 from tests import synthetic
 
 
@@ -33,3 +34,33 @@ def test_a_numeric_targets_unit_does_not_matter():
         mlc.rfpct(n_estimators=10).fit(data.X, Y).predict(data.test) for Y in (data.Y, data.Y * units)
     )
     np.testing.assert_allclose(scaled / units, plain, atol=1e-9)
+
+
+@pytest.mark.parametrize("make", [synthetic.labels, synthetic.sparse_labels])
+@pytest.mark.parametrize("options", [{"bootstrap": False}, {"bootstrap": True, "max_depth": 4}])
+def test_random_splits_are_as_good_as_scikit_learns_extra_trees(make, options):
+    data = make(rows=300, tests=300)
+    own = (
+        mlc.rfpct(splitter="random", max_features=0.5, **options).fit(data.X, data.Y).predict_proba(data.test)
+    )
+    plain = (
+        ExtraTreesRegressor(max_features=0.5, random_state=0, **options)
+        .fit(data.X, data.Y)
+        .predict(data.test)
+    )
+    assert ((own - data.truth) ** 2).mean() == pytest.approx(((plain - data.truth) ** 2).mean(), rel=0.05)
+
+
+def test_random_splits_keep_to_the_depth_and_learn_classes_and_numbers():
+    data = synthetic.labels(200)
+    for depth in (1, 2, 3):
+        model = mlc.rfpct(n_estimators=1, splitter="random", max_depth=depth).fit(data.X, data.Y)
+        assert 2 ** (depth - 1) < len(np.unique(model.predict_proba(data.X), axis=0)) <= 2**depth
+    for data in (synthetic.targets(), synthetic.numbers()):
+        model = mlc.rfpct(n_estimators=3, splitter="random", bootstrap=False).fit(data.X, data.Y)
+        np.testing.assert_allclose(model.predict(data.X), data.Y, atol=1e-5)
+
+
+def test_random_splits_tell_apart_values_outside_the_unit_range():
+    X = np.array([[-50.0, 0.2], [100, 0.4], [205, 1]])
+    assert _as_bytes(X, np.arange(2), _ranges(X)).tolist() == [[0, 51], [150, 102], [255, 255]]

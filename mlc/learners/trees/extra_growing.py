@@ -4,40 +4,63 @@ Features are bytes. Labels are lists per row, so a split costs what its rows' tr
 A node is a row of (feature, cut, first child), or (-1, start, end) in its tree's rows for a leaf.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mlc.native import kernel
 
 
+class LabelLists(NamedTuple):
+    """By training row: its run of `labels`, and its weight."""
+
+    starts: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+
+
+class Limits(NamedTuple):
+    tries: int  # features per node
+    min_leaf: int
+    max_depth: int  # -1 is no limit
+
+
+class Scratch(NamedTuple):
+    features: np.ndarray  # every feature's number, shuffled as they are drawn
+    values: np.ndarray  # a byte per row
+    side: np.ndarray  # the rows of a split's smaller side, and one more
+    totals: np.ndarray  # by label, all zeros between uses
+    part: np.ndarray  # likewise
+
+
 @kernel()
 def grow(
     by_feature: np.ndarray,
-    starts: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    tries: int,
-    leaf_size: int,
+    lists: LabelLists,
+    limits: Limits,
     seed: int,
     rows: np.ndarray,
     nodes: np.ndarray,
-    features: np.ndarray,
-    values: np.ndarray,
-    side: np.ndarray,
-    sums: np.ndarray,
+    scratch: Scratch,
 ) -> int:
-    """Fill `nodes` and reorder `rows`; the rest after them is scratch space. Gives the number of nodes."""
+    """Fill `nodes`, level by level, and reorder `rows`. Gives the number of nodes."""
+    (starts, _, weights), (tries, min_leaf, max_depth) = lists, limits
+    features, values, side, totals, part = scratch
     state = np.uint64(seed)
-    totals, part = sums[0], sums[1]
     nodes[0, 0], nodes[0, 1], nodes[0, 2] = -1, 0, len(rows)
-    count, node = 1, -1
+    count, node, depth, level_end = 1, -1, 0, 1
     while node + 1 < count:
         node += 1
+        if node == level_end:
+            depth, level_end = depth + 1, count
+        if depth == max_depth:
+            break
         first, last = nodes[node, 1], nodes[node, 2]
         own = rows[first:last]
         size = len(own)
-        if size < 2 * leaf_size:
+        if size < 2 * min_leaf:
             continue
-        weight, squares, _ = _add(own, size, starts, labels, weights, totals, totals)
+        weight, squares, _ = _add(own, size, lists, totals, totals)
         mass = 0.0
         for row in own:
             mass += weights[row] * (starts[row + 1] - starts[row])
@@ -60,19 +83,19 @@ def grow(
             for place in range(size):
                 above += values[place] > cut
             fewer = min(above, size - above)
-            if fewer < leaf_size:
+            if fewer < min_leaf:
                 continue
             usable += 1
             filled, wanted = 0, above == fewer
             for place in range(size):
                 side[filled] = own[place]
                 filled += (values[place] > cut) == wanted
-            share, own_squares, shared = _add(side, fewer, starts, labels, weights, part, totals)
-            _clear(side, fewer, starts, labels, part)
+            share, own_squares, shared = _add(side, fewer, lists, part, totals)
+            _clear(side, fewer, lists, part)
             gain = own_squares / share + (squares - 2 * shared + own_squares) / max(weight - share, 1e-12)
             if gain > best or best_feature < 0:
                 best, best_feature, best_cut = gain, features[drawn], int(cut)
-        _clear(own, size, starts, labels, totals)
+        _clear(own, size, lists, totals)
         if best_feature < 0:
             continue
         column, middle = by_feature[best_feature], 0
@@ -101,12 +124,11 @@ def add_leaves(
     leaves: np.ndarray,
     nodes: np.ndarray,
     rows: np.ndarray,
-    starts: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
+    lists: LabelLists,
     scores: np.ndarray,
 ) -> None:
     """Add to each row's scores the label frequencies of its leaf."""
+    starts, labels, weights = lists
     for query in range(len(leaves)):
         own, line = rows[nodes[leaves[query], 1] : nodes[leaves[query], 2]], scores[query]
         total = 0.0
@@ -128,13 +150,12 @@ def _draw(state: np.uint64, count: int) -> tuple[np.uint64, np.int64]:
 def _add(
     rows: np.ndarray,
     count: int,
-    starts: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
+    lists: LabelLists,
     sums: np.ndarray,
     others: np.ndarray,
 ) -> tuple[float, float, float]:
     """Add the rows' labels to `sums`, from 0. Gives their weight, sums · sums, and sums · others."""
+    starts, labels, weights = lists
     total, squares, shared = 0.0, 0.0, 0.0
     for place in range(count):
         row = np.uint32(rows[place])
@@ -149,7 +170,8 @@ def _add(
 
 
 @kernel()
-def _clear(rows: np.ndarray, count: int, starts: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
+def _clear(rows: np.ndarray, count: int, lists: LabelLists, sums: np.ndarray) -> None:
+    starts, labels, _ = lists
     if count * starts[-1] > len(sums) * len(starts) // 8:
         sums[:] = 0
         return
