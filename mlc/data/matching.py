@@ -139,12 +139,17 @@ class Matcher:
         names = self.schema.targets.names
         need = f"{self.file_name} has rows whose labels are unknown. That needs a mark for every label"
         check_dense_size((sum(map(is_unknown, cells)), len(names)), 8, need)
+        numbers: dict[str | None, int] = {}
+        codes = np.array([numbers.setdefault(cell, len(numbers)) for cell in cells])
+        distinct = list(numbers)
         unknown: Counter[str] = Counter()
-        truth = Labels.of_matrix(sparse_label_matrix(cells, separator, names, unknown))
+        truth = Labels.of_matrix(sparse_label_matrix(distinct, separator, names, unknown)[codes])
         if not unknown:
             return truth, None
         new = list(unknown)
-        added = sparse_label_matrix(cells, separator, names + new, Counter())[:, len(names) :].tocoo()
+        added = sparse_label_matrix(distinct, separator, names + new, Counter())[:, len(names) :][
+            codes
+        ].tocoo()
         entries = zip(added.row.tolist(), added.col.tolist(), added.data.tolist(), strict=True)
         return truth, by_row(((row, (new[at], "1")) for row, at, value in entries if value == 1), len(table))
 
@@ -154,7 +159,7 @@ class Matcher:
         dtype = np.dtype(np.float64 if targets.task == REGRESSION else np.float32)
         present = [index for index, position in enumerate(self.label_positions) if position is not None]
         positions = [position for position in self.label_positions if position is not None]
-        wanted = targets.select(present).columns
+        wanted = [targets.columns[index] for index in present]
         matrix = self._matrix(table, positions, wanted, are_labels=True).astype(dtype)
         if self.is_multilabel and len(present) == len(targets):
             return Labels.of_matrix(matrix), table.unseen

@@ -71,7 +71,7 @@ def unique_column_problem(column: Column) -> str | None:
 
 def _listed_targets(table: Table, roles: Roles, position: int) -> Targets:
     separator, column = roles.options.list_separator, quoted(roles.names[position])
-    cells = as_text(table.column(position))
+    cells = set(as_text(table.column(position)))
     names = listed_labels(cells, separator)
     if not names:
         raise MlcError(f"{roles.source.name}: the column {column} names no label in any row.")

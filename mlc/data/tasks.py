@@ -26,7 +26,10 @@ def find_targets(table: Table, positions: Sequence[int], task: str | None, file_
     task = task or _detect(attributes, held, file_name)
     if task == MULTICLASS and len(attributes) > 1:
         raise MlcError(f"--task multiclass needs one label column, not {len(attributes)}. Use multitarget.")
-    columns = [_target(a.name, values, task, file_name) for a, values in zip(attributes, held, strict=True)]
+    columns = [
+        a if task == MULTILABEL and a.values == ("0", "1") else _target(a.name, values, task, file_name)
+        for a, values in zip(attributes, held, strict=True)
+    ]
     return Targets(task, tuple(columns))
 
 

@@ -87,6 +87,9 @@ def label_frequencies(dataset: Dataset) -> Any:
         unused = f", {np.count_nonzero(counts == 0):,} in no row" if not counts.all() else ""
         curve.set(xlabel="Label, by rank", ylabel="Rows", title=f"All {len(counts):,} labels{unused}")
         _plain_log_ticks(curve.yaxis, counts.max())
+        if len(counts) > _MOST_CORRELATED:
+            curve.set_xscale("log")
+            _plain_log_ticks(curve.xaxis, len(counts))
         curve.grid(alpha=0.25)
         order = order[:20]
         bars.set_title(f"The {len(order)} most frequent")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import mlc
@@ -44,6 +45,18 @@ def test_a_frame_scores_as_its_csv_file(tmp_path, cli):
 def test_texts_are_learned(holder):
     model = mlc.br(mlc.svm(C=10)).fit(holder(TEXTS), TRUTH)
     assert model.predict(holder(["about crash on some other day"])).tolist() == [[0, 1, 0]]
+
+
+def test_polars_is_as_pandas():
+    columns = {"body": TEXTS, "n": [None, *range(59)], "paid": [None, *[True, False, False] * 19, True, True]}
+    columns["plan"] = ["free", "pro", None] * 20
+    ours, theirs = (
+        mlc.br()
+        .fit(library.DataFrame(columns), library.Series(LISTS))
+        .predict_proba(library.DataFrame(columns))
+        for library in (pl, pd)
+    )
+    np.testing.assert_array_equal(ours, theirs)
 
 
 def test_text_without_spaces_is_text_and_ids_are_refused():

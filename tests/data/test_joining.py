@@ -55,6 +55,17 @@ def test_commands_join_training_files_and_refuse_other_repeats(file, cli, tmp_pa
         assert "-T is given twice" in cli(*words).err
 
 
+def test_a_study_joins_a_list_of_training_files(file, cli):
+    file(A, "a.csv"), file(B, "b.csv")
+    config = file(
+        '[experiment]\nmethods = ["br"]\nfolds = 5\n[[datasets]]\ntrain = ["a.csv", "b.csv"]\nL = 2\n',
+        "s.toml",
+    )
+    store = config.with_suffix(".sqlite")
+    assert cli("experiment", config, "--store", store, "-j", 1).status == 0
+    assert "a+b" in cli("compare", store).out
+
+
 def test_predict_takes_other_names_for_the_text_and_the_id(file, cli, tmp_path):
     train = file("key,body,x\n" + "a,good day,1\nb,bad night,0\n" * 3, "train.csv")
     flags = ["--id", "key", "--text", "body", "-L", 1, "--threshold", 0.5]
