@@ -75,7 +75,9 @@ def series_cells(series: Any) -> np.ndarray:
             return series.to_numpy("datetime64[us]")
         if series.dtype.kind in "biuf":
             return series.to_numpy(float, na_value=np.nan) if series.hasnans else np.asarray(series)
-        return np.where(series.isna(), None, series.to_numpy(object))
+        cells = np.array(series, object)
+        cells[np.asarray(series.isna())] = None
+        return cells
     if isinstance(series, np.ndarray) or series.dtype.is_numeric():
         return np.asarray(series)
     return objects(series.to_list())

@@ -46,7 +46,7 @@ def join(files: Sequence[DataFile], options: DataOptions, like: Schema | None = 
     checksum = hashlib.sha256(" ".join(file.source.sha256 for file in files).encode()).hexdigest()
     origin = Origin(" + ".join(file.source.name for file in files), sha256=checksum)
     names, positions = _matched_names(files)
-    roles = Roles(origin, names, options, like and like.options)
+    roles = Roles(origin, names, options, None if like is None else like.options)
     labels, xml_files = _labels(files, positions, roles, like)
     if LIBSVM in formats:
         order = sorted(range(len(names)), key=lambda at: (at not in labels, int(names[at][1:])))

@@ -52,7 +52,7 @@ def load(
     files = [_read(each, options, schema, is_part=len(paths) > 1) for each in paths]
     file = files[0] if len(files) == 1 else join(files, options, schema)
     if schema is None:
-        dataset = _training_data(file, replace(options, **files[0].source.found))
+        dataset = _training_data(file, replace(options, **getattr(files[0].source, "found", {})))
     else:
         (dataset,) = _matched([file], schema, options, labels_optional)
     for each in files if relation_notice and schema is None else ():

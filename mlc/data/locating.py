@@ -43,7 +43,8 @@ def locate(name: PathLike, relative_to: PathLike | None = None) -> Path:
 def locate_all(names: PathLike | Sequence[PathLike], relative_to: PathLike | None = None) -> list[Path]:
     """As `locate`. A catalog entry that comes in halves, such as `bibtex`, stands for both."""
     paths = []
-    for name in map(os.fspath, [names] if isinstance(names, str | os.PathLike) else names):
+    for each in [names] if isinstance(names, str | os.PathLike) else names:
+        name = os.fspath(each)
         halves = [] if os.path.isfile(Path(relative_to or "") / name) else catalog.find_halves(name)
         if halves and not in_data_folder(name):
             notify(f"{name} stands for {halves[0].name} and {halves[1].name}, joined.")

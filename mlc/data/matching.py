@@ -169,7 +169,7 @@ class Matcher:
         Y[:, present] = to_dense(matrix)
         classes: list[tuple[int, Unseen]] = []
         for index, position in zip(present, positions, strict=True) if targets.has_classes else ():
-            if len(rows := np.flatnonzero(np.isnan(Y[:, index]))):
+            if rows := np.flatnonzero(np.isnan(Y[:, index])).tolist():
                 texts, name = as_text(table.column(position)), targets.columns[index].name
                 classes += [(row, (name, texts[row])) for row in rows if texts[row] is not None]
         return Labels(Y), by_row(classes, len(table))

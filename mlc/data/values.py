@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import SupportsFloat
 
 from mlc.data.dates import iso_text
 from mlc.features import Attribute
@@ -21,7 +22,7 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) and "_" not in text else None
 
 
-def number_text(value: float) -> str:
+def number_text(value: SupportsFloat) -> str:
     """The shortest text that reads back as the same number."""
     return repr(float(value)).removesuffix(".0")
 
