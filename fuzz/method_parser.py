@@ -12,7 +12,7 @@ from fuzz.driver import folder_for, fuzz
 
 with atheris.instrument_imports(include=["mlc.registry", "mlc.core", "mlc.meka"]):
     import mlc.meka  # noqa: F401
-    from mlc.core import lookup
+    from mlc.core import lookup, notation
     from mlc.core.checks import check_method
     from mlc.core.describing import describe
     from mlc.core.notation import parse_method, parse_words
@@ -32,14 +32,14 @@ SAMPLES = [
 ]
 WORDS = ["\n--\n", "\n-W\n", "None", "True", "1e999", "-1", "0.5", "1j", "[]", "()", "{}", "b''", "...", "**"]
 
-import_class = lookup._import_class
+import_object = lookup.import_object
 
 
 def import_svm_only(name: str) -> type:
     """Importing a module runs it, so the fuzzer may not pick any that it likes."""
     if name.rpartition(".")[0] != "sklearn.svm":
         raise MlcError(f"{name} is not imported here.")
-    return import_class(name)
+    return import_object(name)
 
 
 def check(text: bytes) -> None:
@@ -59,7 +59,10 @@ def main() -> None:
     logging.disable()
     spelled_out = [class_named(name)().describe(full=True) for name in ENTRIES]
     samples = [sample.encode() for sample in SAMPLES + spelled_out]
-    with mock.patch.object(lookup, "_import_class", import_svm_only):
+    with (
+        mock.patch.object(lookup, "import_object", import_svm_only),
+        mock.patch.object(notation, "import_object", import_svm_only),
+    ):
         for sample in samples:
             check(sample)  # imports what they need before the fuzzer's clock starts
         fuzz(folder_for("method_parser"), check, samples, WORDS)

@@ -26,6 +26,8 @@ THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"
 _WAKE_SECONDS = 0.1
 _NEVER = ctypes.c_int64(0)
 _current = threading.local()
+_PROCESS_LOCK = threading.Lock()
+_exclusion: contextvars.ContextVar[Any] = contextvars.ContextVar("exclusion")
 
 
 class _IdleCores:
@@ -105,7 +107,7 @@ def cores(jobs: int | None = None) -> Iterator[None]:
     libraries = _threaded_libraries()
     _current.job = job = _Job(_IdleCores(core_count(jobs) - 1), libraries)
     try:
-        with libraries.limit(limits=1) if libraries else nullcontext():
+        with libraries.limit(limits=1) if libraries else nullcontext(), _excluding_by(_exclusion_lock()):
             yield
     finally:
         _current.job = None
@@ -152,6 +154,27 @@ def each(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Outp
     if failures:
         raise failures[min(failures)]
     return outputs
+
+
+@contextmanager
+def exclusive() -> Iterator[None]:
+    """One thread at a time. What a thread starts in here has a lock of its own, as that thread awaits it."""
+    with _exclusion_lock(), _excluding_by(threading.Lock()):
+        yield
+
+
+def _exclusion_lock() -> Any:
+    # Work that begins on an unknown thread while the lock is held may be what its holder is waiting for.
+    return _exclusion.get(None) or (threading.Lock() if _PROCESS_LOCK.locked() else _PROCESS_LOCK)
+
+
+@contextmanager
+def _excluding_by(lock: Any) -> Iterator[None]:
+    token = _exclusion.set(lock)
+    try:
+        yield
+    finally:
+        _exclusion.reset(token)
 
 
 def interruptible(function: Callable[Arguments, Output]) -> Callable[Arguments, Output]:

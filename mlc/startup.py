@@ -4,11 +4,7 @@ import os
 
 from mlc.parallel import THREAD_VARIABLES
 
-is_command = False
-
 
 def become_command() -> None:
-    """Call before numpy is imported: BLAS then starts no threads, and estimators skip scikit-learn."""
-    global is_command
-    is_command = True
+    """Call before numpy is imported: BLAS then starts no threads."""
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))

@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from mlc.core.estimator import Estimator
+from mlc.core.component import Component
 from mlc.core.recipe import Recipe
 from mlc.errors import MlcError
 
@@ -39,7 +39,7 @@ def alternative(value: Any, number: int, path: Path = ()) -> tuple[Any, dict[Pat
         taken = {**inner, **taken}
     if not taken:
         return value, {}
-    if isinstance(value, Estimator):
+    if isinstance(value, Component):
         return replace(value, **arguments), taken
     return (
         replace(value, arguments=arguments) if isinstance(value, Recipe) else tuple(arguments.values())
@@ -62,7 +62,7 @@ def has_lists(value: Any) -> bool:
 
 
 def _arguments(value: Any) -> dict[Any, Any]:
-    if isinstance(value, Estimator):
+    if isinstance(value, Component):
         arguments = value.get_params(deep=False)
         return {
             key: item for key, item in arguments.items() if not (value.searches_lists and key == "method")

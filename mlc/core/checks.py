@@ -18,7 +18,8 @@ def check_method(method: Any, task: str | None = None) -> None:
     if has_lists(method):
         raise MlcError(
             "A list means alternatives: wrap the method in tune(...) to search them, or list it in an "
-            "experiment to run each. For one value of several parts, write a tuple, as in order=(2, 0, 1)."
+            "experiment to run each. For one value of several parts, write a tuple, as in order=(2, 0, 1), "
+            "or list([2, 0, 1]) where an outside class needs a list."
         )
     method = method if isinstance(method, Estimator) else as_method(method, task or MULTILABEL)
     method.check()

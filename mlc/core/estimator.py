@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mlc import startup
+from mlc.core.component import Component
 from mlc.core.outputs import Outputs
-from mlc.core.parameters import NONE, whole
 from mlc.core.problem import Problem, Shape
 from mlc.data.arrays import as_features
 from mlc.data.dataset import DataOptions, Dataset, Schema
-from mlc.errors import MlcError, suggest
+from mlc.errors import MlcError
 from mlc.features import Labels, Preparation, Prepared
 from mlc.features.extremes import check_numeric_targets, checked_weights
 from mlc.features.features import Features
@@ -22,18 +21,10 @@ from mlc.features.scores import Scores, as_scores, check_finite
 from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
 from mlc.parallel import blocks, each, interruptible
 
-if TYPE_CHECKING or startup.is_command:
-    # Importing scikit-learn takes longer than most whole runs, and the command needs nothing of this base.
-    _Base = object
-else:
-    from sklearn.base import BaseEstimator as _Base
-
 SCORES_AT_ONCE = 2**23
 
 
-@dataclass_transform(eq_default=False, field_specifiers=(field,))
-@dataclass(eq=False, repr=False)
-class Estimator(_Base):
+class Estimator(Component):
     """A scikit-learn estimator outside; inside, something that learns a `Problem` and scores `Prepared` rows.
 
     A subclass declares its parameters as annotated fields (see `param` and `slot`) and writes `_learn`, which
@@ -44,15 +35,6 @@ class Estimator(_Base):
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
     ranks_only: ClassVar[bool] = False  # its scores order the labels, but 0.5 is no cut
     default_threshold: ClassVar[str] = "pcut1"
-    searches_lists: ClassVar[bool] = False
-
-    random_state: int | None = field(
-        default=None, kw_only=True, metadata={"rule": whole(0) | NONE, "doc": "added to the run's seed"}
-    )
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        dataclass(eq=False, repr=False)(cls)
-        super().__init_subclass__(**options)
 
     # What methods ask of each other.
 
@@ -82,14 +64,6 @@ class Estimator(_Base):
         scores = self.scores(X)
         return scores, self.targets_.decide(scores)
 
-    def check(self) -> None:
-        """Refuse parameter values that are wrong whatever the data."""
-        for declared in fields(self):
-            rule, value = declared.metadata.get("rule"), getattr(self, declared.name)
-            if rule and not rule.accepts(value):
-                hint = suggest(value, rule.words) if isinstance(value, str) else ""
-                raise MlcError(f"{self.name}: {declared.name} must be {rule.text}, not {value!r}.{hint}")
-
     def count_models(self, shape: Shape) -> int:
         """How many models this will fit. The place to refuse a hopeless job before it starts."""
         return sum(part.count_models(shape) for part in self.nested(shape.targets.task)) or 1
@@ -115,24 +89,9 @@ class Estimator(_Base):
         parts = [part for value in fitted for part in (value if isinstance(value, list) else [value])]
         return [choice for part in parts if isinstance(part, Estimator) for choice in part.chosen()]
 
-    @property
-    def name(self) -> str:
-        from mlc.registry.entries import name_of
-
-        return name_of(type(self))
-
-    def describe(self, full: bool = False) -> str:
-        """In the notation that `-W` reads. `full` also gives the parameters that are at their default."""
-        from mlc.core.describing import describe_call
-
-        return describe_call(self, full)
-
     def unwrapped(self) -> Any:
         """The method as the user gave it, without the threshold that mlc puts around it."""
         return self
-
-    def __repr__(self, *_: Any, **__: Any) -> str:
-        return self.describe()
 
     # What scikit-learn asks.
 
@@ -203,29 +162,6 @@ class Estimator(_Base):
     @property
     def classes_(self) -> Any:
         return self.outputs_.class_values
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        values = {declared.name: getattr(self, declared.name) for declared in fields(self)}
-        for name, value in list(values.items()) if deep else []:
-            if hasattr(value, "get_params") and not isinstance(value, type):
-                values.update({f"{name}__{key}": inner for key, inner in value.get_params().items()})
-        return values
-
-    def set_params(self, **values: Any) -> Self:
-        from mlc.core.nesting import filled_slots
-
-        own = {declared.name: declared for declared in fields(self)}
-        for path in sorted(values, key=lambda path: path.count("__")):
-            name, _, rest = path.partition("__")
-            if name not in own:
-                raise MlcError(f"Invalid parameter {name!r} for estimator {self.name}.{suggest(name, own)}")
-            if not rest:
-                setattr(self, name, values[path])
-                continue
-            if "slot" in own[name].metadata and not hasattr(getattr(self, name), "set_params"):
-                setattr(self, name, filled_slots(self, MULTILABEL)[name])
-            getattr(self, name).set_params(**{rest: values[path]})
-        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "preparation_")

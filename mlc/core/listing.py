@@ -1,10 +1,11 @@
-"""What `mlc methods` says of each name."""
+"""What `mlc methods` and `help` say of each name."""
 
 import inspect
+import textwrap
 from dataclasses import Field, fields
 from typing import Any
 
-from mlc.core import Estimator
+from mlc.core.component import Component, Docstring
 from mlc.core.describing import describe
 from mlc.core.lookup import find_class, plugins
 from mlc.registry import ALIASES, ENTRIES, KINDS
@@ -30,17 +31,41 @@ def describe_entry(name: str) -> dict[str, Any]:
         if name not in plugins():
             raise
         found = type(name, (), {"__doc__": str(error)})
-    description = inspect.cleandoc(found.__doc__ or "")
+    description = _description(found)
     entry |= {"summary": " ".join(description.partition("\n\n")[0].split()), "description": description}
-    if issubclass(found, Estimator):
-        parameters = [_parameter(each) for each in sorted(fields(found), key=lambda each: bool(each.kw_only))]
-        return entry | {"tasks": list(found.tasks), "ranks_only": found.ranks_only, "parameters": parameters}
-    parameters = [
-        {"name": each.name, "default": "" if each.default is each.empty else repr(each.default)}
-        | {"meaning": "", "takes": ""}
-        for each in inspect.signature(found).parameters.values()
-    ]
-    return entry | {"tasks": [], "ranks_only": False, "parameters": parameters}
+    if issubclass(found, Component):
+        parameters = _parameters(found)
+    else:
+        parameters = [
+            {"name": each.name, "default": "" if each.default is each.empty else repr(each.default)}
+            | {"meaning": "", "takes": ""}
+            for each in inspect.signature(found).parameters.values()
+        ]
+    ours = found if issubclass(found, Component) else None
+    abilities = {"tasks": list(getattr(ours, "tasks", ())), "ranks_only": getattr(ours, "ranks_only", False)}
+    return entry | abilities | {"parameters": parameters}
+
+
+def numpydoc(kind: type) -> str:
+    """A component's docstring, with a Parameters section unless it has one."""
+    description = _description(kind)
+    if "Parameters\n---" in description:
+        return description
+    lines = [description, "", "Parameters", "----------"]
+    for each in _parameters(kind):
+        takes = f"{each['takes']}, " if each["takes"] else ""
+        lines.append(f"{each['name']} : {takes}default={each['default']}")
+        lines += textwrap.wrap(each["meaning"], 100, initial_indent="    ", subsequent_indent="    ")
+    return "\n".join(lines).lstrip() + "\n"
+
+
+def _description(kind: type) -> str:
+    own = vars(kind).get("__doc__")
+    return inspect.cleandoc(own.written if isinstance(own, Docstring) else kind.__doc__ or "")
+
+
+def _parameters(kind: type) -> list[dict[str, str]]:
+    return [_parameter(each) for each in sorted(fields(kind), key=lambda each: bool(each.kw_only))]
 
 
 def _parameter(declared: Field) -> dict[str, str]:

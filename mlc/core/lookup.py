@@ -1,13 +1,11 @@
 """From a name and its arguments to an estimator."""
 
-import importlib
 import inspect
-import os
-import sys
 from dataclasses import fields
 from typing import Any
 
-from mlc.core.estimator import Estimator
+from mlc.core.component import Component
+from mlc.core.dotted import import_object
 from mlc.core.recipe import Recipe
 from mlc.errors import MlcError, suggest
 from mlc.registry import ALIASES, ENTRIES, class_named
@@ -21,7 +19,9 @@ def find_class(name: str) -> Any:
     if key in ENTRIES or key in ALIASES:
         return class_named(key)
     if "." in name:
-        return _import_class(name)
+        if not isinstance(found := import_object(name), type):
+            raise MlcError(f"{name} is not a class.")
+        return found
     installed = plugins()
     if key not in installed:
         hint = suggest(name, [*ENTRIES, *ALIASES, *installed])
@@ -40,7 +40,7 @@ def plugins() -> dict[str, Any]:
 
 def construct(name: str, positional: list[Any], keywords: dict[str, Any]) -> Any:
     found = find_class(name)
-    if issubclass(found, Estimator):
+    if issubclass(found, Component):
         return _construct_own(found, name.lower() if "." not in name else name, positional, keywords)
     declared = inspect.signature(found).parameters.values()
     names = [each.name for each in declared if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
@@ -48,13 +48,13 @@ def construct(name: str, positional: list[Any], keywords: dict[str, Any]) -> Any
     return Recipe(name, found, _bind(name, names, positional, keywords, open_ended))
 
 
-def _construct_own(found: Any, name: str, positional: list[Any], keywords: dict[str, Any]) -> Estimator:
+def _construct_own(found: Any, name: str, positional: list[Any], keywords: dict[str, Any]) -> Component:
     declared = {each.name: each for each in sorted(fields(found), key=lambda each: bool(each.kw_only))}
     first = next(iter(declared.values())).metadata.get("slot")
     if first == "methods" and positional:
         positional = [tuple(positional)]
     for value in positional[1 if first else 0 :]:
-        if isinstance(value, Estimator | Recipe):
+        if isinstance(value, Component | Recipe):
             takes = f"one {first}" if first else "no learner or method inside it"
             raise MlcError(f"{name} takes {takes}. `mlc methods {name}` shows its parameters.")
     arguments = _bind(name, list(declared), positional, keywords, open_ended=False)
@@ -97,25 +97,6 @@ def _nested(value: Any, owner: str) -> Any:
         return type(value)(_nested(item, owner) for item in value)
     if isinstance(value, str):
         return construct(value, [], {})
-    if value is not None and not isinstance(value, Estimator | Recipe):
+    if value is not None and not isinstance(value, Component | Recipe):
         raise MlcError(f"{owner} takes a learner or method first, not {value!r}. Name the other parameters.")
     return value
-
-
-def _import_class(name: str) -> type:
-    module_name, _, attribute = name.rpartition(".")
-    # Last, so that a file in the working folder never hides an installed package.
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    try:
-        importlib.invalidate_caches()
-        module = importlib.import_module(module_name)
-    except Exception as error:
-        cure = "Its module must be installed or lie in the working folder."
-        raise MlcError(f"Cannot import {name}: {type(error).__name__}: {error}. {cure}") from error
-    found = getattr(module, attribute, None)
-    if found is None:
-        raise MlcError(f"{module_name} has no class {attribute!r}.{suggest(attribute, dir(module))}")
-    if not isinstance(found, type):
-        raise MlcError(f"{name} is not a class.")
-    return found

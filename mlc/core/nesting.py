@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import fields, replace
 from typing import Any
 
+from mlc.core.component import Component
 from mlc.core.estimator import Estimator
 from mlc.core.learner import Learner
 from mlc.errors import MlcError
@@ -45,7 +46,7 @@ def resolved(value: Any, task: str) -> Estimator:
     return _spelt_out(as_method(value, task), task)
 
 
-def filled_slots(estimator: Estimator, task: str) -> dict[str, Any]:
+def filled_slots(estimator: Component, task: str) -> dict[str, Any]:
     """What each slot holds, resolved. Tuples of methods and lists of alternatives keep their shape."""
 
     def fill(value: Any, kind: str) -> Any:

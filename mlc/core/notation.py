@@ -1,21 +1,26 @@
 """The two ways to write a method: `ensemble(br(svm(C=2)), n=5)` and `ensemble -- --n 5 -W br -- ...`.
 
-Text is parsed, never evaluated. Only classes that have `fit` are ever called.
+Text is parsed, never evaluated. Only estimators and their parts are ever called: see `can_build`.
 """
 
 import ast
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from mlc.core.lookup import construct
-from mlc.core.recipe import Recipe
+import numpy as np
+
+from mlc.core.dotted import can_build, can_pass, import_object
+from mlc.core.lookup import construct, find_class
+from mlc.core.recipe import Recipe, are_named_steps, plain_list
 from mlc.errors import MlcError
 from mlc.limits import NESTING
 from mlc.registry import JAVA_PACKAGES
 
-_CONSTANTS = {"true": True, "false": False, "none": None}
+_CONSTANTS = {"true": True, "false": False, "none": None, "inf": np.inf, "nan": np.nan}
+_PLAIN_CALLS = ("list", "type", "range", "slice", "numpy.array")
 
 
 def parse_method(text: str) -> Any:
@@ -69,7 +74,7 @@ def _java_class(words: list[str]) -> Any:
 def _tree(text: str) -> ast.expr:
     depth = deepest = 0
     for character in text:
-        depth += (character in "([") - (character in ")]")
+        depth += (character in "([{") - (character in ")]}")
         deepest = max(deepest, depth)
     NESTING.check(deepest, f"The method is nested {deepest} levels deep")
     try:
@@ -77,6 +82,9 @@ def _tree(text: str) -> ast.expr:
             warnings.simplefilter("ignore")
             return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        if unwritten := re.search(r"<[^<>]*>", text):
+            reason = f"{unwritten[0]} marks a value that text cannot hold, so pass the object from Python"
+            raise _unreadable(text, reason) from error
         raise _unreadable(text, getattr(error, "msg", "it is too involved")) from error
 
 
@@ -87,7 +95,7 @@ def _method(node: ast.expr, text: str) -> Any:
     if _is_java(name):
         return _java_class([name, *_java_options(node, text)])
     method = construct(name, *_arguments(node, text))
-    if isinstance(method, Recipe) and not hasattr(method.factory, "fit"):
+    if isinstance(method, Recipe) and not can_build(method.factory):
         raise MlcError(f"{name} is no estimator: it has no fit.")
     return method
 
@@ -125,19 +133,75 @@ def _arguments(node: ast.expr, text: str) -> tuple[list[Any], dict[str, Any]]:
     return [_value(argument, text, named=False) for argument in node.args], keywords
 
 
-def _value(node: ast.expr, text: str, named: bool) -> Any:
-    if isinstance(node, ast.List | ast.Tuple):
-        items = [_value(item, text, named) for item in node.elts]
-        return items if isinstance(node, ast.List) else tuple(items)
-    if isinstance(node, ast.Name) and (named or node.id.lower() in _CONSTANTS):
-        # A shell often strips the quotes of kernel='rbf'.
-        return _CONSTANTS.get(node.id.lower(), node.id)
-    if isinstance(node, ast.Name | ast.Attribute | ast.Call):
-        return _method(node, text)
+def _value(node: ast.expr, text: str, named: bool, lists_spread: bool = True) -> Any:
+    """`named` is for a keyword's value. Lists are alternatives, except in a dict or an array."""
+    match node:
+        case ast.Tuple(nodes):
+            return tuple(_value(item, text, named, lists_spread) for item in nodes)
+        case ast.List(nodes):
+            items = [_value(item, text, named, lists_spread) for item in nodes]
+            return plain_list(items) if lists_spread and are_named_steps(items) else items
+        case ast.Dict(keys, nodes) if all(keys):
+            values = [_value(item, text, named, lists_spread=False) for item in nodes]
+            return dict(zip((_key(key, text) for key in keys), values, strict=True))
+        case ast.Name(word) if named or word.lower() in _CONSTANTS:
+            # A shell often strips the quotes of kernel='rbf'.
+            return _CONSTANTS.get(word.lower(), word)
+        case ast.UnaryOp(ast.USub(), ast.Name("inf")):
+            return -np.inf
+        case ast.Call() if _name(node, text) in _PLAIN_CALLS:
+            return _plain_call(node, text, named)
+        case ast.Attribute() if not _is_java(name := _name(node, text)):
+            found = import_object(name)
+            return (
+                _method(node, text) if isinstance(found, type) and can_build(found) else _passed(found, name)
+            )
+        case ast.Name() | ast.Attribute() | ast.Call():
+            return _method(node, text)
+    return _literal(node, text)
+
+
+def _literal(node: ast.expr, text: str) -> Any:
     try:
         return ast.literal_eval(node)
     except (ValueError, TypeError, RecursionError) as error:
-        raise _unreadable(text, "a value must be a number, a quoted word, a tuple or a list") from error
+        raise _unreadable(
+            text, "a value must be a number, a quoted word, a tuple, a list or a dict"
+        ) from error
+
+
+def _key(node: Any, text: str) -> Any:
+    key = _value(node, text, named=True) if isinstance(node, ast.Name) else _literal(node, text)
+    try:
+        hash(key)
+    except TypeError as error:
+        raise _unreadable(text, "a dict's key must be a number, a quoted word or a tuple") from error
+    return key
+
+
+def _plain_call(node: ast.Call, text: str, named: bool) -> Any:
+    name = _name(node, text)
+    match name, node.args, node.keywords:
+        case "list", [ast.List(nodes) | ast.Tuple(nodes)], []:
+            return plain_list(_value(item, text, named) for item in nodes)
+        case "type", [ast.Name() | ast.Attribute() as argument], []:
+            return _passed(find_class(_name(argument, text)), _name(argument, text))
+        case "range" | "slice", [_, *_], []:
+            with suppress(TypeError, ValueError):
+                return (range if name == "range" else slice)(*(_literal(each, text) for each in node.args))
+        case "numpy.array", [ast.List() as cells], [] | [ast.keyword("dtype")]:
+            with suppress(TypeError, ValueError, OverflowError, SyntaxError):
+                dtype = np.dtype(_value(node.keywords[0].value, text, named=True)) if node.keywords else None
+                if dtype is None or dtype.kind in "biuf":
+                    return np.array(_value(cells, text, named=True, lists_spread=False), dtype)
+    examples = "list([1, 2]), type(br), range(1, 9), slice(0, 2) or numpy.array([1, 2], dtype='int8')"
+    raise _unreadable(text, f"{name} is not written as in {examples}")
+
+
+def _passed(found: Any, name: str) -> Any:
+    if not can_pass(found):
+        raise MlcError(f"{name} is no estimator, nor a class or function from outside Python's own library.")
+    return found
 
 
 def _word_value(word: str) -> Any:

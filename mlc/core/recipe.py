@@ -6,16 +6,20 @@ import copy
 import inspect
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from mlc.core.component import Component
+from mlc.core.dotted import public_name
 from mlc.errors import MlcError
+from mlc.parallel import exclusive
 
-_one_at_a_time = threading.RLock()
+_saved_states: list[Any] = []
+_states_lock = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,36 +31,80 @@ class Recipe:
     arguments: dict[str, Any] = field(default_factory=dict)
 
 
+class PlainList:
+    """In a recipe, builds a list that is one value, where a bare list would be alternatives."""
+
+    def __new__(cls, items: tuple[Any, ...]) -> Any:
+        return list(items)
+
+
+def plain_list(items: Iterable[Any]) -> Recipe:
+    return Recipe("list", PlainList, {"items": tuple(items)})
+
+
+def are_named_steps(items: Sequence[Any]) -> bool:
+    """Whether these are a `Pipeline`'s steps or their like, which make no sense as alternatives."""
+    named = all(type(item) is tuple and len(item) > 1 and isinstance(item[0], str) for item in items)
+    return named and any(hasattr(class_of(item[1]), "fit") for item in items)
+
+
 def class_of(foreign: Any) -> type:
     return foreign.factory if isinstance(foreign, Recipe) else type(foreign)
-
-
-def build(foreign: Any, seed: int | None = None) -> Any:
-    """A new unfitted object from a recipe or an example. Any `random_state` left at None gets the seed."""
-    if isinstance(foreign, Recipe):
-        with naming_errors(foreign):
-            built = foreign.factory(**{name: _argument(value) for name, value in foreign.arguments.items()})
-    elif hasattr(foreign, "get_params"):
-        from sklearn.base import clone
-
-        built = clone(foreign)
-    else:
-        built = copy.deepcopy(foreign)
-    if not hasattr(built, "fit") or not any(hasattr(built, name) for name in ("predict_proba", "predict")):
-        raise MlcError(f"{name_of(foreign)} is no estimator: it needs fit, and predict_proba or predict.")
-    if seed is not None and hasattr(built, "get_params"):
-        unseeded = [key for key, value in built.get_params().items() if _is_unset_seed(key, value)]
-        built.set_params(**dict.fromkeys(unseeded, seed % 2**32))
-    elif seed is not None and getattr(built, "random_state", 0) is None:
-        built.random_state = seed % 2**32
-    return built
 
 
 def name_of(foreign: Any) -> str:
     if isinstance(foreign, Recipe):
         return foreign.name
-    public = [part for part in type(foreign).__module__.split(".") if not part.startswith("_")]
-    return ".".join([*public, type(foreign).__qualname__])
+    kind = type(foreign)
+    return public_name(kind) or f"<{kind.__module__}.{kind.__qualname__}>"
+
+
+def fresh(foreign: Any, seed: int | None = None) -> Any:
+    """A new unfitted object from a recipe or an example. Any `random_state` left at None gets the seed."""
+    with naming_errors(foreign):
+        if isinstance(foreign, Recipe):
+            built = _built(foreign)
+        elif hasattr(foreign, "get_params"):
+            from sklearn.base import clone
+
+            built = clone(foreign)
+        else:
+            built = copy.deepcopy(foreign)
+    if seed is not None:
+        _seed(built, seed)
+    return built
+
+
+def build(foreign: Any, seed: int | None = None) -> Any:
+    """`fresh`, for what must be a learner or a method."""
+    built = fresh(foreign, seed)
+    if not can_predict(built):
+        raise MlcError(f"{name_of(foreign)} is no estimator: it needs fit, and predict_proba or predict.")
+    return built
+
+
+def can_predict(value: Any) -> bool:
+    # The class is asked too, since some of scikit-learn's objects hide `predict` until they are fitted.
+    asked = [hasattr(each, name) for each in (type(value), value) for name in ("predict_proba", "predict")]
+    return hasattr(value, "fit") and any(asked)
+
+
+def parts_of(foreign: Any, opens: Callable[[Any], bool]) -> list[Any]:
+    """All that an object holds, through containers and through the objects that `opens` accepts."""
+    found = [foreign]
+    seen = {id(foreign)}
+    for value in found:
+        if isinstance(value, dict | list | tuple):
+            held = value.values() if isinstance(value, dict) else value
+        elif not isinstance(value, type) and opens(value):
+            held = getattr(value, "__dict__", {}).values()
+        else:
+            continue
+        for part in held:
+            if id(part) not in seen:
+                seen.add(id(part))
+                found.append(part)
+    return found[1:]
 
 
 def takes_weights(estimator: Any) -> bool:
@@ -72,35 +120,56 @@ def tags_of(estimator: Any) -> Any:
 
 
 @contextmanager
-def naming_errors(foreign: Any) -> Iterator[None]:
+def naming_errors(foreign: Any, cure: str = "") -> Iterator[None]:
     """Name the foreign class in whatever it raises."""
     try:
         yield
     except (MlcError, MemoryError):
         raise
     except Exception as error:
-        raise MlcError(f"{name_of(foreign)} failed with {type(error).__name__}: {error}") from error
+        raise MlcError(f"{name_of(foreign)} failed with {type(error).__name__}: {error}{cure}") from error
 
 
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
     """Foreign code may use global state, so it runs on one thread at a time, with the global seeds set."""
-    with _one_at_a_time:
-        before = np.random.get_state(), random.getstate()
-        np.random.seed(seed % 2**32)
-        random.seed(seed)
+    with exclusive():
+        # One stack for all threads: if a user's threads overlap, the last to leave restores the first state.
+        with _states_lock:
+            _saved_states.append((np.random.get_state(), random.getstate()))
+            np.random.seed(seed % 2**32)
+            random.seed(seed)
         try:
             yield
         finally:
-            np.random.set_state(before[0])
-            random.setstate(before[1])
+            with _states_lock:
+                numpy_state, python_state = _saved_states.pop()
+                np.random.set_state(numpy_state)
+                random.setstate(python_state)
 
 
-def _argument(value: Any) -> Any:
+def _built(value: Any) -> Any:
+    """An argument of a recipe, as an object that shares nothing with it."""
     if isinstance(value, Recipe):
-        return value.factory(**{name: _argument(inner) for name, inner in value.arguments.items()})
-    return tuple(map(_argument, value)) if isinstance(value, tuple) else value
+        # A default such as `method=br()` is one object for all calls.
+        declared = inspect.signature(value.factory).parameters.values()
+        defaults = {each.name: each.default for each in declared if hasattr(type(each.default), "fit")}
+        return value.factory(**_built(defaults | value.arguments))
+    if type(value) is dict:
+        return {key: _built(item) for key, item in value.items()}
+    return type(value)(map(_built, value)) if type(value) in (list, tuple) else copy.deepcopy(value)
 
 
-def _is_unset_seed(key: str, value: Any) -> bool:
-    return key.rpartition("__")[2] == "random_state" and value is None
+def _seed(built: Any, seed: int) -> None:
+    """An estimator of ours passes its seed on to its own parts, so those are left alone."""
+    parts = parts_of(built, lambda value: hasattr(value, "fit") and not isinstance(value, Component))
+    for position, ours in enumerate(part for part in parts if isinstance(part, Component)):
+        if ours.random_state is None:
+            ours.random_state = (seed + position) % 2**32
+    if hasattr(built, "get_params"):
+        values = built.get_params()
+        within_ours = tuple(f"{key}__" for key, value in values.items() if isinstance(value, Component))
+        unset = [key for key, value in values.items() if value is None and not key.startswith(within_ours)]
+        built.set_params(**{key: seed % 2**32 for key in unset if key.rpartition("__")[2] == "random_state"})
+    elif getattr(built, "random_state", 0) is None:
+        built.random_state = seed % 2**32

@@ -13,6 +13,7 @@ from mlc.core.alternatives import alternative, expand
 from mlc.core.checks import check_method
 from mlc.core.describing import describe
 from mlc.core.nesting import resolved
+from mlc.core.notation import parse_method
 from mlc.errors import MlcError, notify
 from mlc.evaluation.fold import thresholded
 from mlc.experiments.config import Config, MethodEntry
@@ -25,7 +26,6 @@ from mlc.experiments.tasks import FoldTask, Workload
 from mlc.features.targets import MULTILABEL
 from mlc.limits import STUDY_SIZE
 from mlc.parallel import cores
-from mlc.registry import parse_method
 from mlc.thresholds import Thresholded
 from mlc.version import __version__
 

@@ -125,20 +125,21 @@ class Sources:
 
 
 def modules_behind(method: Any) -> list[str]:
-    """The modules of every class in a method, however deeply nested, and of their base classes."""
-    from mlc.core.estimator import Estimator
-    from mlc.core.recipe import Recipe, class_of
+    """The modules of every class and function in a method, however deeply nested, and of base classes."""
+    from mlc.core.component import Component
+    from mlc.core.recipe import Recipe, parts_of
 
-    if isinstance(method, list | tuple):
-        return [name for part in method for name in modules_behind(part)]
-    if not isinstance(method, Estimator | Recipe):
-        return []
-    # Whether mlc's own base class derives from scikit-learn's depends on the process, and decides nothing.
-    classes = [each for each in class_of(method).__mro__ if each not in Estimator.__mro__]
-    names = [each.__module__ for each in classes]
-    if isinstance(method, Recipe):
-        return [method.name.rpartition(".")[0], *names, *modules_behind(list(method.arguments.values()))]
-    return names + modules_behind(list(method.get_params(deep=False).values()))
+    names = []
+    for part in [method, *parts_of(method, lambda value: isinstance(value, Component | Recipe))]:
+        kind = type(part) if isinstance(part, Component) else part
+        if isinstance(part, Recipe):
+            names.append(part.name.rpartition(".")[0])
+        elif isinstance(kind, type):
+            # scikit-learn's base class is among ours only once it is imported, and decides nothing.
+            names += [each.__module__ for each in kind.__mro__ if each not in Component.__mro__]
+        elif callable(part):
+            names.append(getattr(part, "__module__", None) or "")
+    return names
 
 
 def package_checksum(name: str) -> str:

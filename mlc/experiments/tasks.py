@@ -9,13 +9,13 @@ from pathlib import Path
 
 from mlc.core.alternatives import alternative
 from mlc.core.nesting import resolved
+from mlc.core.notation import parse_method
 from mlc.data import Dataset
 from mlc.evaluation.fold import FoldResult, measure_model, run_fold
 from mlc.evaluation.result import versions
 from mlc.evaluation.splits import Split
 from mlc.experiments.records import DONE, Outcome
 from mlc.parallel import cores
-from mlc.registry import parse_method
 
 _versions = cache(versions)
 

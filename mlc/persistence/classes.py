@@ -58,6 +58,7 @@ _PARTS = {
     "ForeignLearner": "mlc.core.foreign.learner.ForeignLearner",
     "ForeignMethod": "mlc.core.foreign.method.ForeignMethod",
     "Guarded": "mlc.core.foreign.learner.Guarded",
+    "PlainList": "mlc.core.recipe.PlainList",
     "Recipe": "mlc.core.recipe.Recipe",
     "Wrapped": "mlc.core.foreign.wrapped.Wrapped",
 }

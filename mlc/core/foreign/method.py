@@ -5,12 +5,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, Shape
+from mlc.core import Estimator, Learner, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import describe
 from mlc.core.foreign.wrapped import accepts_sparse, features_for
 from mlc.core.numerics import sigmoid
-from mlc.core.recipe import build, class_of, name_of, naming_errors, seeded_globals, tags_of, takes_weights
+from mlc.core.recipe import (
+    build,
+    can_predict,
+    name_of,
+    naming_errors,
+    parts_of,
+    seeded_globals,
+    tags_of,
+    takes_weights,
+)
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.matrices import one_hot
@@ -18,16 +27,29 @@ from mlc.features.targets import MULTILABEL, MULTITARGET, REGRESSION
 
 
 def is_method(foreign: Any) -> bool:
-    """Whether a class takes all the labels at once, rather than being a base learner to put `br` over."""
+    """Whether it takes all the labels at once, or wraps what does. If not, it is a learner for `br`."""
     example = build(foreign)
-    tags = tags_of(example)
-    if tags is None or tags.estimator_type is None or not tags.target_tags.single_output:
+    if tags_of(example) is None:
         return True
-    if list(inspect.signature(example.fit).parameters)[1:2] == ["Y"]:
+    parts = parts_of(example, lambda value: can_predict(value) and not isinstance(value, Estimator))
+    return any(map(_takes_all_labels, [example, *filter(can_predict, parts)]))
+
+
+def _takes_all_labels(value: Any) -> bool:
+    """By what it says of itself, whatever it holds."""
+    kind = value if isinstance(value, type) else type(value)
+    if issubclass(kind, Estimator):
+        return not issubclass(kind, Learner)
+    arguments = [name for name in inspect.signature(value.fit).parameters if name != "self"]
+    if arguments[1:2] == ["Y"]:
+        return True
+    if value is kind or (tags := tags_of(value)) is None:
+        return False
+    if tags.estimator_type is None or not tags.target_tags.single_output:
         return True
     # scikit-learn's own trees and networks can take many labels, but are known as base learners.
     many_labels = tags.classifier_tags is not None and tags.classifier_tags.multi_label
-    return bool(many_labels) and not class_of(foreign).__module__.startswith("sklearn.")
+    return bool(many_labels) and not kind.__module__.startswith("sklearn.")
 
 
 class ForeignMethod(Estimator):
@@ -51,13 +73,18 @@ class ForeignMethod(Estimator):
 
     def _learn(self, problem: Problem) -> None:
         problem, self.seed_ = problem.complete(self.name), problem.seed
-        with seeded_globals(self.seed_), naming_errors(self.estimator):
+        with seeded_globals(self.seed_), naming_errors(self.estimator, self._cure()):
             self.fitted_ = build(self.estimator, self.seed_)
             problem = problem if takes_weights(self.fitted_) else problem.unweighted()
             weights = {} if problem.weight is None else {"sample_weight": problem.weight.copy()}
             Y = problem.Y.astype(float if problem.task == REGRESSION else int)
             self.fitted_.fit(features_for(self.fitted_, problem.X).copy(), Y, **weights)
         self.present_ = [] if problem.task == REGRESSION else [np.unique(column) for column in Y.T]
+
+    def _cure(self) -> str:
+        tags = tags_of(build(self.estimator))
+        one_target = tags and tags.classifier_tags and not tags.classifier_tags.multi_label
+        return f" If it takes one target at a time, write br({self.name})." if one_target else ""
 
     def scores(self, X: Prepared) -> np.ndarray:
         task = self.targets_.task
