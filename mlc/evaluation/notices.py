@@ -57,6 +57,6 @@ def notify_if_folds_lack_labels(result: Result) -> None:
         notify(
             f"{counted(int(absent.any(axis=0).sum()), 'label')} had no positive test row"
             f"{' in some folds' * in_folds}, and 0/0 counts as 0 in macro averages: "
-            f"f1_macro is {reported:.3f}, and {of_present:.3f} without those zeros. "
+            f"f1_macro is {reported:.3f}, and {of_present:.3f} over the labels that have one. "
             f"See {'--pool and ' * in_folds}--zero-division."
         )

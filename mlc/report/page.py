@@ -40,7 +40,7 @@ def require_page() -> None:
 def figures_of(c: Comparison, results: Results) -> dict[str, Any]:
     """The figures that this comparison allows, by kind."""
     figures = {"critical-difference": critical_difference_figure(c)}
-    if c.measure.basis != "clock":
+    if not c.measure.is_time:
         figures["quality-time"] = time_figure(c, results.usual_seconds)
     return {kind: figure for kind, figure in figures.items() if figure is not None}
 

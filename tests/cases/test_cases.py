@@ -13,7 +13,6 @@ CASES = [
 ]
 NOT_YET_MENDED = {
     "32-hindi",
-    "34-rare-label-scut",
     "39-far-outlier",
     "40-largest-floats",
     "41-tiny-features",
