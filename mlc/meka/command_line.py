@@ -95,8 +95,6 @@ class Request:
     def check(self) -> None:
         if self.train is None and (self.load is None or self.test is None or self.folds or self.invert):
             raise MlcError("Give the training data with -t FILE, or a saved model with -l FILE and -T FILE.")
-        if self.invert and self.folds:
-            raise MlcError("Illegal options: -i swaps the parts of one split, so it cannot go with -x.")
         if self.fold_folder is not None and not self.folds:
             raise MlcError("-x-out-dir writes the folds of a cross-validation. Give -x K too.")
         if self.verbosity > MOST_VERBOSE:

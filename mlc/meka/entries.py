@@ -51,3 +51,4 @@ SAVED_CLASSES = CLASSES | {
     for module, names in _FITTED_PARTS.items()
     for name in names.split()
 }
+SAVED_CLASSES |= {f"mulan.{name}": f"mlc.meka.classes.mulan.{name}" for name in ("Powerset", "SubsetVotes")}

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from mlc.errors import MlcError
+from mlc.features.targets import Targets
 from mlc.measures import cardinality, frequencies
 from mlc.measures.ranks import CELLS_AT_ONCE, Ranks
 from mlc.measures.sets import BY_LABEL, BY_ROW, OVER_CELLS, Counts, mean, ratio
@@ -14,6 +16,27 @@ from mlc.parallel import blocks, each
 Rows = dict[str, float | np.ndarray | None]
 
 CERTAIN = 1e-6
+# The measures that a class may optimise.
+GAINS = (
+    *("Exact match", "Accuracy", "Jaccard index", "Hamming score", "Harmonic score", "Avg precision"),
+    *(f"F1 ({way})" for way in ("micro averaged", "macro averaged by example", "macro averaged by label")),
+    *("AUPRC (macro averaged)", "AUROC (macro averaged)"),
+)
+LOSSES = (
+    *("Hamming loss", "ZeroOne loss", "Jaccard distance", "One error", "Rank loss", "Levenshtein distance"),
+    *("Log Loss (lim. L)", "Log Loss (lim. D)"),
+)
+
+
+def payoff(measure: str, targets: Targets, truth: np.ndarray, scores: np.ndarray) -> float:
+    """One of `GAINS`, or the negative of one of `LOSSES`, with labels cut at 0.5."""
+    if targets.has_classes:
+        found = target_measures(truth, targets.decide(scores), 3)
+    else:
+        found = label_measures(truth, scores, scores >= 0.5, 1 if measure in GAINS[:4] else 3)
+    if not isinstance(value := found.get(measure), float):
+        raise MlcError(f"{measure} is a measure of yes-or-no labels. Use Exact match or Hamming score.")
+    return -value if measure in LOSSES else value
 
 
 def label_measures(truth: np.ndarray, scores: np.ndarray, predictions: np.ndarray, verbosity: int) -> Rows:

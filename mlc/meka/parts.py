@@ -79,6 +79,8 @@ def protocol_of(request: Request) -> Protocol:
     ways = [flag for flag in ("-x", "-T", "-split-percentage", "-split-number") if flag in request.given]
     for flag in ways[1:]:
         notify(f"{ways[0]} chooses the test rows, so {flag} has no effect, as in MEKA.")
+    if request.invert and request.folds:
+        notify("Under -x, -i has no effect, as in MEKA.")
     shuffled = Protocol(randomize=request.randomize, seed=request.seed)
     if request.folds:
         return replace(shuffled, folds=request.folds)
@@ -108,7 +110,7 @@ def pairs_of(request: Request, train: Dataset | None, test: Dataset | None) -> l
     ]
     if pairs[0][1] is None and (needing := {"-i", "-predictions", "-l"} & set(request.given)):
         raise MlcError(f"Every row trains, which leaves no test rows for {min(needing)}. Give them with -T.")
-    return [(second, first) for first, second in pairs] if request.invert else pairs
+    return [(second, first) for first, second in pairs] if request.invert and not request.folds else pairs
 
 
 def as_meka_holds(data: Dataset) -> Dataset:

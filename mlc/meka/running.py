@@ -8,6 +8,7 @@ from mlc.core import Estimator
 from mlc.data import Dataset
 from mlc.errors import notify
 from mlc.evaluation.notices import notify_if_sorted, notify_missing_labels
+from mlc.meka.classes.base import MekaClass
 from mlc.meka.command_line import Request
 from mlc.meka.cuts import PCUT1, Threshold, check_threshold
 from mlc.meka.layout import dataset_name, model_text, result_text
@@ -29,6 +30,11 @@ def run_request(request: Request) -> Iterator[str]:
     pairs = pairs_of(request, train, test)
     check_outputs(request, files)
     _notify_about_rows(request, pairs, test)
+    if request.folds and isinstance(classifier, MekaClass) and classifier.carried_over:
+        notify(
+            f"MEKA's {classifier.name} carries {classifier.carried_over} from fold to fold. Here each fold "
+            "starts afresh, so only the first agrees with MEKA's."
+        )
     as_saved = None if request.folds else saved  # each fold trains anew
     if as_saved is not None and train is not None:
         notify_if_other_training(as_saved, train)

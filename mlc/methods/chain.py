@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlc.core import Model, Problem
+from mlc.core import Model
 from mlc.core.learner import Link
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.targets import Targets
-from mlc.measures import find_measure, measure_one
 
 Order = tuple[int, ...]
 # Numbers from [0, 1): each item is one for all rows, or one for each.
@@ -85,8 +84,3 @@ def climb(order: Order, swaps: Sequence[Iterable[int]], payoff: Callable[[Order]
         if (reached := payoff(tried := swapped(order, *places))) > best:
             order, best = tried, reached
     return order
-
-
-def training_payoff(measure: str, problem: Problem, decisions: np.ndarray) -> float:
-    """More is better."""
-    return find_measure(measure).sign * measure_one(measure, problem.targets, problem.Y, decisions)

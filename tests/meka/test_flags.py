@@ -246,7 +246,6 @@ def test_a_loaded_model_says_what_it_overrides(br, meka):
         ("-x", "-x needs a value"),
         ("-x 1", "whole number from 2"),
         ("-x 54", "more folds than the 53 rows"),
-        ("-x 3 -i", "cannot go with -x"),
         ("-x-out-dir folds", "Give -x K too"),
         ("-split-number 54", "Change -split-percentage or -split-number"),
         ("-split-percentage 0.1", "trains on 0 rows"),

@@ -59,6 +59,7 @@ JAVA_VARIANTS = {
     "SMO-puk": "LC -W SMO -- -K Puk",
     "SMO-absent-class": "FW -W SMO",
     "MULAN-clr": "MULAN -S CLR -W NaiveBayes",
+    "MULAN-mlknn": "MULAN -S MLkNN",
     "MULAN-homer": "MULAN -S HOMER.Random.2.LabelPowerset -W Logistic",
 }
 # These refuse the other kinds only once they see the rows.

@@ -165,25 +165,10 @@ def _training_value(midpoint: float, feature: int, columns: Columns) -> float:
     stop, end = 0, len(cells)
     while stop < end:
         middle = (stop + end) // 2
-        stop, end = (middle + 1, end) if values[cells[middle] >> 32] - midpoint < SMALL else (stop, middle)
-    rank = cells[max(stop - 1, 0)] >> 32
-    if stop == 0 or (len(cells) < columns.rows and values[rank] < 0 and midpoint > -SMALL):
-        return 0.0
-    if rank == columns.first_ranks[feature] or values[rank] - values[rank - 1] > SMALL:
-        return values[rank]
-    # Values within SMALL count as equal, so going through the rows in order keeps the first of them.
-    start = stop - 1
-    while start and values[cells[start] >> 32] - values[cells[start - 1] >> 32] <= SMALL:
-        start -= 1
-    kept, kept_row = -np.inf, -1
-    while True:
-        following, following_row = kept, ROW_MASK
-        for cell in cells[start:stop]:
-            if kept_row < cell & ROW_MASK < following_row and values[cell >> 32] - kept > SMALL:
-                following, following_row = values[cell >> 32], cell & ROW_MASK
-        if following_row == ROW_MASK:
-            return kept
-        kept, kept_row = following, following_row
+        stop, end = (middle + 1, end) if values[cells[middle] >> 32] <= midpoint else (stop, middle)
+    value = values[cells[max(stop - 1, 0)] >> 32]
+    # Zeros have no entries.
+    return 0.0 if stop == 0 or (len(cells) < columns.rows and value < 0 <= midpoint) else value
 
 
 @kernel()

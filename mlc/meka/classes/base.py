@@ -24,6 +24,8 @@ class MekaClass(JavaClass):
     """`scores` stay in [0, 1], as all of mlc's do. `meka_scores` are MEKA's, and may be counts or sums."""
 
     default_base: ClassVar[str | None] = "weka.classifiers.trees.J48"
+    # What MEKA's class keeps from one fold to the next by mistake. Here each fold starts afresh.
+    carried_over: ClassVar[str] = ""
 
     @classmethod
     def is_multi_target(cls) -> bool:

@@ -31,6 +31,7 @@ class BR(MekaClass):
     """Binary relevance: one model per label."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "BR"
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET)
 
     learner: Any = slot("learner", "learns each label")
 
@@ -53,6 +54,8 @@ class BRq(BR):
 
     java_name: ClassVar[str] = MULTI_LABEL + "BRq"
     flags: ClassVar[dict[str, str]] = {"-P": "keep", "-S": "seed"}
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
+    carried_over: ClassVar[str] = "its random numbers"
 
     keep: float = keep_param()
     seed: int = seed_param()

@@ -9,11 +9,11 @@ import numpy as np
 from mlc.core import Model, Problem, Shape, as_learner, param, slot
 from mlc.core.learner import Link
 from mlc.core.parameters import NONE, one_of, tuple_of, whole
+from mlc.errors import notify
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.limits import EXACT_LABELS
-from mlc.measures import find_measure
 from mlc.meka.classes.base import (
     MULTI_LABEL,
     MULTI_TARGET,
@@ -23,12 +23,12 @@ from mlc.meka.classes.base import (
     keep_param,
     winning_shares,
 )
+from mlc.meka.dependence import KINDS, error_dependence, marginal_dependence, spanning_tree
 from mlc.meka.java import doubles_by_row, list_text
+from mlc.meka.measures import GAINS, LOSSES, payoff
 from mlc.meka.options import checked_value, java_seed, seed_param
-from mlc.methods.chain import Chain, Order, check_order, climb, full_links, training_payoff
+from mlc.methods.chain import Chain, Order, check_order, climb, full_links
 from mlc.methods.gibbs import GibbsSampler, mutual_links
-from mlc.methods.label_dependence import mutual_information
-from mlc.methods.transform.bcc import tree_links
 from mlc.methods.transform.ct import DENSITY, arranged, grid_links, grid_parents
 from mlc.methods.transform.quick import thinned
 from mlc.parallel import blocks, each
@@ -37,10 +37,10 @@ PATHS_AT_ONCE = 2**22
 CELLS_AT_ONCE = 2**22
 # Labelsets whose probabilities differ by less than this share are equally likely.
 TIE = 1e-12
+# From Python, MCC also takes these of mlc's names for a measure.
 PAYOFFS = {
     "Exact match": "exact_match",
     "Accuracy": "accuracy",
-    "Jaccard index": "accuracy",
     "Hamming score": "hamming_loss",
     "F1 (micro averaged)": "f1_micro",
     "F1 (macro averaged by label)": "f1_macro",
@@ -120,6 +120,7 @@ class CCq(MekaChain):
     java_name: ClassVar[str] = MULTI_LABEL + "CCq"
     flags: ClassVar[dict[str, str]] = {"-P": "keep", "-S": "seed"}
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
+    carried_over: ClassVar[str] = "its random numbers"
 
     keep: float = keep_param()
     seed: int = seed_param(0, "shuffles the chain and the rows")
@@ -134,25 +135,35 @@ class PCC(CC):
     """A chain searched for the likeliest labelset. The scores are the links' probabilities along it."""
 
     java_name: ClassVar[str] = MULTI_LABEL + "PCC"
-    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
 
     def count_models(self, shape: Shape) -> int:
-        problem = f"{self.name} would search 2^{shape.labels} labelsets a row for {shape.labels:,} labels"
-        EXACT_LABELS.check(shape.labels, problem, "MCC searches by sampling.")
+        bits = math.ceil(sum(math.log2(len(column.values)) for column in shape.targets.columns))
+        problem = f"{self.name} would search 2^{bits} labelsets a row for {shape.labels:,} labels"
+        EXACT_LABELS.check(bits, problem, "MCC searches by sampling.")
         return super().count_models(shape)
 
     def scores(self, X: Prepared) -> np.ndarray:
-        pieces = blocks(len(X), PATHS_AT_ONCE >> len(self.links_))
+        combinations = math.prod(len(column.values) for column in self.targets_.columns)
+        pieces = blocks(len(X), PATHS_AT_ONCE // combinations)
         return np.vstack(each(lambda rows: self._along_likeliest(X.take(rows)), pieces))
 
     def _along_likeliest(self, X: Prepared) -> np.ndarray:
+        best = self._likeliest(X)
+        if self.targets_.has_classes:
+            return self.targets_.certain(best)
+        scores = np.empty(best.shape)
+        for link, model in zip(self.links_, self.models_, strict=True):
+            scores[:, [link.label]] = self._link_scores(X, link, model, np.arange(len(X)), best)
+        return scores
+
+    def _likeliest(self, X: Prepared) -> np.ndarray:
         """A prefix that is less likely than the whole greedy labelset cannot win, and is left."""
         floor = winning_shares(self, self.chain().greedy_scores(X)).prod(axis=1) * (1 - 2 * TIE)
         rows, mass = np.arange(len(X)), np.ones(len(X))
-        paths = np.zeros((len(X), len(self.links_)), np.int8)
+        paths = np.zeros((len(X), len(self.links_)), np.int32 if self.targets_.has_classes else np.int8)
         for link, model in zip(self.links_, self.models_, strict=True):
-            yes = self._link_scores(X, link, model, rows, paths)
-            branches = np.array([mass * (1 - yes), mass * yes])
+            shares = self._link_scores(X, link, model, rows, paths)
+            branches = mass * (shares if self.targets_.has_classes else np.hstack([1 - shares, shares])).T
             values, kept = np.nonzero(branches >= floor[rows])
             rows, mass, paths = rows[kept], branches[values, kept], paths[kept]
             paths[:, link.label] = values
@@ -160,18 +171,14 @@ class PCC(CC):
         np.maximum.at(highest, rows, mass)
         # Of equals MEKA keeps the first that it meets, counting upwards with label 0 as the lowest digit.
         ranked = np.lexsort((*paths.T, mass < highest[rows] * (1 - TIE), rows))
-        best = paths[ranked[np.searchsorted(rows[ranked], np.arange(len(X)))]]
-        scores = np.empty(best.shape)
-        for link, model in zip(self.links_, self.models_, strict=True):
-            scores[:, link.label] = self._link_scores(X, link, model, np.arange(len(X)), best)
-        return scores
+        return paths[ranked[np.searchsorted(rows[ranked], np.arange(len(X)))]]
 
     def _link_scores(
         self, X: Prepared, link: Link, model: Model, rows: np.ndarray, paths: np.ndarray
     ) -> np.ndarray:
         pieces = blocks(len(rows), CELLS_AT_ONCE // (len(X.columns) + paths.shape[1]))
         inputs = (link.features(X.take(rows[part]), paths[part], self.targets_) for part in pieces)
-        return np.concatenate([model.scores(features)[:, 0] for features in inputs])
+        return np.vstack([model.scores(features) for features in inputs])
 
 
 class MCC(MekaChain):
@@ -182,45 +189,54 @@ class MCC(MekaChain):
 
     samples: int = param(10, whole(0), "labelsets sampled for each row")
     swaps: int = param(0, whole(0), "tries of swapping two links; each fits the chain again")
-    measure: str = param("exact_match", one_of(*dict.fromkeys(PAYOFFS.values())), "what a swap must improve")
+    measure: str = param(
+        "exact_match", one_of(*PAYOFFS.values(), *GAINS, *LOSSES), "what a swap must improve"
+    )
     seed: int = seed_param(0, "shuffles the chain; 0 keeps the file's order")
 
     @classmethod
     def read_option(cls, flag: str, text: str) -> Any:
         if flag != "-P":
             return super().read_option(flag, text)
-        return PAYOFFS[checked_value(f"-P of {cls.java_name}", text, str, one_of(*PAYOFFS))]
+        return PAYOFFS.get(text) or checked_value(
+            f"-P of {cls.java_name}", text, str, one_of(*GAINS, *LOSSES)
+        )
 
     def option_text(self, flag: str) -> str:
         if flag != "-P":
             return super().option_text(flag)
-        return next(name for name, key in PAYOFFS.items() if key == self.measure)
+        return next((name for name, key in PAYOFFS.items() if key == self.measure), self.measure)
 
     def count_models(self, shape: Shape) -> int:
         if self.swaps:
-            find_measure(self.measure, shape.targets.task)
+            notify(
+                f"MEKA's {self.name} keeps every swap of -Is, whatever -P says. Here only the swaps that "
+                "improve -P are kept, so the chain differs from MEKA's."
+            )
         return (self.swaps + 2 if self.swaps else 1) * super().count_models(shape)
 
     def _learn(self, problem: Problem) -> None:
-        def payoff(order: Order) -> float:
-            greedy = CC(self.learner, order).learn(problem)
-            return training_payoff(self.measure, problem, greedy.decide(problem.X)[1])
-
         order, random = seeded_order(self.seed, problem)
         swaps = [two_places(random, len(order)) for _ in range(self.swaps if len(order) > 1 else 0)]
+        order = climb(
+            order, swaps, lambda tried: self.training_payoff(CC(self.learner, tried).learn(problem), problem)
+        )
         self.state_ = random.state
-        self.train_chain(problem, full_links(climb(order, swaps, payoff)))
+        self.train_chain(problem, full_links(order))
+
+    def training_payoff(self, chain: CC, problem: Problem) -> float:
+        return payoff(self.option_text("-P"), problem.targets, problem.Y, chain.scores(problem.X))
 
     def scores(self, X: Prepared) -> np.ndarray:
         uniforms = doubles_by_row(self.state_, slice(0, len(X)), self.samples * len(self.links_))
         return self.targets_.certain(self.chain().likeliest_sample(X, self.samples, uniforms))
 
 
-def dependence_param(doc: str) -> Any:
+def dependence_param(doc: str, *more: str) -> Any:
+    """`more` are the kinds beyond those that count labels."""
+    kinds = {**KINDS, **dict.fromkeys(more, "the dependence of BR's errors")}
     return param(
-        "Ibf",
-        one_of("Ibf", "Ib", "I", "C"),
-        f"{doc}: I is mutual information, Ibf and Ib are MEKA's two-term form of it, and C is co-occurrence",
+        "Ibf", one_of(*kinds), f"{doc}: " + "; ".join(f"{key} is {text}" for key, text in kinds.items())
     )
 
 
@@ -250,7 +266,7 @@ class CT(MCC):
         if self.swaps:
             first = random.next_int(labels)
             order = (order[first], *order[:first], *order[first + 1 :])
-            order = arranged(order, parents, label_dependence(problem, self.dependence))
+            order = arranged(order, parents, marginal_dependence(problem, self.dependence))
         self.state_ = random.state
         self.train_chain(problem, grid_links(order, parents))
 
@@ -262,11 +278,18 @@ class BCC(CC):
     flags: ClassVar[dict[str, str]] = {"-X": "dependence", "-S": "seed"}
 
     seed: int = seed_param(0, "the label at the root")
-    dependence: str = dependence_param("the weight of an edge")
+    dependence: str = dependence_param("the weight of an edge", "L")
+
+    def weigh_pairs(self, problem: Problem) -> np.ndarray:
+        if self.dependence != "L":
+            return marginal_dependence(problem, self.dependence)
+        return error_dependence(
+            as_learner(self.learner, problem.task), problem, generator(self.seed, problem)
+        )
 
     def _learn(self, problem: Problem) -> None:
         root = java_seed(self.seed, problem) % len(problem.targets)
-        self.train_chain(problem, tree_links(label_dependence(problem, self.dependence), root))
+        self.train_chain(problem, spanning_tree(self.weigh_pairs(problem), root))
 
 
 class TargetCC(CC):
@@ -276,7 +299,7 @@ class TargetCC(CC):
 
 
 class TargetBCC(BCC):
-    """A Bayesian chain over targets with several values, whose edges are weighed by mutual information."""
+    """A Bayesian chain over targets with several values."""
 
     java_name: ClassVar[str] = MULTI_TARGET + "BCC"
 
@@ -334,16 +357,3 @@ def two_places(random: JavaRandom, count: int) -> tuple[int, int]:
 def as_in_meka(links: list[Link]) -> list[Link]:
     """A link's labels stand before the features, in the file's order. That settles a tree's ties."""
     return [Link(link.label, tuple(sorted(link.inputs)), first=True) for link in links]
-
-
-def label_dependence(problem: Problem, kind: str) -> np.ndarray:
-    """MEKA's forms other than I count rows of yes-or-no labels, so several values always get I."""
-    if kind == "I" or problem.targets.has_classes:
-        return mutual_information(problem)
-    present = (problem.Y == 1).astype(float)
-    both = np.clip(present.T @ present / len(present), 1e-4, 1 - 1e-9)
-    if kind == "C":
-        return both
-    yes = both.diagonal()
-    together = both * np.log(both / np.outer(yes, yes))
-    return together + (1 - both) * np.log((1 - both) / np.outer(1 - yes, 1 - yes))

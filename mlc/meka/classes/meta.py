@@ -12,8 +12,7 @@ from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Columns, MekaClass, generator, meka_scores
-from mlc.meka.classes.powersets import in_hash_order
-from mlc.meka.java import hash_code
+from mlc.meka.classes.powersets import bit_string_hash, in_hash_order
 from mlc.meka.options import seed_param
 from mlc.methods.meta.committee import MEMBERS_AT_ONCE
 from mlc.methods.meta.nearest_labelset import nearest_labelsets
@@ -191,12 +190,13 @@ class SubsetMapper(MekaClass):
 
     java_name: ClassVar[str] = MULTI_LABEL + "meta.SubsetMapper"
     default_base: ClassVar[str] = MULTI_LABEL + "BR"
+    carried_over: ClassVar[str] = "the labelsets that it has seen, those of later test rows included,"
 
     method: Any = slot("method", "gives the first prediction")
 
     def _learn(self, problem: Problem) -> None:
         Y = problem.complete(self.name).Y
-        sets, _ = in_hash_order(Y, lambda labels: hash_code((labels + ord("0")).tolist(), 0))
+        sets, _ = in_hash_order(Y, bit_string_hash)
         self.labelsets_ = sets[JavaRandom(1).permutation(len(sets))]
         self.method_ = as_method(self.method, problem.task).learn(problem)
 

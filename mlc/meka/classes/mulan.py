@@ -1,17 +1,26 @@
-"""MEKA's wrapper of Mulan, on mlc's own methods."""
+"""MEKA's wrapper of Mulan. LP, RAkEL and MLkNN follow Mulan's rules; the others are mlc's own methods."""
 
+import math
 import re
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, Shape, param, slot
+from mlc.core import Estimator, Model, Problem, Shape, as_learner, param, slot
 from mlc.core.parameters import Constraint
+from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
+from mlc.features.targets import MULTICLASS
 from mlc.meka.classes.base import MULTI_LABEL, MekaClass
+from mlc.meka.classes.powersets import bit_string_hash, in_hash_order
+from mlc.meka.weka.base import own_raw, value_counts
+from mlc.meka.weka.scaling import BY_RANGE, Filters, Scaled, Scaling
 from mlc.methods.transform.clr import CalibratedLabelRanking
+from mlc.parallel import blocks, each
 from mlc.registry import class_named
 
+CELLS_AT_ONCE = 2**22
 _CLUSTERINGS = {"balancedclustering": "balanced", "clustering": "kmeans", "random": "random"}
 _NODES = {"binaryrelevance": "br", "labelpowerset": "lp", "classifierchain": "cc"}
 _HOMER = re.compile(rf"homer\.({'|'.join(_CLUSTERINGS)})\.([2-9]|[1-9][0-9]{{1,8}})\.({'|'.join(_NODES)})")
@@ -36,20 +45,29 @@ class MULAN(MekaClass):
     choice: str = param("RAkEL1", _METHOD, _METHOD.text)
 
     def count_models(self, shape: Shape) -> int:
+        if (choice := self.choice.lower()).startswith("rakel"):
+            return _rakel_sizes(choice, shape.labels)[0] * super().count_models(shape)
         return self._method(shape.labels).count_models(shape)
 
     def _learn(self, problem: Problem) -> None:
-        self.method_ = self._method(len(problem.targets)).learn(problem)
+        choice, labels = self.choice.lower(), len(problem.targets)
+        self.method_: Model
+        if choice == "lp":
+            self.method_ = Powerset.train(self.learner, problem.complete(self.name))
+        elif choice.startswith("rakel"):
+            subsets = distinct_subsets(labels, *_rakel_sizes(choice, labels))
+            self.method_ = SubsetVotes.train(self.learner, problem.complete(self.name), subsets)
+        elif choice == "mlknn":
+            scaling, scaled = _with_mulans_distance(problem)
+            self.method_ = Scaled(scaling, None, self._method(labels).learn(scaled))
+        else:
+            self.method_ = self._method(labels).learn(problem)
 
     def _method(self, labels: int) -> Estimator:
         choice = self.choice.lower()
         if homer := _HOMER.fullmatch(choice):
             node = class_named(_NODES[homer[3]])(self.learner)
             return class_named("homer")(node, k=int(homer[2]), clustering=_CLUSTERINGS[homer[1]])
-        if choice == "rakel1":
-            return class_named("rakel")(self.learner, k=max(labels // 2, 1), m=10)
-        if choice == "rakel2":
-            return class_named("rakel")(self.learner, k=3, m=2 * labels)
         if choice == "mlknn":
             return class_named("mlknn")(k=10, s=1.0)
         if choice == "bpmll":
@@ -63,3 +81,76 @@ class MULAN(MekaClass):
         if isinstance(self.method_, CalibratedLabelRanking):
             return self.method_.calibrated_votes(X)[0] / len(self.targets_)
         return self.scores(X)
+
+
+@dataclass(eq=False)
+class Powerset:
+    """With p the probability of the winning labelset, its labels score p and the others 1 - p."""
+
+    model: Model
+    labelsets: np.ndarray
+
+    @classmethod
+    def train(cls, learner: Any, problem: Problem) -> Self:
+        sets, codes = in_hash_order(problem.Y, bit_string_hash)
+        return cls(as_learner(learner, MULTICLASS).train(problem.with_classes(codes, len(sets))), sets)
+
+    def winners(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's labelset and its probability. Equals are drawn by lot, with one generator."""
+        random, classes, chances = JavaRandom(1), [], []
+        for rows in blocks(len(X), CELLS_AT_ONCE // len(self.labelsets)):
+            shares = self.model.scores(X.take(rows))
+            chances.append(shares.max(axis=1, keepdims=True))
+            for tied in map(np.flatnonzero, shares == chances[-1]):
+                classes.append(tied[random.next_int(len(tied)) if len(tied) > 1 else 0])
+        return self.labelsets[classes], np.vstack(chances)
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        sets, chances = self.winners(X)
+        return np.where(sets == 1, chances, 1 - chances)
+
+
+@dataclass(eq=False)
+class SubsetVotes:
+    """A label's share of the votes of the subsets that hold it, or 0 if none does."""
+
+    subsets: list[tuple[int, ...]]
+    members: list[Powerset]
+    labels: int
+
+    @classmethod
+    def train(cls, learner: Any, problem: Problem, subsets: list[tuple[int, ...]]) -> Self:
+        members = each(lambda subset: Powerset.train(learner, problem.labels(subset).child(*subset)), subsets)
+        return cls(subsets, members, len(problem.targets))
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        votes = np.zeros((len(X), self.labels))
+        for subset, sets in zip(self.subsets, each(lambda lp: lp.winners(X)[0], self.members), strict=True):
+            votes[:, subset] += sets
+        return votes / np.maximum(np.bincount(np.ravel(self.subsets), minlength=self.labels), 1)
+
+
+def distinct_subsets(labels: int, count: int, size: int) -> list[tuple[int, ...]]:
+    random, subsets = JavaRandom(0), dict[tuple[int, ...], None]()
+    while len(subsets) < count:
+        drawn = set[int]()
+        while len(drawn) < size:
+            drawn.add(random.next_int(labels))
+        subsets[tuple(sorted(drawn))] = None
+    return list(subsets)
+
+
+def _rakel_sizes(choice: str, labels: int) -> tuple[int, int]:
+    """The number of subsets and their size. Mulan never ends where there are fewer than it wants."""
+    count, size = (10, max(labels // 2, 1)) if choice == "rakel1" else (2 * labels, min(3, labels))
+    return min(count, math.comb(labels, size)), size
+
+
+def _with_mulans_distance(problem: Problem) -> tuple[Scaling, Problem]:
+    """Numbers are scaled by their training range, and a nominal mismatch adds 1 to the squared distance."""
+    raw, counts = own_raw(problem.X), value_counts(problem.X.store.columns)
+    scaling = Filters(BY_RANGE).fit(raw, problem.X.store.columns, problem.weights)
+    single = counts[counts <= 2]
+    scaling.scale.span[: len(single)][single > 0] = 1
+    scaling.scale.span[len(single) :] = math.sqrt(2)
+    return scaling, replace(problem, X=Prepared(scaling.store(raw)))

@@ -211,3 +211,8 @@ def in_hash_order(Y: np.ndarray, hash_of: Callable[[np.ndarray], int]) -> tuple[
     as_seen = np.argsort(np.unique(codes, return_index=True)[1])
     order = as_seen[hash_map_order([hash_of(sets[code]) for code in as_seen])]
     return sets[order], np.argsort(order)[codes]
+
+
+def bit_string_hash(labels: np.ndarray) -> int:
+    """Of a labelset that is written as 0110."""
+    return hash_code((labels + ord("0")).tolist(), 0)

@@ -103,6 +103,7 @@ class Likelihoods:
     means: np.ndarray
     deviations: np.ndarray
     nominal: np.ndarray
+    floors_density: bool = True  # models of format 1 put the floor under the interval's probability
 
     def logs(self, cells: Cells) -> np.ndarray:
         def part(classes: slice) -> np.ndarray:
@@ -125,7 +126,7 @@ class Likelihoods:
             apart = np.rint(values[picked, None] / step) * step - self.means[columns, classes]
             deviations, below = self.deviations[columns, classes], scipy.special.ndtr
             mass = below((apart + step / 2) / deviations) - below((apart - step / 2) / deviations)
-            logs[picked] = np.log(np.maximum(mass, LEAST_LIKELIHOOD))
+            logs[picked] = np.log(np.maximum(mass / step if self.floors_density else mass, LEAST_LIKELIHOOD))
         return logs
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlc.core import Problem
 from mlc.core.numerics import normalised, sigmoid
+from mlc.errors import notify
 from mlc.features import Prepared
 from mlc.learners.svm.models import PairsModel
 from mlc.meka.weka.logistic import LEAST_RIDGE
@@ -16,6 +17,8 @@ from mlc.parallel import blocks, each
 CELLS_AT_ONCE = 2**20
 MAX_STEPS = 100
 COUPLING_TOLERANCE = 1e-3
+# A loss this small means that a whole range of curves fits; only the ridge then picks one.
+SEPARATED, FIRM_RIDGE = 1e-3, 0.01
 
 
 @dataclass(eq=False)
@@ -56,6 +59,12 @@ def fit_curves(
         slope, intercept, gain, value = slope - steps[0], intercept - steps[1], value - reached, reached
         if (gain < 1e-6 * value + 1e-12).all():
             break
+    if ridge < FIRM_RIDGE and (value < SEPARATED).any():
+        notify(
+            "A machine of SMO parts its training rows without error, so under -M its probabilities depend on "
+            "where Weka's optimiser stops, and may differ from MEKA's. They agree with -calibrator "
+            f'"weka.classifiers.functions.Logistic -R {FIRM_RIDGE}".'
+        )
     return Sigmoids(slope / deviation, intercept - slope * mean / deviation)
 
 

@@ -8,8 +8,8 @@ from mlc.core import Problem, Shape, param
 from mlc.core.parameters import one_of, whole
 from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL, MULTITARGET
-from mlc.measures import find_measure
-from mlc.methods.chain import Order, climb, training_payoff
+from mlc.measures import find_measure, measure_one
+from mlc.methods.chain import Order, climb
 from mlc.methods.transform.cc import ClassifierChain
 
 PAYOFFS = ("exact_match", "hamming_loss", "accuracy", "f1_micro", "f1_macro", "f1_example")
@@ -40,8 +40,12 @@ class MonteCarloChain(ClassifierChain):
         count = self.swaps if len(order) > 1 else 0
 
         def payoff(order: Order) -> float:
-            greedy = ClassifierChain(self.learner, order, self.train_on).learn(problem)
-            return training_payoff(self.measure, problem, greedy.decide(problem.X)[1])
+            decisions = (
+                ClassifierChain(self.learner, order, self.train_on).learn(problem).decide(problem.X)[1]
+            )
+            return find_measure(self.measure).sign * measure_one(
+                self.measure, problem.targets, problem.Y, decisions
+            )
 
         return climb(order, [rng.choice(len(order), 2, False).tolist() for _ in range(count)], payoff)
 

@@ -1,6 +1,6 @@
 """MEKA's classes and Weka's learners."""
 
-from mlc.persistence.migrations import drop_attribute, rename_class, restructure
+from mlc.persistence.migrations import add_attribute, drop_attribute, rename_class, restructure
 
 
 def _named(names: str) -> str:
@@ -20,6 +20,7 @@ CHANGES = [
     rename_class("weka.Walkovers", "weka.AbsentClassVotes"),
     rename_class("weka.Reference", "weka.TrainingRows"),
     rename_class("weka.Curves", "weka.Sigmoids"),
+    add_attribute("weka.Likelihoods", "floors_density", False),
     drop_attribute(_CHAINS, "low_"),
     drop_attribute(_CHAINS, "span_"),
     drop_attribute(_named("multilabel.CDN"), "seed_"),

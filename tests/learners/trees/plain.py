@@ -140,10 +140,7 @@ class PlainC45:
         if middle is None:
             return None
         gain -= math.log2(cuts) / node.weights.sum() if self.mdl else 0
-        threshold = -np.inf
-        for value in self.X[:, column]:
-            if value > threshold + SMALL and value < middle + SMALL:
-                threshold = value
+        threshold = max(value for value in self.X[:, column] if value <= middle)
         return ((column, "<=", threshold), gain, gain / split) if gain >= SMALL else None
 
     def undo_useless(self, node):

@@ -1,0 +1,46 @@
+"""Against the second batch of MEKA's recorded runs, but for those of its incremental classes."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from tests.meka.test_reference import MAIN, RECORDED, with_scores
+
+FOLDER = RECORDED.parent / "more"
+CASES = json.loads((FOLDER / "cases.json").read_text()) if FOLDER.exists() else []
+BUILT = "br-j48|cv10|mulan|thyroid-mt-bcc"
+# Marked as close or random, but they agree as the exact ones do.
+ALSO_EXACT = ("mulan-lp-j48", "mulan-rakel1")
+
+
+def cases(match):
+    """Without the recorded results, one case stands in, so that its fixture can say why it skips."""
+    chosen = [
+        pytest.param(case, id=case["name"])
+        for case in CASES
+        if re.match(BUILT, case["name"])
+        and match == ("exact" if case["name"] in ALSO_EXACT else case["match"])
+    ]
+    return pytest.mark.parametrize("case", chosen or [None])
+
+
+def words(case):
+    return [FOLDER / "data" / word if word.startswith(("thy-", "split-")) else word for word in case["args"]]
+
+
+def main_figures(found, case):
+    names = ("Hamming score", "Exact match") if case["threshold"] is None else MAIN
+    return [found[name] for name in names], [case["measures"][name] for name in names]
+
+
+@cases("exact")
+def test_exact_cases(meka, reference, case):
+    found = meka(*with_scores(words(case)))
+    if case["scores"]:
+        apart = np.abs(found.scores - np.loadtxt(FOLDER / case["scores"], delimiter=",", skiprows=1, ndmin=2))
+        # One of its 3,500 values differs.
+        assert (apart > 1e-4).sum() <= (case["name"] == "thyroid-mt-bcc-nb")
+    ours, theirs = main_figures(found, case)
+    assert ours == theirs
