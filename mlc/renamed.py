@@ -61,6 +61,8 @@ NAMES = {
     "mlc.registry.parse_words": "mlc.core.notation.parse_words",
     "mlc.report.tables.escape_spreadsheet": "mlc.data.spreadsheet.escape_spreadsheet",
     "mlc.report.tables.unescape_spreadsheet": "mlc.data.spreadsheet.unescape_spreadsheet",
+    "mlc.thresholds.cuts.between": "mlc.thresholds.cuts.midpoint",
+    "mlc.thresholds.cuts.proportional": "mlc.thresholds.cuts.proportional_cut",
 }
 
 _CHANGED = {*MODULES, *(name.rpartition(".")[0] for name in NAMES)}

@@ -76,7 +76,7 @@ def _of_areas(
 
 
 register_measure(Measure("log_loss", "Log_loss", False, (MULTILABEL, MULTICLASS), PROBABILITIES, log_loss))
-_of_rows("Ranking_loss", False, Ranks.misordered)
+_of_rows("Ranking_loss", False, Ranks.ranking_loss)
 _of_rows("One_error", False, lambda ranked: 1 - ranked.precision_at(1), depth=1)
 _of_rows("Coverage", False, Ranks.coverage)
 _of_rows("Average_precision", True, Ranks.average_precision)

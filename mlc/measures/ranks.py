@@ -83,9 +83,11 @@ class Ranks:
         total = np.bincount(self.line, per_cell, len(self.true))
         return ratio(total, divisor * ((self.true > 0) & (self.false > 0)), np.nan)
 
-    def misordered(self) -> np.ndarray:
+    def ranking_loss(self) -> np.ndarray:
         pairs = self.above - self.true_above + (self.tied - self.true_tied) / 2
         return self.summed(pairs, self.true * self.false)
+
+    misordered = ranking_loss  # its name in 0.1
 
     def average_precision(self) -> np.ndarray:
         return self.summed((self.true_above + self.true_tied) / (self.above + self.tied), self.true)
@@ -150,7 +152,7 @@ def areas(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
     def measure(labels: slice) -> np.ndarray:
         ranks = Ranks.of(np.ascontiguousarray(truth[:, labels].T), scores[:, labels].T)
-        return np.array([1 - ranks.misordered(), ranks.average_precision()])
+        return np.array([1 - ranks.ranking_loss(), ranks.average_precision()])
 
     roc, precision_recall = np.hstack(each(measure, blocks(truth.shape[1], CELLS_AT_ONCE // len(truth))))
     return roc, precision_recall

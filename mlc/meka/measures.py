@@ -140,7 +140,7 @@ def _areas(truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
 
     def measure(labels: slice) -> np.ndarray:
         ranks = Ranks.of(np.ascontiguousarray(truth[:, labels].T), scores[:, labels].T)
-        return np.array([_precisions(ranks, np.nan), 1 - ranks.misordered()])
+        return np.array([_precisions(ranks, np.nan), 1 - ranks.ranking_loss()])
 
     if not len(truth):
         return math.nan, math.nan

@@ -24,7 +24,7 @@ LEAST_HITS = 3
 LEAST_F1 = 0.1
 
 
-def between(lowest_in: float | None, highest_out: float | None) -> float:
+def midpoint(lowest_in: float | None, highest_out: float | None) -> float:
     """The cut under one score and over another; None where there is no such score."""
     out = 0.0 if highest_out is None else float(highest_out)
     if lowest_in is None:
@@ -33,7 +33,7 @@ def between(lowest_in: float | None, highest_out: float | None) -> float:
     return max(middle if middle > out else float(lowest_in), FLOOR)
 
 
-def proportional(scores: np.ndarray, wanted: float) -> float:
+def proportional_cut(scores: np.ndarray, wanted: float) -> float:
     """The cut that lets the number of scores closest to `wanted` pass; the higher of two equally close."""
     live = scores[scores >= FLOOR]
     if not len(live):
@@ -43,18 +43,18 @@ def proportional(scores: np.ndarray, wanted: float) -> float:
     edge = live[place]
     over, under = live[live > edge], live[live < edge]
     if abs(len(over) - wanted) <= abs(len(live) - len(under) - wanted) + 1e-9 * max(wanted, 1):
-        return between(over.min() if len(over) else None, edge)
-    return between(edge, under.max() if len(under) else None)
+        return midpoint(over.min() if len(over) else None, edge)
+    return midpoint(edge, under.max() if len(under) else None)
 
 
 def match_cardinality(scores: Scores, frequencies: np.ndarray) -> float:
-    return proportional(scores.values, (frequencies * len(scores)).sum())
+    return proportional_cut(scores.values, (frequencies * len(scores)).sum())
 
 
 def match_frequencies(scores: Scores, frequencies: np.ndarray) -> np.ndarray:
     wanted = frequencies * len(scores)
     return np.array(
-        [proportional(values, wanted[label]) for label, (_, values) in enumerate(_columns(scores))]
+        [proportional_cut(values, wanted[label]) for label, (_, values) in enumerate(_columns(scores))]
     )
 
 
@@ -135,7 +135,7 @@ def best_per_label(
             values = measure.sign * values
             values[1:-1][ordered[1:] == ordered[:-1]] = -np.inf
             best = int(values.argmax())
-            cut = between(ordered[best - 1] if best else None, ordered[best] if best < len(order) else None)
+            cut = midpoint(ordered[best - 1] if best else None, ordered[best] if best < len(order) else None)
             cuts[label] = (
                 cut if _supports(own._replace(hits=found[best], predicted=best)) else max(cut, fallback)
             )

@@ -19,14 +19,14 @@ ON_PREDICTIONS = [m.key for m in MEASURES.values() if m.formula]
 def test_the_proportional_cut_is_the_closest_and_of_equals_the_higher(rng, halves, levels):
     scores = rng.integers(levels, size=24) / (levels - 1)
     reachable = sorted({0, *((scores >= cut).sum() for cut in scores if cut >= FLOOR)})
-    cut = cuts.proportional(scores, halves / 2)
+    cut = cuts.proportional_cut(scores, halves / 2)
     assert cut >= FLOOR
     assert (scores >= cut).sum() == min(reachable, key=lambda count: abs(count - halves / 2))
 
 
 def test_a_cut_parts_neighbouring_floats():
     scores = np.array([1.0, np.nextafter(1, 0), np.nextafter(np.nextafter(1, 0), 0)])
-    assert [(scores >= cuts.proportional(scores, count)).sum() for count in range(4)] == [0, 1, 2, 3]
+    assert [(scores >= cuts.proportional_cut(scores, count)).sum() for count in range(4)] == [0, 1, 2, 3]
 
 
 def test_pcutl_matches_each_frequency():
