@@ -116,7 +116,7 @@ def separator_advice(cells: Iterable[Any], separator: str, labels: Sequence[str]
     """What to tell the user if no row has two labels, and the labels look like lists themselves."""
     if any(len(list_items(cell, separator)) > 1 for cell in cells if not is_unknown(cell)):
         return None
-    cures = []
+    cures: list[tuple[int, int, str, list[str], bool]] = []
     for other in _PLAIN_SEPARATORS + _WORD_SEPARATORS:
         lists = {label: list_items(label, other) for label in labels}
         joined = [label for label, items in lists.items() if len(items) > 1]
@@ -158,5 +158,5 @@ def _name(item: Any) -> str:
     if is_unknown(item) or (isinstance(item, np.floating) and np.isnan(item)):
         return UNKNOWN
     if isinstance(item, float | np.floating | bool | np.bool_):
-        return number_text(item)
+        return number_text(float(item))
     return str(item)

@@ -74,7 +74,10 @@ class Source:
 
     def _line_blocks(self) -> Iterator[bytes]:
         pending: list[bytes] = []
-        for piece in self._in_utf8():
+        pieces = self._in_utf8()
+        for piece in pieces:
+            if not piece.endswith(b"\n"):
+                piece += next(pieces, b"\n")  # so that a short file is one block
             # A last carriage return may be half of a line end.
             ends = piece.removesuffix(b"\r").replace(b"\r", b"\n")
             cut = ends.rfind(b"\n") + 1

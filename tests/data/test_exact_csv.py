@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlc.data import DataOptions, load, stream
+from mlc.data import DataOptions, load, save, stream
 from mlc.data.delimited.sheet import Sheet, texts_of
 from mlc.data.source import Source
 from mlc.errors import MlcError
@@ -118,6 +118,14 @@ def test_a_ragged_row_is_refused_with_its_line(path, texts, style, names, data):
         load(path, **roles(names))
 
 
+@pytest.mark.parametrize("text", ["'=1+1", "'=SUM(1,2)", "=1+1", "'-k'", " a ", "?", "a\r\nb"])
+def test_a_text_is_kept_whoever_wrote_the_file(text, read, trained, tmp_path):
+    data = read(written([["text", "a"], [text, 1], ["b", 0]], {}), "theirs.csv", text="text", L=1)
+    save(data, tmp_path / "ours.csv")
+    assert load(tmp_path / "ours.csv", text="text", L=1).X.texts["text"].tolist() == [text, "b"]
+    assert streamed(tmp_path / "theirs.csv", trained) == [text, "b"]
+
+
 @given(columns(), st.sampled_from(",\t"), st.booleans())
 def test_what_pandas_writes(path, texts, delimiter, index):
     frame = pd.DataFrame(table(LAYOUTS[0], texts), columns=LAYOUTS[0])
@@ -141,6 +149,12 @@ def test_stray_quotes_swallow_no_row(before, gap, labels, read):
         "text\ttags\n" + "".join(f"{t}\t{labels}\n" for t in texts), "a.tsv", text="text", label_list="tags"
     )
     assert data.X.texts["text"].tolist() == texts
+
+
+def test_stray_quotes_hide_no_ragged_row(read):
+    rows = ["fine\t1"] * 3 + ['"it starts\t0', "", *["fine\t1"] * 3, "short", 'it is 15"\t0']
+    with pytest.raises(MlcError, match="line 10: the row has 1 value"):
+        read("\n".join(["text\ta", *rows]), "data.tsv", text="text", L=1)
 
 
 def test_small_batches_of_real_texts(data_folder, path):

@@ -19,7 +19,10 @@ _FIRST_ROWS = 40
 
 @dataclass(frozen=True)
 class Header:
-    """`cells` are the names as written. Without a header, `line` is that of the first row."""
+    """`cells` are the names as written. Without a header, `line` is that of the first row.
+
+    `is_quoted` means that every name stands in quotes, as when a writer quotes all text.
+    """
 
     line: int
     cells: list[str]
@@ -53,6 +56,7 @@ def read_header(records: Records, options: DataOptions, like: Schema | None) -> 
     else:
         remembered = _remembered_delimiter(records, like, is_numbered) if has_none and not stated else None
         delimiter = remembered or max(samples, key=lambda each: _regularity(samples[each]))
+        samples[delimiter] = list(records.sample(delimiter, quoting, _FIRST_ROWS))
         rows = list(map(_cells, samples[delimiter]))
         start = 0 if has_none else _below_title(rows)
         if options.no_header is None and not has_none and _looks_like_data(rows[start:]):
@@ -94,7 +98,7 @@ def _remembered_delimiter(records: Records, like: Schema | None, is_numbered: bo
         return None
     trained, suffix = like.options.delimiter or "\t", suffix_of(records.source.path)
     delimiter = "\t" if suffix == ".tsv" else "," if (suffix, trained) == (".csv", "\t") else trained
-    return delimiter if delimiter in _DELIMITERS else None
+    return delimiter
 
 
 def _regularity(sample: list[Record]) -> float:
@@ -141,11 +145,8 @@ def _looks_like_data(rows: list[list[str]]) -> bool:
 
 def _trained_order(like: Schema, options: DataOptions, width: int) -> list[str] | None:
     """The training file's names, where their order is known."""
-    features, labels, count = (
-        [column.name for column in like.features],
-        like.targets.names,
-        options.label_count,
-    )
+    features = [column.name for column in like.features]
+    labels, count = like.targets.names, options.label_count
     orders = [] if features and options.text else [features or list(options.text)]
     if count and not options.text:
         orders.append(labels + features if count > 0 else features + labels)

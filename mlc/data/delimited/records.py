@@ -46,6 +46,7 @@ class Records:
         self._blocks = source.exact_blocks()
         self._lines: list[str] = []
         self._first_line = 1
+        self._most_columns = ATTRIBUTES.value
 
     def has_more(self) -> bool:
         return any(self._lines_from(self.line))
@@ -69,10 +70,8 @@ class Records:
                 for record in self.sample(self.delimiter, quoting)
             )
 
-        if len(candidates) > 1 and any(
-            self._needs_quotes(r, width) for r in self.sample(self.delimiter, STANDARD)
-        ):
-            candidates = [quoting for quoting in candidates if quoting != NONE]
+        if any(self._needs_quotes(record, width) for record in self.sample(self.delimiter, STANDARD)):
+            candidates = [quoting for quoting in candidates if quoting != NONE] or candidates
         self.quotings = sorted(candidates, key=misfits) if misfits(candidates[0]) else candidates
 
     def arrived(self, least: int, width: int) -> Iterator[Record]:
@@ -94,35 +93,33 @@ class Records:
         for quoting in self.quotings:
             record = self._parsed(self.line, self.delimiter, quoting)
             cells = record.cells or ()
-            if quoting == STANDARD and not _contradicts(record, width) and record.next_line == self.line + 1:
-                return record
-            if (
-                len(cells) >= least
-                and not "".join(cells[width:]).strip()
-                and not self._swallows_rows(record, width)
-            ):
+            fits = len(cells) >= least and not "".join(cells[width:]).strip()
+            is_read = fits or (quoting == STANDARD and not _contradicts(record, width))
+            if is_read and (record.next_line == self.line + 1 or not self._swallows_rows(record, width)):
                 return record
         return self._parsed(self.line, self.delimiter, self.quotings[0])
 
     def _needs_quotes(self, record: Record, width: int) -> bool:
         """Whether a record is standard CSV, and could hardly be anything else."""
-        lines = io.StringIO(record.text, newline="")
-        is_ragged = any(line.count(self.delimiter) != width - 1 for line in lines)
-        return not _contradicts(record, width) and (is_ragged or '"' in "".join(record.cells or ()))
+        has_quotes = '"' in "".join(record.cells or ())
+        return not _contradicts(record, width) and (has_quotes or not self._as_rows(record, width))
+
+    def _as_rows(self, record: Record, width: int) -> list[list[str]]:
+        """The record's lines as unquoted rows, if nearly all of them have the width of one."""
+        rows = [line.split(self.delimiter) for line in record.text.split("\n") if line.strip("\r")]
+        whole = [row for row in rows if len(row) == width]
+        return whole if 4 * len(whole) > 3 * len(rows) else []
 
     def _swallows_rows(self, record: Record, width: int) -> bool:
         """Whether two stray quotes in a TSV enclose lines that are each like the rows around them."""
-        lines = self._lines[record.line - self._first_line : record.next_line - self._first_line]
-        rows = [line.split(self.delimiter) for line in lines if line.strip()]
-        if NONE not in self.quotings or width == 1 or len(rows) < 2 or any(len(row) != width for row in rows):
+        if NONE not in self.quotings or width == 1 or not (rows := self._as_rows(record, width)):
             return False
-        near = islice(self._lines, max(record.line - self._first_line - _SAMPLE, 0), None)
-        others = [line.split(self.delimiter) for line in islice(near, 2 * _SAMPLE) if line not in lines]
+        start, end = record.line - self._first_line, record.next_line - self._first_line
+        near = self._lines[max(start - _SAMPLE, 0) : start] + self._lines[end : end + _SAMPLE]
+        others = [row for line in near if len(row := line.split(self.delimiter)) == width]
         for at, cell in enumerate((record.cells or ())[:width]):
-            kinds = {_kind(row[at]) for row in others if len(row) == width} - (
-                {""} if len(rows) == 2 else set()
-            )
-            if "\n" not in cell and all(_kind(row[at]) in kinds for row in rows):
+            kinds = {_kind(row[at]) for row in rows}
+            if "\n" not in cell and any(kinds) and kinds <= {_kind(row[at]) for row in others}:
                 return True
         notify(
             f"{self.source.name}: a quoted cell from line {record.line} on holds several lines. If they are "
@@ -131,17 +128,17 @@ class Records:
         return False
 
     def _parsed(self, line: int, delimiter: str, quoting: str) -> Record:
-        reader = csv.reader(self._lines_from(line), delimiter=delimiter, strict=True, **QUOTINGS[quoting])
+        lines = islice(self._lines_from(line), 1 if quoting == "Weka" else None)  # Weka escapes line breaks
+        reader = csv.reader(lines, delimiter=delimiter, strict=True, **QUOTINGS[quoting])
         start = line - self._first_line
         try:
             cells = next(reader)
         except csv.Error:
             return Record(line, None, self._lines[start], line + 1)
-        if len(cells) > 1:
+        if len(cells) > self._most_columns:
             ATTRIBUTES.check(len(cells), f"{self.source.name} has too many columns")
-        return Record(
-            line, cells, "".join(self._lines[start : start + reader.line_num]), line + reader.line_num
-        )
+        count = reader.line_num
+        return Record(line, cells, "".join(self._lines[start : start + count]), line + count)
 
     def _end(self) -> int:
         """The number after that of the last line in hand. Waits for the next line."""
@@ -159,9 +156,9 @@ class Records:
 
 
 def _contradicts(record: Record, width: int) -> bool:
-    """Standard CSV has a quote only inside quotes, and doubled. A well quoted line may just be ragged."""
-    cells, is_one_line = record.cells, record.next_line == record.line + 1
-    if cells is None or (len(cells) != width and not (is_one_line and '"' in record.text)):
+    """Standard CSV has a quote only inside quotes, and doubled. A well quoted record may just be ragged."""
+    cells = record.cells
+    if cells is None or (len(cells) != width and '"' not in record.text):
         return True
     return any('"' + cell.replace('"', '""') + '"' not in record.text for cell in cells if '"' in cell)
 

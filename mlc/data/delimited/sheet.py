@@ -60,7 +60,7 @@ class Sheet:
         self._finder = Finder(self.names)
         self._texts = self._positions(options.text)
         self.verbatim = self._texts | self._positions([options.id])
-        self._marks_escapes = not self.header.is_quoted
+        self._marks_escapes = not self.header.is_quoted and self.width > 1
         self._is_padded = self.width > 1 and any(cell != cell.strip() for cell in self.header.cells)
         self._quotings = [options.quoting] if options.quoting else self._possible_quotings(like)
         # Spreadsheets save unused rows as empty cells. But where every column may be empty, that is a row.
@@ -102,7 +102,10 @@ class Sheet:
         row = record.cells
         if row is None or len(row) != self.width:
             row = self._fitted(record)
-        if row is None or not (self._keeps_empty_rows or any(map(str.strip, row))):
+        if row is None:
+            return None
+        if not (self._keeps_empty_rows or any(map(str.strip, row))):
+            notify(f"{self.source.name}: rows of empty cells are passed over.")
             return None
         if row == self.header.cells and self.width > 1 and None in map(number, filter(None, row)):
             notify(f"{self.source.name}: rows that repeat the header are passed over.")
@@ -121,7 +124,7 @@ class Sheet:
             problem = "the quotes do not pair up. Write a quote inside quotes twice, or give --quoting none."
             raise self.source.error(record.line, problem)
         if not "".join(row).strip():
-            self._marks_escapes |= record.line == self.header.next_line
+            self._marks_escapes |= record.line == self.header.next_line and width > 1
             if width == 1:
                 notify(f'{name}: blank lines are passed over. Write an empty cell as "".')
             return None
