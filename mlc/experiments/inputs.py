@@ -95,7 +95,7 @@ def protocol_text(protocol: dict[str, Any], repeats: int = 1) -> str:
 def _read_data(entry: DataEntry) -> Input:
     assert entry.train is not None
     data = load(entry.train, entry.options)
-    test = _read_test(entry.test, data) if entry.test else None
+    test = _read_test(entry.test, data, entry.options) if entry.test else None
     notify_missing_labels(data)
     if test is None and not entry.protocol.shuffles:
         notify_if_sorted(data)
