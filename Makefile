@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint check experiment bench bench-all
+.PHONY: run test lint docs check experiment bench bench-all
 
 run: $(VENV)/with-mlc
 	$(BIN)/mlc run -t Digits.arff -x 5 -R -W br
@@ -18,6 +18,10 @@ lint: $(VENV)/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+docs: $(VENV)/with-mlc
+	$(BIN)/python docs/generate.py
 
 check: $(VENV)/with-mlc
 	$(BIN)/mlc check configs/check.toml --baseline configs/check-baseline.json

@@ -34,14 +34,64 @@ def load(
     relation_notice: bool = True,
     **flags: Any,
 ) -> Dataset:
-    """Read an ARFF, CSV or libsvm file; `-` is standard input. `flags` are DataOptions' fields.
+    """Read an ARFF, CSV or libsvm file as a Dataset.
 
-    A list of paths gives the rows of all those files, with columns matched by name. A label column that one
-    of them lacks is missing in its rows.
+    Parameters
+    ----------
+    path : path or list of paths
+        A file, a name from `mlc datasets`, or `-` for standard input. A list gives the rows of all its
+        files, with columns matched by name. A label column that one of them lacks is missing in its rows.
+    options : DataOptions, optional
+        The flags below, as one object.
+    like : Dataset or Schema, optional
+        Training data, to which the file is matched by attribute name and nominal value. The file then needs
+        no label count.
+    labels_optional : bool
+        With `like`, let the file lack label columns, whose cells are then NaN.
+    relation_notice : bool
+        Give a notice of options in the `@relation` line that are not acted on.
+    **flags : keywords
+        Any of the following, which are the command's data flags.
+    label_count : int
+        The first so many columns are labels; if negative, the last.
+    labels : list of str
+        The label columns, by name.
+    xml : path
+        Mulan's list of labels. One beside the data is found unasked.
+    label_list : str
+        A column that holds each row's labels as a list.
+    list_separator : str
+        What parts such a list, by default `|`.
+    id : str
+        A column that is no feature, and is copied into predictions.
+    ignore : list of str
+        Columns to leave out.
+    text : list of str
+        Columns of free text, for TF-IDF features.
+    group : str
+        A column that is no feature. Rows that share its value stay on one side of a split.
+    task : 'multilabel', 'multiclass', 'multitarget' or 'regression'
+        Overrides what the label columns suggest.
+    encoding : str
+        Of text that is not Unicode or Windows-1252.
+    no_header : bool
+        Whether a CSV's first row is data. Its columns are then column1, column2, ...
+    delimiter : str
+        What parts a CSV's cells.
+    quoting : 'csv' or 'none'
+        With 'none', a quote is ordinary text.
+    skip_rows : int
+        The lines above a CSV's table.
+    decimal : '.' or ','
+        A CSV's decimal mark.
 
-    With `like`, the file is matched to that training data by attribute name and nominal value, and needs no
-    label count; `labels_optional` then lets it lack label columns, whose cells are NaN.
-    `relation_notice=False` keeps quiet about options in the `@relation` line that are not acted on.
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("trips.csv").write_text("km,tags\\n3,walk|city\\n80,cycle\\n5,walk\\n")
+    >>> data = mlc.load("trips.csv", label_list="tags")
+    >>> len(data), sorted(data.labels)
+    (3, ['city', 'cycle', 'walk'])
     """
     paths = locate_all(path)
     if not paths:

@@ -37,10 +37,34 @@ def predict_file(
     top: int | None = None,
     **flags: Any,
 ) -> int:
-    """What `mlc predict` does. Returns the number of rows. `flags` are data options, as for `mlc.load`.
+    """Label a file of any length, as `mlc predict` does. Returns the number of rows.
 
-    `threshold` (numbers or top:K) and `top` (the scores kept for each row) take the place of the
-    model's own.
+    Parameters
+    ----------
+    model : estimator
+        A fitted model, from `train` or `load_model`.
+    path : path
+        The rows to label; `-` is standard input. Their columns are matched to the model's by name.
+    output : path
+        Where to write the predictions; `-` is standard output.
+    format : 'csv', 'tsv', 'jsonl' or 'arff', optional
+        By default as the output's name ends, else CSV.
+    threshold : str, float or list of float, optional
+        Numbers, `top:K` or `own`, in place of the model's threshold.
+    jobs : int, optional
+        The cores to use, by default all. It never changes a result.
+    options : DataOptions, optional
+        The flags below, as one object.
+    top : int, optional
+        How many of each row's best scores to keep, in place of the model's number.
+    **flags : keywords
+        How to read the file, as for `load`.
+
+    Examples
+    --------
+    >>> model = mlc.train("nb", "Digits.arff", threshold=0.5)
+    >>> mlc.predict_file(model, "Digits.arff", "labelled.csv", threshold="top:2")
+    1797
     """
     check_fixed(model)
     if format is not None and format.lower() not in PREDICTION_FORMATS:

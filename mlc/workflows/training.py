@@ -23,11 +23,30 @@ def train(
     jobs: int | None = None,
     top: int | None = None,
 ) -> Thresholded:
-    """What `mlc train` does: fit on every row, and fix the thresholds.
+    """Fit on every row and fix the thresholds, as `mlc train` does. `save_model` writes the result.
 
-    `method` is an estimator, which is left as it is, or text as for `-W`. `threshold` is as for
-    `--threshold`; pcut1, the usual default, and pcutl are chosen on out-of-fold scores of the training rows.
-    `top` is how many of each row's scores the model keeps: by default all, or 100 past 10,000 labels.
+    Parameters
+    ----------
+    method : estimator or str
+        An estimator, which is left as it is, an object of your own, or text as for `-W`.
+    data : Dataset or path
+        The training rows.
+    threshold : str, float or list of float, optional
+        As for `--threshold`. pcut1, the usual default, and pcutl are chosen on out-of-fold scores of the
+        training rows.
+    seed : int
+        Seeds every method.
+    jobs : int, optional
+        The cores to use, by default all. It never changes a result.
+    top : int, optional
+        How many of each row's best scores the model keeps: by default all, or 100 past 10,000 labels.
+
+    Examples
+    --------
+    >>> model = mlc.train(mlc.br(mlc.nb()), "Digits.arff", threshold=0.5)
+    >>> manifest = mlc.save_model(model, "digits.mlc")
+    >>> mlc.load_model("digits.mlc").unwrapped()
+    br(nb)
     """
     if isinstance(method, Dataset):
         raise MlcError("train takes the method first, then the data.")

@@ -1,0 +1,161 @@
+# Written by `make docs`, from the registry and the docstrings.
+# ruff: noqa: I001
+# fmt: off
+from mlc.core.notation import parse_method as parse_method
+from mlc.data import load as load
+from mlc.data.dataset import Dataset as Dataset
+from mlc.errors import MlcError as MlcError
+from mlc.evaluation.result import Result as Result
+from mlc.learners.kernel_ridge import KernelRidge as KernelRidge
+from mlc.learners.knn import KNN as KNN
+from mlc.learners.logistic import Logistic as Logistic
+from mlc.learners.majority import Majority as Majority
+from mlc.learners.nb import NaiveBayes as NaiveBayes
+from mlc.learners.reductions import OneVsOne as OneVsOne
+from mlc.learners.reductions import OneVsRest as OneVsRest
+from mlc.learners.ridge import Ridge as Ridge
+from mlc.learners.scikit import Boost as Boost
+from mlc.learners.scikit import ExtraTrees as ExtraTrees
+from mlc.learners.scikit import Forest as Forest
+from mlc.learners.scikit import MLP as MLP
+from mlc.learners.scikit import Tree as Tree
+from mlc.learners.svm.learner import SVM as SVM
+from mlc.learners.trees.j48 import J48 as J48
+from mlc.methods.adapt.bpmll import BPMLL as BPMLL
+from mlc.methods.adapt.mlc45 import MLC45 as MLC45
+from mlc.methods.adapt.mlknn import MLkNN as MLkNN
+from mlc.methods.adapt.ranksvm import RankSVM as RankSVM
+from mlc.methods.adapt.rfpct import RFPCT as RFPCT
+from mlc.methods.auto.auto import Auto as Auto
+from mlc.methods.meta.bagging import Bagging as Bagging
+from mlc.methods.meta.ensemble import Ensemble as Ensemble
+from mlc.methods.meta.nearest_labelset import NearestLabelset as NearestLabelset
+from mlc.methods.meta.shorthands import EBR as EBR
+from mlc.methods.meta.shorthands import ECC as ECC
+from mlc.methods.meta.shorthands import EPS as EPS
+from mlc.methods.meta.subspace import Subspace as Subspace
+from mlc.methods.meta.tune import Tune as Tune
+from mlc.methods.meta.vote import Vote as Vote
+from mlc.methods.transform.bcc import BayesianChain as BayesianChain
+from mlc.methods.transform.br import BinaryRelevance as BinaryRelevance
+from mlc.methods.transform.cc import ClassifierChain as ClassifierChain
+from mlc.methods.transform.cdn import DependencyNetwork as DependencyNetwork
+from mlc.methods.transform.clr import CalibratedLabelRanking as CalibratedLabelRanking
+from mlc.methods.transform.ct import ClassifierTrellis as ClassifierTrellis
+from mlc.methods.transform.cw import CopyWeight as CopyWeight
+from mlc.methods.transform.dumb import Dumb as Dumb
+from mlc.methods.transform.fw import FourClassPairwise as FourClassPairwise
+from mlc.methods.transform.homer import HOMER as HOMER
+from mlc.methods.transform.lp import LabelPowerset as LabelPowerset
+from mlc.methods.transform.majority_labelset import MajorityLabelset as MajorityLabelset
+from mlc.methods.transform.mcc import MonteCarloChain as MonteCarloChain
+from mlc.methods.transform.nsr import NearestSetReplacement as NearestSetReplacement
+from mlc.methods.transform.pcc import ProbabilisticChain as ProbabilisticChain
+from mlc.methods.transform.ps import PrunedSets as PrunedSets
+from mlc.methods.transform.pw import Pairwise as Pairwise
+from mlc.methods.transform.quick import QuickChain as QuickChain
+from mlc.methods.transform.quick import QuickRelevance as QuickRelevance
+from mlc.methods.transform.rakel import RAkEL as RAkEL
+from mlc.methods.transform.stack import Stacking as Stacking
+from mlc.persistence import load_model as load_model
+from mlc.persistence import read_manifest as read_manifest
+from mlc.persistence import save_model as save_model
+from mlc.thresholds import Thresholded as Thresholded
+from mlc.version import __version__ as __version__
+from mlc.workflows.evaluating import evaluate as evaluate
+from mlc.workflows.labelling import predict_file as predict_file
+from mlc.workflows.training import train as train
+
+AUTO = Auto
+BAGGING = Bagging
+BCC = BayesianChain
+BOOST = Boost
+BR = BinaryRelevance
+BRQ = QuickRelevance
+CC = ClassifierChain
+CCQ = QuickChain
+CDN = DependencyNetwork
+CLR = CalibratedLabelRanking
+CT = ClassifierTrellis
+CW = CopyWeight
+DUMB = Dumb
+ENSEMBLE = Ensemble
+EXTRATREES = ExtraTrees
+FOREST = Forest
+FW = FourClassPairwise
+KERNEL_RIDGE = KernelRidge
+LC = LabelPowerset
+LOGISTIC = Logistic
+LP = LabelPowerset
+MAJORITY = Majority
+MAJORITY_LABELSET = MajorityLabelset
+MCC = MonteCarloChain
+MLKNN = MLkNN
+NB = NaiveBayes
+NEAREST_LABELSET = NearestLabelset
+NSR = NearestSetReplacement
+OVO = OneVsOne
+OVR = OneVsRest
+PCC = ProbabilisticChain
+PS = PrunedSets
+PW = Pairwise
+RAKEL = RAkEL
+RANKSVM = RankSVM
+RIDGE = Ridge
+STACK = Stacking
+SUBSPACE = Subspace
+TREE = Tree
+TUNE = Tune
+VOTE = Vote
+auto = Auto
+bagging = Bagging
+bcc = BayesianChain
+boost = Boost
+bpmll = BPMLL
+br = BinaryRelevance
+brq = QuickRelevance
+cc = ClassifierChain
+ccq = QuickChain
+cdn = DependencyNetwork
+clr = CalibratedLabelRanking
+ct = ClassifierTrellis
+cw = CopyWeight
+dumb = Dumb
+ebr = EBR
+ecc = ECC
+ensemble = Ensemble
+eps = EPS
+extratrees = ExtraTrees
+forest = Forest
+fw = FourClassPairwise
+homer = HOMER
+j48 = J48
+kernel_ridge = KernelRidge
+knn = KNN
+lc = LabelPowerset
+logistic = Logistic
+lp = LabelPowerset
+majority = Majority
+majority_labelset = MajorityLabelset
+mcc = MonteCarloChain
+mlc45 = MLC45
+mlknn = MLkNN
+mlp = MLP
+nb = NaiveBayes
+nearest_labelset = NearestLabelset
+nsr = NearestSetReplacement
+ovo = OneVsOne
+ovr = OneVsRest
+pcc = ProbabilisticChain
+ps = PrunedSets
+pw = Pairwise
+rakel = RAkEL
+ranksvm = RankSVM
+rfpct = RFPCT
+ridge = Ridge
+stack = Stacking
+subspace = Subspace
+svm = SVM
+tree = Tree
+tune = Tune
+vote = Vote
