@@ -24,6 +24,7 @@ COMMANDS = {
     "info": "Print statistics of data sets.",
     "datasets": "List the catalog of data sets, or fetch one.",
     "convert": "Convert between ARFF, CSV and libsvm.",
+    "split": "Write each row's fold, for other tools.",
     "train": "Fit a method on every row and save the model.",
     "predict": "Label new rows with a saved model.",
     "experiment": "Run data sets x methods x folds; resumable.",

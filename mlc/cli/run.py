@@ -8,6 +8,7 @@ import click
 from mlc.cli.data_flags import data_flags
 from mlc.cli.method_flags import MethodCommand, method_flag, named_method
 from mlc.cli.result_flags import result_flags, top_flag
+from mlc.cli.split_flags import split_flags
 from mlc.data import DataOptions, Dataset, load
 from mlc.errors import MlcError
 from mlc.evaluation.splits import Protocol
@@ -30,19 +31,7 @@ from mlc.workflows.evaluating import evaluate_model, run_protocol
     help="The data: ARFF, CSV or libsvm; - is standard input. Repeat it to join files.",
 )
 @click.option("-T", "--test", metavar="FILE", help="Test on this file.")
-@click.option("-x", "--folds", type=int, metavar="K", help="K-fold cross-validation.")
-@click.option(
-    "--split-percentage",
-    "-split-percentage",
-    type=float,
-    metavar="P",
-    help="The first P % train.  [default: 60]",
-)
-@click.option("--split-number", "-split-number", type=int, metavar="N", help="The first N rows train.")
-@click.option("-R", "--randomize", is_flag=True, help="Shuffle first, as MEKA does.")
-@click.option("-s", "--seed", type=int, default=0, metavar="N", help="Seeds the shuffle and every method.")
-@click.option("--stratify", is_flag=True, help="Shuffle, and balance the labels over the folds.")
-@click.option("--repeats", type=int, default=1, metavar="R", help="Shuffle and repeat with seeds s, s+1, ...")
+@split_flags
 @method_flag
 @click.option("-l", "--load", "model", metavar="MODEL", help="Measure a saved model on -T.")
 @click.option("--trust", multiple=True, metavar="TYPE", help="A type from outside mlc that MODEL may load.")
@@ -111,7 +100,9 @@ def command(
         else:
             data = load(train, options)
             tested = data if test is None else load(test, options, like=data)
-            _check_outputs(data, [*data.files, *tested.files], measures, predictions, plot)
+            _check_outputs(
+                data, [*data.files, *tested.files, protocol.fold_file], measures, predictions, plot
+            )
             if plot is not None:
                 _check_plotted_scores(Thresholded(top=top).kept_scores(data.targets))
             given = None if test is None else tested

@@ -11,11 +11,13 @@ import numpy as np
 from mlc.data import Dataset
 from mlc.errors import MlcError
 from mlc.evaluation.fold import FoldResult, defined_values
+from mlc.evaluation.frames import frame_of, html_table
 from mlc.evaluation.pooling import pooled_per_label
 from mlc.evaluation.summaries import summary
-from mlc.evaluation.text import plain_text
+from mlc.evaluation.text import heading, measure_rows, plain_text
 from mlc.features.targets import MULTICLASS, Targets
 from mlc.measures import MeasureOptions, find_measure, measures_of
+from mlc.measures.table import label_names
 from mlc.version import versions
 
 SCHEMA = 1
@@ -63,12 +65,15 @@ class Result:
                 **summary(fold.measures.get(measure.key) for fold in averaged),
                 "folds": [fold.measures.get(measure.key) for fold in self.folds],
             }
+            if measure.of_label:  # as in the table by label, since a fold may have no row of it
+                figure, label = measure.of_label
+                found[measure.key] |= {"mean": self.per_label[label][figure], "std": None}
         return found
 
     @property
     def per_label(self) -> dict[str, dict[str, float | None]]:
         """Per label or class: the figures of all the folds' counts together. Others are means over folds."""
-        names = self.targets.columns[0].values if self.task == MULTICLASS else self.targets.names
+        names = label_names(self.targets)
         repeats = self.protocol.get("repeats", 1)
         table = pooled_per_label(self.pooled or self.folds, repeats, self.options.zero_value)
         rows = zip(*map(defined_values, table.values()), strict=True)
@@ -100,6 +105,21 @@ class Result:
             "per_label": self.per_label,
             **({"confusion": self.confusion} if self.task == MULTICLASS else {}),
         }
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each fold and a column for each measure."""
+        keys = list(self.measures)
+        return frame_of(
+            [
+                {"dataset": self.dataset["name"], "method": self.method, "fold": number}
+                | {"n_train": fold.n_train, "n_test": fold.n_test, "threshold": fold.threshold}
+                | {key: fold.measures.get(key) for key in keys}
+                for number, fold in enumerate(self.folds)
+            ]
+        )
+
+    def _repr_html_(self) -> str:
+        return html_table(heading(self), ["Measure", "Value"], measure_rows(self, 1, ()))
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False)

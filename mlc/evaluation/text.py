@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlc.data.spreadsheet import Cell
+from mlc.data.values import counted
 from mlc.evaluation.plain_tables import aligned, short_number
 from mlc.evaluation.summaries import summary
 from mlc.features.targets import MULTICLASS, MULTILABEL
@@ -50,6 +51,8 @@ def heading(result: Result) -> str:
         parts = ["saved model"]
     elif protocol["kind"] == "test-file":
         parts = [f"tested on {protocol['test']['name']}"]
+    elif given := protocol.get("fold_file") or protocol.get("splitter"):
+        parts = [f"{counted(protocol['folds'], 'fold')} from {given}"]
     elif protocol["folds"]:
         parts = [f"{protocol['folds']}-fold cross-validation"]
     else:

@@ -6,7 +6,7 @@ from mlc.measures import on_predictions, on_scores, rare_labels  # noqa: F401
 from mlc.measures.descriptive import cardinality, frequencies
 
 # isort: on
-from mlc.measures.measuring import Figures, MeasureOptions, measure_all, measure_one
+from mlc.measures.measuring import Figures, MeasureOptions, check_measure, measure_all, measure_one
 from mlc.measures.statistics import Statistics
 from mlc.measures.table import MEASURES, Measure, find_measure, measures_of, register_measure
 
@@ -17,6 +17,7 @@ __all__ = [
     "MeasureOptions",
     "Statistics",
     "cardinality",
+    "check_measure",
     "find_measure",
     "frequencies",
     "measure_all",

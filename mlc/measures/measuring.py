@@ -94,6 +94,15 @@ def measure_all(
     return figures
 
 
+def check_measure(measure: Measure, targets: Targets) -> None:
+    """Refuse one that these labels do not have. For one label's, measuring a made-up row tells."""
+    if measure.of_label:
+        row = np.zeros((1, len(targets)), np.float32)
+        measure_one(measure.key, targets, row, row, targets.certain(row), np.zeros(len(targets)))
+    elif targets.task not in measure.tasks:
+        find_measure(measure.key, targets.task)
+
+
 def measure_one(
     key: str,
     targets: Targets,

@@ -8,6 +8,8 @@ from functools import partial
 import numpy as np
 
 from mlc.errors import MlcError, suggest
+from mlc.features.targets import MULTICLASS, TASKS, Targets
+from mlc.measures import users
 from mlc.measures.sets import Formula
 from mlc.measures.statistics import Statistics
 
@@ -15,6 +17,7 @@ from mlc.measures.statistics import Statistics
 PREDICTIONS = "predictions"
 PROBABILITIES, ROW_RANKS, LABEL_RANKS, CELL_RANKS = "probabilities", "row ranks", "label ranks", "cell ranks"
 COUNTS, CLOCK = "counts", "clock"
+USERS = "a user's function"
 
 # What a count measure is averaged over.
 EXAMPLE, MACRO, MICRO = "example", "macro", "micro"
@@ -29,7 +32,8 @@ class Measure:
 
     `function` gives its value, or NaN. `per_label` gives the columns that it adds to the table by label.
     `depth` is how many of a row's best scores it needs, if not all. A measure of counts also has the
-    `formula` that it takes the `average` of, by which a threshold can be chosen for each label.
+    `formula` that it takes the `average` of, by which a threshold can be chosen for each label. One label's
+    figure is `of_label`: a column of the table by label, and the label.
     """
 
     key: str
@@ -45,6 +49,7 @@ class Measure:
     formula: Formula | None = field(default=None, compare=False, repr=False)
     average: str | None = None
     best_decision: str | None = None
+    of_label: tuple[str, str] | None = None
 
     @property
     def sign(self) -> int:
@@ -53,7 +58,7 @@ class Measure:
 
     @property
     def needs_predictions(self) -> bool:
-        return self.basis == PREDICTIONS
+        return self.basis in (PREDICTIONS, USERS)
 
     @property
     def needs_scores(self) -> bool:
@@ -95,7 +100,18 @@ def measures_of(task: str, also: Iterable[str] = ()) -> list[Measure]:
 
 
 def find_measure(name: str, task: str | None = None) -> Measure:
-    """By key or printed name, in any letter case. `precision@10` is `precision_at_10`."""
+    """A registered measure, one label's figure as `MEASURE:LABEL`, or a user's `mymodule.function`."""
+    if ":" in name:
+        return _of_label(*(part.strip() for part in name.split(":", 1)))
+    if users.is_dotted(name):
+        function = users.import_function(name := name.strip())
+        direction = bool(getattr(function, "greater_is_better", True))
+        return Measure(name, name, direction, TASKS, USERS, partial(users.call, name, function))
+    return find_registered(name, task)
+
+
+def find_registered(name: str, task: str | None = None) -> Measure:
+    """By key or printed name, in any letter case. `precision@10` is `precision_at_10`. It imports nothing."""
     measure = MEASURES.get(name) or _spelt(re.sub("[- ]", "_", name.strip().lower()).replace("@", "_at_"))
     if measure is not None and task in (None, *measure.tasks):
         return measure
@@ -106,6 +122,36 @@ def find_measure(name: str, task: str | None = None) -> Measure:
         hint = suggest(name, [each.key for each in usual])
         raise MlcError(f"Unknown measure {name!r}.{hint} There are: {known}.")
     raise MlcError(f"{measure.key} is no measure of the task {task}, which has: {known}.")
+
+
+def label_names(targets: Targets) -> list[str]:
+    """The rows of the table by label."""
+    return list(targets.columns[0].values) if targets.task == MULTICLASS else targets.names
+
+
+def _of_label(figure: str, label: str) -> Measure:
+    """It has the direction and the basis of its average over the labels."""
+    averages = {key.removesuffix("_macro"): each for key, each in MEASURES.items() if each.per_label}
+    figure = figure.lower().removesuffix("_macro")
+    if (average := averages.get(figure)) is None:
+        raise MlcError(f"{figure!r} is no measure of one label.{suggest(figure, averages)}")
+
+    def function(given: Statistics) -> float:
+        if label not in (names := label_names(given.targets)):
+            raise MlcError(f"The data has no label {label!r}.{suggest(label, names)}")
+        sources = (each for each in measures_of(given.targets.task) if each.basis == average.basis)
+        columns = next((each.per_label(given) for each in sources if each.per_label), {})
+        if figure not in columns:
+            known = ", ".join(key for key in columns if key in averages)
+            raise MlcError(
+                f"{figure!r} is no measure of one label here." + f" There are: {known}." * bool(known)
+            )
+        return float(columns[figure][names.index(label)])
+
+    key = f"{figure}:{label}"
+    return Measure(
+        key, key, average.higher_is_better, TASKS, average.basis, function, of_label=(figure, label)
+    )
 
 
 def _spelt(name: str) -> Measure | None:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL, Targets
-from mlc.measures import Measure, find_measure, measures_of
+from mlc.measures import Measure, measures_of
+from mlc.measures.table import find_registered
 from mlc.thresholds import cuts
 from mlc.thresholds.strategy import Cut, HeldOut, Strategy, register_strategy
 
@@ -47,7 +48,7 @@ class SCut(Strategy):
 
 
 def _measure(name: str, is_usable: Callable[[Measure], bool]) -> str:
-    measure = find_measure(name, MULTILABEL)
+    measure = find_registered(name, MULTILABEL)
     if not is_usable(measure):
         usable = ", ".join(each.key for each in measures_of(MULTILABEL) if is_usable(each))
         raise MlcError(f"This threshold cannot be chosen by {measure.key}. It can by: {usable}.")

@@ -18,7 +18,7 @@ from mlc.evaluation.result import Result, describe_data
 from mlc.evaluation.splits import Protocol, Split, make_splits
 from mlc.files import PathLike
 from mlc.limits import settings_entry
-from mlc.measures import MeasureOptions, measures_of
+from mlc.measures import MeasureOptions, check_measure, measures_of
 from mlc.parallel import blocks, cores, each
 from mlc.thresholds.thresholded import Thresholded, as_thresholded
 
@@ -28,7 +28,7 @@ def evaluate(
     data: Dataset | PathLike,
     test: Dataset | PathLike | None = None,
     *,
-    folds: int | None = None,
+    folds: Any = None,
     split_percentage: float | None = None,
     split_number: int | None = None,
     randomize: bool = False,
@@ -43,13 +43,25 @@ def evaluate(
     pool: bool = False,
     zero_division: int | str = 0,
     top: int | None = None,
+    fold_file: PathLike | None = None,
 ) -> Result:
     """What `mlc run` does, with its flags as arguments. `method` is an estimator, or text as for `-W`.
 
     With `keep_predictions`, each of the result's folds has a `labelling`.
     """
+    is_splitter = not isinstance(folds, str) and (hasattr(folds, "split") or hasattr(folds, "__iter__"))
+    count, splitter = (None, folds) if is_splitter else (folds, None)
     protocol = Protocol(
-        folds, split_percentage, split_number, test is not None, randomize, seed, stratify, repeats
+        count,
+        split_percentage,
+        split_number,
+        test is not None,
+        randomize,
+        seed,
+        stratify,
+        repeats,
+        fold_file,
+        splitter,
     )
     options = MeasureOptions(measures, zero_division, pool)
     if isinstance(method, Dataset):
@@ -72,7 +84,9 @@ def run_protocol(
     top: int | None = None,
 ) -> Result:
     options = options or MeasureOptions()
-    measures_of(data.task, options.measures)  # refuses a measure of another task before any training
+    targets = extended_targets(data.targets, [] if test is None else [test])
+    for measure in measures_of(data.task, options.measures):
+        check_measure(measure, targets)
     if isinstance(method, str):
         from mlc.core.notation import parse_method
 
@@ -85,7 +99,7 @@ def run_protocol(
     notify_missing_labels(data)
     if test is not None:
         _check_test(test, data.targets, keep)
-    elif not protocol.shuffles:
+    elif protocol.is_in_file_order:
         notify_if_sorted(data)
 
     def run(split: Split) -> FoldResult:
@@ -97,13 +111,12 @@ def run_protocol(
         advance()
         return result
 
-    targets = extended_targets(data.targets, [] if test is None else [test])
     with cores(), _progress_bar(len(splits), progress) as advance:
         folds = each(run, splits)
-        repeats = blocks(len(folds), len(folds) // protocol.repeats) if options.pool else []
+        repeats = blocks(len(folds), len(folds) // (splits[-1].repeat + 1)) if options.pool else []
         as_one = [pooled(folds[repeat], targets, options) for repeat in repeats]
     folds = folds if keep else [replace(fold, labelling=None) for fold in folds]
-    described = protocol.to_dict() | _threshold_and_test(model, data, test, top)
+    described = protocol.to_dict(splits) | _threshold_and_test(model, data, test, top)
     result = Result(describe_data(data), targets, model.method.describe(), described, folds, options, as_one)
     notify_if_folds_lack_labels(result)
     return result

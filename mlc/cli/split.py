@@ -1,0 +1,37 @@
+"""mlc split"""
+
+from typing import Any
+
+import click
+import numpy as np
+
+from mlc.cli.data_flags import data_flags
+from mlc.cli.split_flags import split_flags
+from mlc.data import DataOptions, load
+from mlc.evaluation.fold_files import NEVER_TESTED, write_folds
+from mlc.evaluation.notices import notify_if_sorted
+from mlc.evaluation.splits import Protocol, make_splits
+from mlc.files import check_output
+
+
+@click.command("split")
+@click.option("-t", "--train", multiple=True, required=True, metavar="FILE", help="The data.")
+@split_flags
+@click.option("-o", "--output", default="-", metavar="FILE", help="The CSV file.  [default: standard output]")
+@data_flags
+def command(train: tuple[str, ...], output: str, options: DataOptions, **splitting: Any) -> None:
+    """Write each row's fold, as `mlc run` makes them with the same flags. -1 is a row that only trains.
+
+    \b
+        mlc split -t Music.arff -x 5 -R -o folds.csv
+    """
+    protocol, data = Protocol(**splitting), load(train, options)
+    if output != "-":
+        check_output(output, [*data.files, protocol.fold_file])
+    splits = make_splits(data, protocol)
+    if protocol.is_in_file_order:
+        notify_if_sorted(data)
+    folds = np.full((splits[-1].repeat + 1, len(data)), NEVER_TESTED)
+    for split in splits:
+        folds[split.repeat, split.test] = split.fold
+    write_folds(output, list(folds))

@@ -1,0 +1,34 @@
+"""The flags that say which rows train and which test."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+_FLAGS = [
+    click.option("-x", "--folds", type=int, metavar="K", help="K-fold cross-validation."),
+    click.option(
+        "--split-percentage",
+        "-split-percentage",
+        type=float,
+        metavar="P",
+        help="The first P % train.  [default: 60]",
+    ),
+    click.option("--split-number", "-split-number", type=int, metavar="N", help="The first N rows train."),
+    click.option("--fold-file", metavar="FILE", help="Take the folds from a CSV file of row,fold."),
+    click.option("-R", "--randomize", is_flag=True, help="Shuffle first, as MEKA does."),
+    click.option(
+        "-s", "--seed", type=int, default=0, metavar="N", help="Seeds the shuffle and every method."
+    ),
+    click.option("--stratify", is_flag=True, help="Shuffle, and balance the labels over the folds."),
+    click.option(
+        "--repeats", type=int, default=1, metavar="R", help="Shuffle and repeat with seeds s, s+1, ..."
+    ),
+]
+
+
+def split_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the arguments that `Protocol` takes."""
+    for flag in reversed(_FLAGS):
+        command = flag(command)
+    return command
