@@ -98,7 +98,7 @@ def _checked(name: str, key: str, value: Any) -> Any:
         )
     if name == "delimiter":
         value = _DELIMITER_NAMES.get(value.lower(), value)
-        if len(value) != 1 or value in '"\r\n':
+        if len(value) != 1 or value in "\"'\\\r\n":
             raise MlcError(f"The delimiter must be one character, such as ';' or tab, not {value!r}.")
     if name == "encoding":
         try:

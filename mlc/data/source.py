@@ -113,7 +113,8 @@ class Source:
             raise MlcError(f"{self.name} is a zip archive or a workbook. Unpack it, or save it as CSV.")
         found = chardet.detect(piece, max_bytes=len(piece), include_encodings=_DETECTED_ENCODINGS)["encoding"]
         if found is None:
-            raise MlcError(f"{self.name} is a binary file, not an ARFF, CSV or libsvm text. {_ENCODING_CURE}")
+            problem = "holds zero bytes, as UTF-16 does" if b"\0" in piece else "seems to be a binary file"
+            raise MlcError(f"{self.name} {problem}, and its encoding cannot be told. {_ENCODING_CURE}")
         if not found.lower().startswith("utf"):
             notify(f"{self.name} is not UTF-8 and is read as {found}. If names look wrong, give --encoding.")
         return found

@@ -115,3 +115,13 @@ def test_the_full_config_names_catalog_entries_and_known_methods():
     assert {find_entry(name).task for name in files} == {"multilabel"}
     for method in full.methods:
         check_method(parse_method(method.text), "multilabel")
+
+
+def test_a_layout_reaches_the_test_file_and_the_key(config):
+    Path("rows.csv").write_text("x:y\n1.250:1\n2.500:0\n")
+    keys = set()
+    for mark in ".,":
+        entry = f'train = "rows.csv"\ntest = "rows.csv"\nL = -1\ndelimiter = ":"\ndecimal = "{mark}"'
+        (cell,) = make_plan(read_config(config(["br(nb)"], "", f"[[datasets]]\n{entry}"))).study.cells
+        keys.add(cell.key)
+    assert len(keys) == 2
