@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from mlc.features.targets import Targets
-from mlc.measures import Measure, measure_one
+from mlc.measures import Measure, frequencies, measure_one
 from mlc.measures.table import HALF_BEST_F1, LIKELIEST_SET, LIKELY_LABELS, MACRO
 from mlc.methods.labelsets import labelsets
 from mlc.thresholds.strategy import FLOOR
@@ -98,7 +98,10 @@ def rule_for(goal: Measure, Y: np.ndarray, truth: np.ndarray, shares: np.ndarray
     cuts = [Cut(np.array([cut])) for cut in CUTS]
     rules: list[DecisionRule] = [BestPrefix(), *cuts, *(replace(cut, at_least_one=True) for cut in cuts)]
     targets = Targets.binary(map(str, range(Y.shape[1])))
-    return max(rules, key=lambda rule: goal.sign * measure_one(goal.key, targets, truth, rule.decide(shares)))
+    training = None, frequencies(Y), len(Y)
+    return max(
+        rules, key=lambda r: goal.sign * measure_one(goal.key, targets, truth, r.decide(shares), *training)
+    )
 
 
 def _expected_f1(shares: np.ndarray) -> np.ndarray:
