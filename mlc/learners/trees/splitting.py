@@ -222,7 +222,7 @@ def _scan(
     left = best = after = low = high = 0.0
     # With classes, the sum of x log x over both sides' counters is kept up to date row by row.
     terms, stale = 0.0, True
-    previous, last = -np.inf, values[cells[-1] >> 32]
+    previous, last = -np.inf, values[cells[-1] >> 32] if len(cells) else 0.0
     while place < len(cells) or zeros:
         value = values[cells[place] >> 32] if place < len(cells) else np.inf
         at_zero = zeros > 0 and value > 0

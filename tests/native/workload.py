@@ -1,0 +1,69 @@
+"""Small jobs that together enter every compiled loop. As a program, it saves their results to a file."""
+
+import os
+import sys
+from unittest import mock
+
+import numpy as np
+import scipy.sparse
+
+import mlc
+from mlc.data import libsvm_scanner
+from mlc.features.matrices import to_dense
+from mlc.meka.rank_loss import rank_loss
+from tests import synthetic
+from tests.data.test_scanner import COLOUR, NUMBER, TEXT, Scanner, parser_of
+from tests.learners.trees.samples import sample
+
+TREES = [
+    "j48",
+    "j48(reduced_error=True, binary_splits=True)",
+    "weka.classifiers.trees.RandomTree",
+    "weka.classifiers.trees.DecisionStump",
+]
+METHODS = [
+    "br(j48)",
+    "mlc45",
+    "ebr(j48, n=2)",
+    "rfpct(n_estimators=2, splitter='random')",
+    "cc(svm)",
+    "lp(svm(kernel='rbf'))",
+    "br(logistic)",
+    "mlknn",
+    "ranksvm",
+    "br(weka.classifiers.functions.SGD('-E 3'))",
+]
+
+
+def scores(method, data):
+    return mlc.parse_method(method).fit(data.X, data.Y).predict_proba(data.test)
+
+
+def results():
+    for seed in (1, 3, 4, 7, 8):
+        X, y, weights, targets, test = sample(seed)
+        for method in TREES:
+            model = mlc.parse_method(method).fit(X[:40], y[:40], weights[:40], task=targets)
+            yield f"{method} {seed}", model.predict_proba(test)
+    for kind, data in (
+        ("dense", synthetic.labels(30, tests=8)),
+        ("sparse", synthetic.sparse_labels(30, tests=8)),
+    ):
+        for method in METHODS:
+            yield f"{method} {kind}", scores(method, data)
+        yield f"bpmll {kind}", mlc.bpmll(epochs=2).fit(data.X, data.Y).network_.outer
+        with mock.patch.dict(os.environ, MLC_KERNEL_MB="0"):
+            yield f"coordinate descent {kind}", scores("br(svm)", data)
+    # A sparse column that stores nothing but gaps.
+    X, y = scipy.sparse.csr_array([[np.nan]] * 2 + [[0]] * 38), [0] * 2 + [1] * 38
+    yield "stump on gaps", mlc.parse_method(TREES[-1]).fit(X, y).predict_proba(X)
+    rng = np.random.default_rng(0)
+    yield "rank loss", rank_loss(rng.integers(2, size=(5, 9)), rng.integers(3, size=(5, 9)))
+    for text in ("-1234.5e2,red,'a b'\n0.12345678901234567890,?,x,{2}\n", "{0 300.25,1 're'}\n{}\n"):
+        yield text, to_dense(Scanner(parser_of([NUMBER, COLOUR, TEXT])).scan(text.encode())[0].values)
+    yield "libsvm", to_dense(libsvm_scanner.scan(b"0,2 1:300.5 4:0.12345678901234567890\n 300:1\n")[1])
+
+
+if __name__ == "__main__":
+    np.savez(sys.argv[1], *(result for _, result in results()))
+    assert "numba" not in sys.modules and "llvmlite" not in sys.modules
