@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint docs check experiment bench bench-all
+.PHONY: run test test-bounds lint docs check experiment bench bench-all
 
 run: $(VENV)/with-mlc
 	$(BIN)/mlc run -t Digits.arff -x 5 -R -W br
@@ -13,6 +13,12 @@ run: $(VENV)/with-mlc
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest -n auto
+
+# The tests of the compiled loops again, where an index outside its array fails.
+test-bounds: $(VENV)/with-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest tests/native/test_modes.py tests/methods/adapt tests/meka/weka \
+		tests/learners/trees tests/learners/test_svm.py tests/learners/test_knn.py \
+		tests/learners/test_linear_algebra.py tests/data/test_scanner.py tests/data/test_libsvm.py
 
 lint: $(VENV)/with-test
 	$(BIN)/ruff check .
