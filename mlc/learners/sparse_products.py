@@ -66,7 +66,7 @@ def _times(
 ) -> None:
     zero = filled(values.dtype.type(0))
     for row in range(len(out)):
-        store(out, row, first, _collect(starts[row], starts[row + 1], places, values, panel, zero))
+        store(out, row, first, collect(starts[row], starts[row + 1], places, values, panel, zero))
 
 
 @kernel()
@@ -74,7 +74,7 @@ def _transposed_times(
     starts: np.ndarray, places: np.ndarray, values: np.ndarray, wide: np.ndarray, first: int, sums: np.ndarray
 ) -> None:
     for row in range(len(wide)):
-        _scatter(starts[row], starts[row + 1], places, values, load(wide, row, first), sums)
+        scatter(starts[row], starts[row + 1], places, values, load(wide, row, first), sums)
 
 
 @kernel()
@@ -89,13 +89,13 @@ def _curved(
 ) -> None:
     zero = filled(values.dtype.type(0))
     for row in range(len(curvature)):
-        line = _collect(starts[row], starts[row + 1], places, values, panel, zero)
+        line = collect(starts[row], starts[row + 1], places, values, panel, zero)
         line = multiply_add(line, load(curvature, row, first), zero)
-        _scatter(starts[row], starts[row + 1], places, values, line, sums)
+        scatter(starts[row], starts[row + 1], places, values, line, sums)
 
 
 @kernel()
-def _collect(
+def collect(
     start: int, end: int, places: np.ndarray, values: np.ndarray, panel: np.ndarray, line: np.ndarray
 ) -> np.ndarray:
     for entry in range(np.uint64(start), np.uint64(end)):
@@ -104,7 +104,7 @@ def _collect(
 
 
 @kernel()
-def _scatter(
+def scatter(
     start: int, end: int, places: np.ndarray, values: np.ndarray, line: np.ndarray, sums: np.ndarray
 ) -> None:
     for entry in range(np.uint64(start), np.uint64(end)):
