@@ -9,7 +9,7 @@ from mlc.core.nesting import as_method
 from mlc.core.problem import Shape
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL, REGRESSION
-from mlc.limits import DENSE_SIZE, MB, SUB_MODELS
+from mlc.limits import DENSE_SIZE, MB, MEMORY, SUB_MODELS
 from mlc.registry import LEARNERS, METHODS, class_named
 
 
@@ -35,6 +35,13 @@ def check_job(method: Estimator, shape: Shape) -> None:
     cure = "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
     name = as_method(method.unwrapped(), shape.targets.task).describe()
     SUB_MODELS.check(count, f"{name} would fit {count:,} models on {shape.labels:,} labels", cure)
+    size = method.memory(shape).peak / MB
+    MEMORY.check(
+        size,
+        f"{name} would need about {size:,.0f} MB of memory for {shape.rows:,} rows, {shape.features:,} "
+        f"features and {shape.targets.width:,} {'classes' if shape.targets.has_classes else 'labels'}",
+        "br over logistic or svm needs least, and ps and rakel make fewer classes than lp.",
+    )
 
 
 def check_dense(name: str, shape: Shape) -> None:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mlc.core.component import Component
+from mlc.core.memory import Memory
 from mlc.core.outputs import Outputs
 from mlc.core.problem import Problem, Shape
 from mlc.data.arrays import as_features
@@ -67,6 +68,10 @@ class Estimator(Component):
     def count_models(self, shape: Shape) -> int:
         """How many models this will fit. The place to refuse a hopeless job before it starts."""
         return sum(part.count_models(shape) for part in self.nested(shape.targets.task)) or 1
+
+    def memory(self, shape: Shape) -> Memory:
+        """An estimate for fitting, and for scoring as many rows. Past the limit, the job is refused."""
+        return sum((part.memory(shape) for part in self.nested(shape.targets.task)), Memory())
 
     def nested(self, task: str) -> list[Estimator]:
         """The learners and methods directly inside, with defaults filled in."""
@@ -188,8 +193,7 @@ class Estimator(Component):
     def _check_job(self, problem: Problem) -> None:
         from mlc.core.checks import check_job
 
-        encoding = problem.X.store.encoding
-        check_job(self, Shape(len(problem), encoding.width, problem.targets, encoding.sparse))
+        check_job(self, Shape.of(problem))
 
 
 def _prepare(X: Features, Y: np.ndarray, targets: Targets, weights: Any) -> tuple[Preparation, Problem]:

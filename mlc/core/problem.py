@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,7 @@ from mlc.core.warm_starts import WarmStarts
 from mlc.errors import MlcError, notify
 from mlc.features import Labels, Prepared
 from mlc.features.labels import takes_dense_labels
-from mlc.features.targets import REGRESSION, Targets
+from mlc.features.targets import MULTILABEL, REGRESSION, Targets
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,84 @@ class Shape:
     targets: Targets
     sparse: bool
     copies: int = 1
+    added: int = 0  # dense columns that a chain or a stack puts beside the features
+    row_length: float = math.inf  # the stored values of an average sparse row
+    used_features: float = math.inf  # those that are not 0 in every row
+    label_density: float = 0.5
+    has_missing_labels: bool = False
+    truth: Labels | None = None  # while the targets are the job's own
+
+    @classmethod
+    def of(cls, problem: Problem) -> Shape:
+        store, truth = problem.X.store, problem.truth
+        encoding, cells = store.encoding, math.prod(truth.shape)
+        return cls(
+            len(problem),
+            encoding.width,
+            problem.targets,
+            encoding.sparse,
+            row_length=store.matrix.nnz / len(store) if encoding.sparse else math.inf,
+            used_features=len(store.used_columns) if encoding.sparse else math.inf,
+            label_density=truth.positives().sum() / cells if problem.task == MULTILABEL else 0.5,
+            has_missing_labels=truth.missing_cells > 0,
+            truth=truth,
+        )
 
     @property
     def labels(self) -> int:
         return len(self.targets)
+
+    @property
+    def classes(self) -> int:
+        """The most score columns that one target has."""
+        return int(np.diff(self.targets.starts).max())
+
+    def with_labels(self, count: int) -> Shape:
+        """The same rows with so many yes-or-no labels."""
+        return replace(
+            self, targets=Targets(MULTILABEL, Targets.binary(["label"]).columns * count), truth=None
+        )
+
+    def with_classes(self, count: int) -> Shape:
+        return replace(self, targets=Targets.classes(count), truth=None, has_missing_labels=False)
+
+    def with_features(self, share: float) -> Shape:
+        """With a random share of the features."""
+        features = max(int(self.features * share + 1e-9), 1)
+        return replace(
+            self,
+            features=features,
+            row_length=self.row_length * share,
+            used_features=self.used_features * share,
+        )
+
+    def one_target(self) -> Shape:
+        """With only a target of average width, so that `labels` of them are as large as the whole."""
+        if self.targets.has_classes:
+            return self.with_classes(math.ceil(self.targets.width / self.labels))
+        return replace(self, targets=self.targets.select([0]), truth=None)
+
+    @property
+    def matrix_bytes(self) -> float:
+        own = 12 * min(self.row_length, self.features) if self.sparse else 8 * self.features
+        return self.rows * (own + 8 * self.added)
+
+    @property
+    def score_bytes(self) -> float:
+        return 8 * self.rows * self.targets.width
+
+    @property
+    def linear_weights(self) -> float:
+        """How many weights a linear model keeps for one score. It leaves out unused features if most are."""
+        return (
+            (self.used_features if 2 * self.used_features < self.features else self.features) + self.added + 1
+        )
+
+    @property
+    def tree_nodes(self) -> float:
+        """Roughly, of one target's unpruned tree: it takes a few to set each row of a rare class apart."""
+        share = min(self.label_density, 1 - self.label_density) * 6 if self.classes == 1 else self.classes / 8
+        return 1 + self.rows * min(share, 1.3 if self.classes > 1 or self.targets.task == REGRESSION else 0.4)
 
 
 @takes_dense_labels

@@ -43,7 +43,10 @@ def as_features(X: Any, like: Sequence[Attribute] | None = None, texts: Sequence
         return frame_features(X, like, texts)
     from sklearn.utils import check_array
 
-    values = check_array(X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite="allow-nan")
+    with np.errstate(invalid="ignore"):  # it looks for infinity by a sum, which may overflow both ways
+        values = check_array(
+            X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite="allow-nan"
+        )
     columns = like if like is not None and len(like) == values.shape[1] else numbered_columns(values.shape[1])
     return Features(to_sparse(values) if is_sparse(values) else values, tuple(columns))
 

@@ -58,6 +58,18 @@ class FeatureStore:
     def matrix(self) -> Matrix:
         return self.memo.get("matrix", lambda: self.encoding.transform(self.raw))
 
+    @property
+    def used_columns(self) -> np.ndarray:
+        """The columns of `matrix`, less those in which a sparse one stores nothing."""
+
+        def make() -> np.ndarray:
+            matrix = self.matrix
+            if not is_sparse(matrix):
+                return np.arange(matrix.shape[1])
+            return np.flatnonzero(np.bincount(matrix.indices))
+
+        return self.memo.get("used columns", make)
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:

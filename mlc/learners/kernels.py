@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, squared_norms, stored_values
 from mlc.features.prepared import FeatureStore
@@ -38,9 +39,15 @@ class Kernel:
             # The floor keeps single precision clear of its slow, tiny numbers.
             return np.exp(np.clip(products, -60, 0, out=products), out=products)
         if self.kind == "poly":
-            products *= self.gamma
-            products += self.coef0
-            products **= self.degree
+            with np.errstate(over="ignore"):
+                products *= self.gamma
+                products += self.coef0
+                products **= self.degree
+            if np.abs(products).max(initial=0) > np.finfo(products.dtype).max / 2**24:  # room for their sums
+                raise MlcError(
+                    f"The polynomial kernel of degree {self.degree:g} overflows on these features. "
+                    "Lower its degree or gamma, or correct values that lie far outside their column's range."
+                )
         return products
 
     def square(self, products: np.ndarray) -> np.ndarray:

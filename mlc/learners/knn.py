@@ -5,12 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Learner, Model, Problem, param
+from mlc.core import Learner, Model, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import POSITIVE, one_of, whole
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix
 from mlc.features.targets import TASKS
-from mlc.learners.neighbours import nearest
+from mlc.learners.neighbours import SPARSE_METRICS, nearest
 
 METRICS = (
     "minkowski",
@@ -41,19 +42,28 @@ class KNN(Learner):
     algorithm: str = param("auto", one_of("auto", "brute", "ball_tree", "kd_tree"), "changes nothing")
     leaf_size: int = param(30, whole(1), "changes nothing")
 
+    @property
+    def _metric(self) -> str:
+        return (
+            "euclidean" if self.metric == "l2" or (self.metric, self.p) == ("minkowski", 2) else self.metric
+        )
+
     def takes_weights(self, task: str) -> bool:
         return False
 
     def train_one(self, problem: Problem) -> Model:
-        metric = (
-            "euclidean" if self.metric == "l2" or (self.metric, self.p) == ("minkowski", 2) else self.metric
-        )
         k = min(self.n_neighbors, len(problem))
         votes = problem.targets.certain(problem.Y)
-        return Neighbours(problem.X.matrix, votes, k, self.weights == "distance", metric, self.p)
+        return Neighbours(problem.X.matrix, votes, k, self.weights == "distance", self._metric, self.p)
 
     def train_many(self, problem: Problem) -> Model:
         return self.train_each(problem) if np.isnan(problem.Y).any() else self.train_one(problem.unweighted())
+
+    def memory(self, shape: Shape) -> Memory:
+        # A label with missing cells, a link and a member each keep their own rows.
+        copies = shape.labels if shape.has_missing_labels else shape.added > 0 or shape.copies > 1
+        dense = 0 if self._metric in SPARSE_METRICS else 8 * shape.rows * shape.features
+        return Memory(shape.score_bytes + copies * shape.matrix_bytes, 3 * shape.score_bytes + dense)
 
 
 @dataclass(eq=False)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mlc.core import Learner, Model, Problem, param
+from mlc.core import Model, Problem, Shape, param
 from mlc.core.learner import BothColumns, Constant, Link
+from mlc.core.memory import Memory
 from mlc.core.parameters import NON_NEGATIVE, POSITIVE
 from mlc.features.matrices import Matrix, one_hot
 from mlc.features.targets import MULTILABEL
@@ -13,14 +14,15 @@ from mlc.learners.correlation import correlations
 from mlc.learners.design import Design
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
-from mlc.learners.newton import minimise
+from mlc.learners.newton import minimise, solver_memory
+from mlc.learners.used_columns import LinearLearner
 from mlc.native.lanes import LANES
 from mlc.parallel import blocks, each
 
 LABELS_AT_ONCE = LANES
 
 
-class Logistic(Learner):
+class Logistic(LinearLearner):
     """L2 logistic regression with a free intercept; softmax for more than two classes.
 
     The objective is scikit-learn's. All labels, and all the links of a chain, share each pass over the data.
@@ -48,22 +50,24 @@ class Logistic(Learner):
             return self.train_each(problem)
         return self.train_labels(problem)
 
-    def train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
+    def _train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
         """Every link sees all the labels, with the coefficients of those that it may not use held at 0."""
         if problem.task != MULTILABEL or self.focus:
-            return super().train_links(problem, inputs, values)
+            return super()._train_links(problem, inputs, values)
         design = Design(problem.X.extend(values, problem.targets.columns).matrix)
         own = np.arange(design.width - 1 - len(problem.targets))
         varying = problem.varying
-        used = {link: np.concatenate([own, len(own) + np.array(link.inputs, int)]) for link in inputs}
+
+        def used(link: Link) -> np.ndarray:
+            return np.concatenate([own, len(own) + np.array(link.inputs, int)])
 
         def train(links: list[Link]) -> list[Model]:
             allowed = np.zeros((design.width, len(links)), np.float32)
             allowed[-1] = 1
             for column, link in enumerate(links):
-                allowed[used[link], column] = 1
+                allowed[used(link), column] = 1
             fitted = minimise(design, self._loss(problem, [link.label for link in links]), allowed)
-            return [LinearModel(fitted[used[link], j, None], fitted[-1, [j]]) for j, link in enumerate(links)]
+            return [LinearModel(fitted[used(link), j, None], fitted[-1, [j]]) for j, link in enumerate(links)]
 
         live = [link for link in inputs if varying[link.label]]
         trained = each(lambda block: train(live[block]), blocks(len(live), LABELS_AT_ONCE))
@@ -98,6 +102,9 @@ class Logistic(Learner):
         if (missing := np.isnan(truth)).any():
             truth, cost = np.nan_to_num(truth), cost * ~missing
         return LabelLoss(truth, cost)
+
+    def memory(self, shape: Shape) -> Memory:
+        return solver_memory(shape, shape.linear_weights)
 
 
 def _design(problem: Problem) -> Design:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy
 
-from mlc.core import Learner, Model, Problem, param
+from mlc.core import Learner, Model, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.numerics import sigmoid, softmax
 from mlc.core.parameters import POSITIVE
 from mlc.features import Attribute, Prepared
+from mlc.features.encoding import SPARSE_DENSITY
 from mlc.features.matrices import (
     Matrix,
     is_sparse,
@@ -25,6 +28,7 @@ from mlc.features.targets import MULTILABEL
 from mlc.parallel import blocks, each
 
 LABELS_AT_ONCE = 64
+CELLS_AT_ONCE = 2**20
 VARIANCE_FLOOR = 1e-9  # as a share of the column's variance
 
 
@@ -37,16 +41,17 @@ class NaiveBayes(Learner):
     alpha: float = param(1.0, POSITIVE, "added to every count")
 
     def train_one(self, problem: Problem) -> Model:
-        members = one_hot(problem.codes, problem.targets.width) * problem.weights[:, None]
-        layouts = _layouts(problem.X)
-        return BayesModel(layouts, *self._estimate(problem.X, layouts, members), "softmax")
+        def estimate(layouts: list[Layout], classes: slice) -> Sequence[np.ndarray]:
+            members = one_hot(problem.codes - classes.start, classes.stop - classes.start)
+            return self._estimate(problem.X, layouts, members * problem.weights[:, None])
+
+        return _in_blocks(problem, estimate, "softmax")
 
     def train_many(self, problem: Problem) -> Model:
         if problem.task != MULTILABEL:
             return self.train_each(problem)
-        layouts = _layouts(problem.X)
 
-        def log_odds(labels: slice) -> list[np.ndarray]:
+        def log_odds(layouts: list[Layout], labels: slice) -> list[np.ndarray]:
             Y = problem.Y[:, labels]
             members = np.hstack([Y == 1, Y == 0]) * problem.weights[:, None]
             return [
@@ -54,9 +59,7 @@ class NaiveBayes(Learner):
                 for part in self._estimate(problem.X, layouts, members)
             ]
 
-        estimates = each(log_odds, blocks(len(problem.targets), LABELS_AT_ONCE))
-        priors, at_zero, weights = (np.hstack(parts) for parts in zip(*estimates, strict=True))
-        return BayesModel(layouts, priors, at_zero, weights, "sigmoid")
+        return _in_blocks(problem, log_odds, "sigmoid")
 
     def _estimate(
         self, X: Prepared, layouts: list[Layout], members: np.ndarray
@@ -73,6 +76,15 @@ class NaiveBayes(Learner):
             estimates.append(layout.estimate(np.asarray(sums[0]), known, self.alpha))
         at_zero, weights = (np.vstack(parts) for parts in zip(*estimates, strict=True))
         return np.log(sizes), at_zero, weights
+
+    def memory(self, shape: Shape) -> Memory:
+        tables = (
+            8
+            * (2 * shape.features + min(shape.used_features, shape.features) + 2 * shape.added)
+            * shape.targets.width
+        )
+        # Joining the blocks copies them.
+        return Memory(tables, tables + 4 * shape.matrix_bytes)
 
 
 @dataclass(eq=False)
@@ -137,7 +149,8 @@ class Layout:
             else:
                 standard = np.nan_to_num((numbers - self.shift) / self.spread)
             parts += [standard, map_values(standard, np.square)]
-        return side_by_side(parts, is_sparse(raw)), gaps
+        is_mostly_one_hot = self.width < SPARSE_DENSITY * self.levels.sum()
+        return side_by_side(parts, is_sparse(raw) or is_mostly_one_hot), gaps
 
     def estimate(self, sums: np.ndarray, known: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         """Per class: each raw column's log-likelihood where its terms are 0, and each term's weight."""
@@ -184,6 +197,16 @@ class BayesModel:
             if gaps is not None:
                 evidence -= X.product(gaps, self.at_zero[: gaps.shape[1]])
         return sigmoid(evidence, out=evidence) if self.link == "sigmoid" else softmax(evidence)
+
+
+def _in_blocks(
+    problem: Problem, estimate: Callable[[list[Layout], slice], Sequence[np.ndarray]], link: str
+) -> BayesModel:
+    layouts = _layouts(problem.X)
+    size = min(LABELS_AT_ONCE, CELLS_AT_ONCE // problem.X.store.encoding.width)
+    estimates = each(partial(estimate, layouts), blocks(problem.targets.width, size))
+    priors, at_zero, weights = (np.hstack(parts) for parts in zip(*estimates, strict=True))
+    return BayesModel(layouts, priors, at_zero, weights, link)
 
 
 def _layouts(X: Prepared) -> list[Layout]:

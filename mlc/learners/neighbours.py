@@ -8,6 +8,7 @@ from mlc.native import kernel
 from mlc.parallel import blocks, each
 
 CELLS_AT_ONCE = 2**21
+SPARSE_METRICS = ("euclidean", "cosine", "manhattan", "cityblock", "l1")
 # A distance below this share of the rows' own size is rounding noise.
 _NOISE = 1e-13
 
@@ -33,7 +34,7 @@ def nearest(
     other_units = np.zeros(count, np.int64) if units is None else own_units
     norms = squared_norms(reference) if is_euclidean else np.zeros(count)
     own_norms = squared_norms(queries) if is_euclidean else np.zeros(len(found))
-    if not is_euclidean and is_sparse(reference) and metric not in ("cosine", "manhattan", "cityblock", "l1"):
+    if is_sparse(reference) and metric not in SPARSE_METRICS:
         reference = to_dense(reference)
 
     def search(rows: slice) -> None:
@@ -42,7 +43,8 @@ def nearest(
         terms = (values, -2.0 if is_euclidean else 1.0, own_norms[rows], norms)
         _select(*terms, own_units[rows], other_units, found[rows], apart[rows])
 
-    each(search, blocks(len(found), max(CELLS_AT_ONCE // count, 64)))
+    row_cells = count if metric in SPARSE_METRICS else max(count, queries.shape[1])
+    each(search, blocks(len(found), max(CELLS_AT_ONCE // row_cells, 64)))
     return found, np.sqrt(apart) if is_euclidean else apart
 
 

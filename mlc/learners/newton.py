@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from mlc.core import Shape
+from mlc.core.memory import Memory
 from mlc.errors import notify
 from mlc.learners.design import Design, Penalty
 from mlc.learners.losses import LabelLoss
+from mlc.native.lanes import LANES
 
 # A column is done once a full Newton step moves no training margin by more than this.
 MARGIN_TOLERANCE = 3e-3
@@ -126,3 +129,11 @@ def _step_length(
     while (too_long := (objective(length) >= start) & (length * largest_change > SAFE_CHANGE / 2)).any():
         length[too_long] /= 2
     return length
+
+
+def solver_memory(shape: Shape, weights: float) -> Memory:
+    """Of linear models with so many weights a score: all of a target's classes are solved at once."""
+    columns = max(shape.classes, min(shape.labels, LANES))
+    parts = 2 if shape.labels > (1 if shape.targets.has_classes else LANES) else 1
+    work = 3 * shape.matrix_bytes + parts * 72 * columns * (shape.rows + weights)
+    return Memory(8 * weights * shape.targets.width, work)

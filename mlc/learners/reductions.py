@@ -1,12 +1,13 @@
 """Many classes from a learner of two."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from mlc.core import Learner, Model, Problem, Shape, as_learner, slot
+from mlc.core.memory import Memory
 from mlc.core.numerics import normalised
 from mlc.features import Prepared
 from mlc.features.matrices import one_hot
@@ -36,6 +37,13 @@ class OneVsRest(_Reduction):
             return learner.train(problem)
         return Normalised(learner.train(problem.with_labels(one_hot(problem.codes, problem.targets.width))))
 
+    def memory(self, shape: Shape) -> Memory:
+        learner = as_learner(self.learner, shape.targets.task)
+        if shape.classes <= 2:
+            return learner.memory(shape)
+        labels = replace(shape.with_labels(shape.targets.width), label_density=1 / shape.classes)
+        return learner.memory(labels) + Memory(work=2 * shape.score_bytes)
+
 
 class OneVsOne(_Reduction):
     """A model per pair of classes; most wins, and summed scores break ties."""
@@ -55,6 +63,16 @@ class OneVsOne(_Reduction):
             return learner.train(problem.rows(rows).with_labels(codes[rows, None] == pair[1]).child(*pair))
 
         return Tournament(each(train, combinations(range(classes), 2)), classes)
+
+    def memory(self, shape: Shape) -> Memory:
+        learner, pairs = (
+            as_learner(self.learner, shape.targets.task),
+            shape.targets.width * (shape.classes - 1) / 2,
+        )
+        if shape.classes <= 2:
+            return learner.memory(shape)
+        pair = replace(shape.with_labels(1), rows=2 * shape.rows // shape.classes + 1, copies=int(pairs))
+        return learner.memory(pair) * pairs + Memory(work=4 * shape.score_bytes)
 
 
 @dataclass(eq=False)

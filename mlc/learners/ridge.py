@@ -4,20 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from mlc.core import Model, Problem, param
+from mlc.core import Model, Problem, Shape, param
 from mlc.core.learner import BothColumns
+from mlc.core.memory import Memory
 from mlc.core.parameters import NON_NEGATIVE, POSITIVE
 from mlc.features.matrices import Matrix, is_sparse, to_dense
 from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.learners.linear import LinearModel
 from mlc.learners.products import dots
 from mlc.learners.scikit import ScikitLearner
+from mlc.learners.used_columns import LinearLearner
 
 # The largest system that is solved directly; past it, scikit-learn iterates.
 DIRECT_SIZE = 5000
 
 
-class Ridge(ScikitLearner):
+class Ridge(ScikitLearner, LinearLearner):
     """Ridge regression, as scikit-learn's Ridge and RidgeClassifier. One factorisation serves every target.
 
     Classes are coded -1 and 1, and a label's score is the logistic function of its prediction.
@@ -69,6 +71,11 @@ class Ridge(ScikitLearner):
         kind = NormalEquations if problem.search is None else DiagonalisedEquations
         system = problem.X.memo.get(kind.__name__, lambda: kind(problem.X.matrix, problem.weights), variant)
         return LinearModel(*system.solve(Y.astype(float), self.alpha), link)
+
+    def memory(self, shape: Shape) -> Memory:
+        weights, size = 8 * shape.linear_weights * shape.targets.width, min(shape.rows, shape.linear_weights)
+        system = 32 * size**2 if size <= DIRECT_SIZE or not shape.sparse else 0
+        return Memory(weights, 2 * weights + system + 2 * shape.matrix_bytes + 5 * shape.score_bytes)
 
 
 class NormalEquations:

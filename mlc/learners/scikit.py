@@ -6,6 +6,7 @@ A parameter left at its default here is not passed on, so scikit-learn's own def
 
 import importlib
 from dataclasses import fields, replace
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from mlc.core import Learner, Model, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import is_default
 from mlc.core.foreign.wrapped import fit_wrapped
+from mlc.core.memory import Memory
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL, REGRESSION, TASKS
 
@@ -74,6 +76,15 @@ class _TreeParameters(ScikitLearner):
     class_weight: Any = None
     ccp_alpha: float = 0.0
 
+    def memory(self, shape: Shape) -> Memory:
+        """Every node holds a number per class."""
+        nodes = min(
+            shape.tree_nodes, 2 * (self.max_leaf_nodes or shape.rows), 2 ** min(self.max_depth or 40, 40) * 2
+        )
+        tree = nodes * (64 + 8 * max(shape.classes, 2))
+        trees = getattr(self, "n_estimators", 1) * shape.labels
+        return Memory((tree + 2000) * trees, 2 * tree + 2 * shape.matrix_bytes)
+
 
 class Tree(_TreeParameters):
     """A CART tree: scikit-learn's DecisionTreeClassifier or DecisionTreeRegressor."""
@@ -131,6 +142,18 @@ class Boost(ScikitLearner):
         lone = problem.task != REGRESSION and np.bincount(problem.codes).min() < 2
         return ScikitLearner.train_one(replace(self, early_stopping=False) if lone else self, problem)
 
+    def memory(self, shape: Shape) -> Memory:
+        features, leaves = (
+            shape.features + shape.added,
+            min(self.max_leaf_nodes or shape.rows, shape.rows // self.min_samples_leaf + 1),
+        )
+        trees = self.max_iter * shape.classes * (112 * leaves + 500)
+        bins = features * (8 * min(self.max_bins, shape.rows) + 100)
+        histograms = 20 * 256 * features * leaves
+        return (
+            Memory(trees + bins, histograms + shape.rows * (9 * features + 32 * shape.classes)) * shape.labels
+        )
+
 
 class MLP(ScikitLearner):
     """A neural network: scikit-learn's MLPClassifier or MLPRegressor."""
@@ -157,3 +180,13 @@ class MLP(ScikitLearner):
     epsilon: float = 1e-8
     n_iter_no_change: int = 10
     max_fun: int = 15000
+
+    def memory(self, shape: Shape) -> Memory:
+        """The optimiser's state and the best weights so far are kept too."""
+        sizes = [
+            shape.features + shape.added,
+            *np.atleast_1d(self.hidden_layer_sizes).tolist(),
+            shape.classes,
+        ]
+        weights = 8 * sum(inputs * outputs for inputs, outputs in pairwise(sizes))
+        return Memory(4 * weights, 4 * weights + 16 * shape.rows * sum(sizes[1:])) * shape.labels

@@ -1,12 +1,14 @@
 """Predicting with a chain of fitted links. The caller brings the order, the cuts and the random numbers."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlc.core import Model
+from mlc.core import Estimator, Model, Shape
 from mlc.core.learner import Link
+from mlc.core.memory import Memory
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.targets import Targets
@@ -62,6 +64,15 @@ class Chain:
 def full_links(order: Order) -> list[Link]:
     """Each label sees all the earlier ones."""
     return [Link(label, order[:place]) for place, label in enumerate(order)]
+
+
+def chain_memory(learner: Estimator, shape: Shape, inputs: float) -> Memory:
+    """Of a link per target, which sees so many other targets on average."""
+    link = replace(
+        shape.one_target(), added=shape.added + math.ceil(inputs * shape.targets.width / shape.labels)
+    )
+    links = (learner.memory(link) + Memory(8 * inputs + 500)) * shape.labels
+    return replace(links, work=links.work + 3 * shape.score_bytes)
 
 
 def check_order(name: str, order: object, labels: int) -> None:

@@ -35,6 +35,7 @@ _PARTS = {
     "MeanOfTrees": "mlc.learners.trees.tree.MeanOfTrees",
     "Neighbours": "mlc.learners.knn.Neighbours",
     "Normalised": "mlc.learners.reductions.Normalised",
+    "OnColumns": "mlc.learners.used_columns.OnColumns",
     "Padded": "mlc.core.learner.Padded",
     "PairsModel": "mlc.learners.svm.models.PairsModel",
     "SideBySide": "mlc.core.learner.SideBySide",

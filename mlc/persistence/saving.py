@@ -36,6 +36,7 @@ def save_model(model: Estimator, path: PathLike) -> dict[str, Any]:
     manifest = describe_model(model, trust)
     with replacing(path) as draft:
         size = _write(draft, manifest, packer, content)
+        MODEL_SIZE.check(size, f"{path} is not saved, as it would not load: it unpacks to {size:,.0f} MB")
     if trust:
         notify(f"{path} holds types from outside mlc. To load it, add {trust_flags(trust)}")
     if in_script := [name for name in trust if name.startswith("__main__.")]:
@@ -45,8 +46,6 @@ def save_model(model: Estimator, path: PathLike) -> dict[str, Any]:
             f"{path} holds {name}, whose scores for a row depend on the rows before it, as in MEKA. "
             f"Those of {_ORDER_DEPENDENT[name]} do not."
         )
-    if size > MODEL_SIZE.value:
-        notify(f"{path} unpacks to {size:,.0f} MB. To load it, set {MODEL_SIZE.variable} above that.")
     return manifest
 
 

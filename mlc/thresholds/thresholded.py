@@ -9,6 +9,7 @@ import numpy as np
 from mlc.core import Estimator, Problem, Shape, as_method, param, slot
 from mlc.core.estimator import SCORES_AT_ONCE
 from mlc.core.folds import inner_folds, out_of_fold
+from mlc.core.memory import Memory
 from mlc.core.parameters import NONE, whole
 from mlc.errors import MlcError, notify
 from mlc.features import Prepared
@@ -89,6 +90,11 @@ class Thresholded(Estimator):
                 f"{ranker.name} only ranks labels, so 0.5 is no cut for it. Try --threshold pcut1 or top:K."
             )
         return super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        """Inner folds train more models while the first is kept."""
+        uses_folds = self.strategy(shape.targets.task).name in ("oof", "validate", "scut")
+        return super().memory(shape) * (3 if uses_folds else 1)
 
     def _learn(self, problem: Problem) -> None:
         self.strategy_, self.top_ = self.strategy(problem.task), self.kept_scores(problem.targets)

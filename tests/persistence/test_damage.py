@@ -8,6 +8,7 @@ import pytest
 import skops.io
 
 import mlc
+from mlc.errors import MlcError
 from mlc.persistence import classes
 from mlc.persistence.walking import everything_in
 from tests.persistence import specimens
@@ -138,7 +139,10 @@ def test_size_is_limited_before_unpacking(save, monkeypatch, caplog):
     monkeypatch.setenv("MLC_MAX_MODEL_MB", "2")
     assert "MLC_MAX_MODEL_MB" in refusal(path)
     monkeypatch.setenv("MLC_MAX_MODEL_MB", "0")
-    assert save().exists() and "To load it, set MLC_MAX_MODEL_MB" in caplog.text
+    before = path.read_bytes()
+    with pytest.raises(MlcError, match=r"would not load.*MLC_MAX_MODEL_MB"):
+        save()
+    assert path.read_bytes() == before
 
 
 def test_another_scikit_learn(save, caplog):

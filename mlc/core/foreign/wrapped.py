@@ -10,8 +10,11 @@ from mlc.core.numerics import normalised, sigmoid, softmax
 from mlc.core.recipe import name_of, naming_errors, tags_of
 from mlc.errors import MlcError
 from mlc.features import Prepared
-from mlc.features.matrices import Matrix, one_hot, to_dense
+from mlc.features.matrices import Matrix, is_sparse, one_hot, to_dense
 from mlc.features.targets import REGRESSION
+from mlc.parallel import blocks
+
+DENSE_CELLS_AT_ONCE = 2**24
 
 
 def accepts_sparse(estimator: Any) -> bool:
@@ -42,6 +45,10 @@ class Wrapped:
     copy: bool = False
 
     def scores(self, X: Prepared) -> np.ndarray:
+        matrix = X.store.matrix
+        at_once = max(DENSE_CELLS_AT_ONCE // matrix.shape[1], 1)
+        if is_sparse(matrix) and len(X) > at_once and not accepts_sparse(self.estimator):
+            return np.vstack([self.scores(X.take(rows)) for rows in blocks(len(X), at_once)])
         features = features_for(self.estimator, X)
         with naming_errors(self.estimator):
             scores = self._scores(features.copy() if self.copy else features)

@@ -5,8 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Learner, Model, Problem, param
+from mlc.core import Model, Problem, Shape, param
 from mlc.core.learner import BothColumns, Constant, Link
+from mlc.core.memory import Memory
 from mlc.core.parameters import NON_NEGATIVE, NUMBER, POSITIVE, one_of, whole
 from mlc.errors import notify
 from mlc.features import Prepared
@@ -17,6 +18,7 @@ from mlc.learners.products import add_products, fits, own_dots
 from mlc.learners.svm.descent import descend
 from mlc.learners.svm.models import KernelModel, PairsModel
 from mlc.learners.svm.smo import solve_labels, solve_pairs
+from mlc.learners.used_columns import LinearLearner
 from mlc.limits import DENSE_SIZE, KERNEL_SIZE, MB
 from mlc.parallel import blocks, each
 
@@ -25,7 +27,7 @@ LINKS_AT_ONCE = 16
 LANDMARKS = 1000
 
 
-class SVM(Learner):
+class SVM(LinearLearner):
     """Hinge-loss SVM with a free intercept, as libsvm and Weka's SMO; all pairs for more than two classes.
 
     A label's score is the logistic function of its margin. One kernel matrix a fold serves every label, pair,
@@ -43,8 +45,12 @@ class SVM(Learner):
     coef0: float = param(0.0, NUMBER, "for poly")
     epsilon: float = param(0.1, NON_NEGATIVE, "for regression: errors this small cost nothing")
 
+    @property
+    def is_linear(self) -> bool:
+        return self.kernel == "linear"
+
     def kernel_for(self, X: Prepared) -> Kernel:
-        if self.kernel == "linear":
+        if self.is_linear:
             return Kernel()
         return Kernel(self.kernel, gamma_for(self.gamma, X.store), self.degree, self.coef0)
 
@@ -91,10 +97,10 @@ class SVM(Learner):
         support = Support.of(kernel, problem.X.take(used))
         return PairsModel(support, np.searchsorted(used, starts), betas[used], intercepts)
 
-    def train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
+    def _train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
         """Along a chain, each link's dot products are the last link's plus those of one more label."""
         if problem.task != MULTILABEL or not fits(len(problem)):
-            return super().train_links(problem, inputs, values)
+            return super()._train_links(problem, inputs, values)
         kernel, cost, varying = self.kernel_for(problem.X), self.C * problem.weights, problem.varying
 
         def train(links: Sequence[Link]) -> list[Model]:
@@ -141,6 +147,26 @@ class SVM(Learner):
         gamma = gamma_for(self.gamma, problem.X.store)
         shape = {"kernel": self.kernel, "gamma": gamma, "degree": self.degree, "coef0": self.coef0}
         return fit_wrapped(SVR(C=self.C, epsilon=self.epsilon, **shape), problem)
+
+    def memory(self, shape: Shape) -> Memory:
+        rows, width, weights = shape.rows, shape.targets.width, shape.linear_weights
+        if shape.targets.task == REGRESSION:
+            return Memory(shape.matrix_bytes * width, shape.matrix_bytes)
+        # A kernel is made from the fold's dot products, and a link or a member works on its own copy.
+        copies = 1 + (not self.is_linear) + 2 * (shape.added > 0 or shape.copies > 1)
+        gram = Memory(work=4 * rows**2 * copies if fits(rows) else 2 * shape.matrix_bytes)
+        if shape.classes > 2 and fits(rows):
+            kept = 8 * ((rows + shape.classes) * width + rows * shape.added)
+            return gram + Memory(kept, 8 * shape.classes * (rows + 2 * shape.classes))
+        machines = width * max(shape.classes - 1, 2) / 2
+        if self.is_linear:
+            return gram + Memory(
+                8 * weights * machines, 3 * shape.score_bytes if fits(rows) else 8 * weights * width
+            )
+        support = rows if fits(rows) else LANDMARKS
+        return gram + Memory(
+            8 * support * (machines + shape.added), 3 * shape.score_bytes + 16 * rows * LANDMARKS
+        )
 
 
 def _machines(

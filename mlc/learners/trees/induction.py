@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mlc.core import Problem
+from mlc.core import Problem, Shape
+from mlc.core.memory import Memory
 from mlc.features.targets import MULTILABEL
 from mlc.learners.trees import growing, pruning, routing, splitting
 from mlc.learners.trees.bundles import (
@@ -186,3 +187,10 @@ def _integers(*shape: int) -> np.ndarray:
 def _xlogx_table(size: int) -> np.ndarray:
     counts = np.arange(size, dtype=float)
     return counts * np.log2(np.maximum(counts, 1))
+
+
+def tree_memory(shape: Shape, trees: int = 1) -> Memory:
+    """Of so many trees a target, grown on the sorted columns."""
+    return Memory(
+        (100 * shape.tree_nodes + 1000) * trees * shape.labels, 12 * shape.matrix_bytes + 200 * shape.features
+    )

@@ -4,10 +4,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Learner, Model, Problem, param
+from mlc.core import Estimator, Learner, Model, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, POSITIVE, Constraint, is_number, whole
 from mlc.errors import MlcError
-from mlc.learners.trees.induction import Growth, Induction
+from mlc.learners.trees.induction import Growth, Induction, tree_memory
 from mlc.learners.trees.tree import DecisionTree
 
 CONFIDENCE = Constraint(
@@ -69,6 +70,9 @@ class J48(C45Parameters, Learner):
         draft = induction.grow(self.growth, problem.weights - held_out)
         induction.prune_on(draft, held_out)
         return induction.finish(draft, self.laplace)
+
+    def memory(self, shape: Shape) -> Memory:
+        return tree_memory(shape)
 
 
 def _last_stratified_fold(classes: np.ndarray, folds: int) -> np.ndarray:

@@ -4,9 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Learner, Model, Problem, param
+from mlc.core import Learner, Model, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import POSITIVE, whole
-from mlc.learners.trees.induction import Growth, Induction
+from mlc.learners.trees.induction import Growth, Induction, tree_memory
 from mlc.learners.trees.splitting import RANDOM
 from mlc.learners.trees.tree import DecisionTree, MeanOfTrees
 from mlc.parallel import each
@@ -29,6 +30,9 @@ class RandomTree(Learner):
         rules = Growth(RANDOM, self.min_leaf, max_depth=self.max_depth or -1, tries=tries)
         return induction.finish(induction.grow(rules, weights, seed))
 
+    def memory(self, shape: Shape) -> Memory:
+        return tree_memory(shape)
+
 
 class RandomForest(RandomTree):
     """The mean of random trees, each grown on a bootstrap sample (Breiman 2001)."""
@@ -45,3 +49,6 @@ class RandomForest(RandomTree):
             return self._grow(induction, own.rng().multinomial(draws, chances), own.seed)
 
         return MeanOfTrees(each(grow, range(self.trees)))
+
+    def memory(self, shape: Shape) -> Memory:
+        return tree_memory(shape, self.trees)

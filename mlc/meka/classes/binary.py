@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Problem, Shape, as_learner, as_method, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG
 from mlc.errors import MlcError
 from mlc.features import Attribute, Prepared
@@ -21,8 +22,8 @@ from mlc.meka.classes.base import (
 )
 from mlc.meka.options import seed_param
 from mlc.methods.labelsets import labelsets
-from mlc.methods.transform.cw import train_on_copies
-from mlc.methods.transform.fw import pair_votes, train_pairs
+from mlc.methods.transform.cw import copies_memory, train_on_copies
+from mlc.methods.transform.fw import four_class_memory, pair_votes, train_pairs
 from mlc.methods.transform.label_pairs import count_pairs
 from mlc.methods.transform.quick import thinned
 
@@ -67,6 +68,9 @@ class BRq(BR):
     def scores(self, X: Prepared) -> np.ndarray:
         return (super().scores(X) > 0.5).astype(float)
 
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(replace(shape, has_missing_labels=True))
+
 
 class CR(BR):
     """Class relevance: one multiclass model per target."""
@@ -94,6 +98,9 @@ class MBR(MekaClass):
 
     def count_models(self, shape: Shape) -> int:
         return 2 * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(shape) + super().memory(replace(shape, added=shape.labels))
 
     def _learn(self, problem: Problem) -> None:
         self.first_ = as_method(self.method, problem.task).learn(problem)
@@ -127,6 +134,9 @@ class RT(MekaClass):
     def scores(self, X: Prepared) -> np.ndarray:
         return self.model_.scores(X)[:, : len(self.targets_)]
 
+    def memory(self, shape: Shape) -> Memory:
+        return copies_memory(as_learner(self.learner, shape.targets.task), shape)
+
 
 class FW(MekaClass):
     """One four-class model per pair of labels. A label's score is its count of votes, from 0 to L-1."""
@@ -138,6 +148,9 @@ class FW(MekaClass):
 
     def count_models(self, shape: Shape) -> int:
         return max(count_pairs(shape.labels), 1) * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return four_class_memory(as_learner(self.learner, shape.targets.task), shape)
 
     def _learn(self, problem: Problem) -> None:
         learner = as_learner(self.learner, problem.task)

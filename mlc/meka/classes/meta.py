@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Problem, Shape, as_method, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import Constraint, whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
@@ -53,6 +54,10 @@ class EnsembleML(MekaClass):
 
     def count_models(self, shape: Shape) -> int:
         return self.n * super().count_models(replace(shape, copies=shape.copies * self.n))
+
+    def memory(self, shape: Shape) -> Memory:
+        member = replace(shape, rows=share_of(shape.rows, self.percentage), copies=shape.copies * self.n)
+        return super().memory(member) * self.n + Memory(work=min(self.n, MEMBERS_AT_ONCE) * shape.score_bytes)
 
     def _learn(self, problem: Problem) -> None:
         def train(sample: Sample) -> Any:
@@ -124,6 +129,10 @@ class BaggingML(BaggingMLdup):
             for seed in range(self.seed, self.seed + self.n)
         ]
 
+    def memory(self, shape: Shape) -> Memory:
+        drawn = replace(self, percentage=67)  # about so many rows are in a bootstrap sample
+        return EnsembleML.memory(drawn, shape)
+
 
 class RandomSubspaceML(EnsembleML):
     """Members on random rows and random features. A score is the sum of theirs."""
@@ -144,6 +153,9 @@ class RandomSubspaceML(EnsembleML):
 
     def meka_scores(self, X: Prepared) -> np.ndarray:
         return self._total(X, meka_scores)
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(shape.with_features(self.features / 100))
 
 
 class EnsembleMT(EnsembleML):

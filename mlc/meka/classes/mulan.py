@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mlc.core import Estimator, Model, Problem, Shape, as_learner, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import Constraint
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
@@ -17,6 +18,7 @@ from mlc.meka.classes.powersets import bit_string_hash, in_hash_order
 from mlc.meka.weka.base import own_raw, value_counts
 from mlc.meka.weka.scaling import BY_RANGE, Filters, Scaled, Scaling
 from mlc.methods.transform.clr import CalibratedLabelRanking
+from mlc.methods.transform.rakel import subsets_memory
 from mlc.parallel import blocks, each
 from mlc.registry import class_named
 
@@ -48,6 +50,12 @@ class MULAN(MekaClass):
         if (choice := self.choice.lower()).startswith("rakel"):
             return _rakel_sizes(choice, shape.labels)[0] * super().count_models(shape)
         return self._method(shape.labels).count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        if (choice := self.choice.lower()).startswith("rakel"):
+            count, size = _rakel_sizes(choice, shape.labels)
+            return subsets_memory(class_named("lp")(self.learner), shape, size, count)
+        return self._method(shape.labels).memory(shape)
 
     def _learn(self, problem: Problem) -> None:
         choice, labels = self.choice.lower(), len(problem.targets)

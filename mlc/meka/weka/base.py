@@ -6,7 +6,8 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from mlc.core import Learner, Model, Problem
+from mlc.core import Learner, Model, Problem, Shape
+from mlc.core.memory import Memory
 from mlc.features import Attribute, Prepared
 from mlc.features.matrices import Matrix
 from mlc.meka.options import JavaClass
@@ -65,6 +66,10 @@ class CountingLearner(WekaLearner):
         if problem.targets.has_classes or np.isnan(problem.Y).any():
             return self.train_each(problem)
         return self.train_one(problem)
+
+    def memory(self, shape: Shape) -> Memory:
+        """Of `class_weights`, and of scores as wide."""
+        return Memory(work=(3 if shape.targets.has_classes else 6) * shape.score_bytes)
 
 
 def class_shares(amounts: np.ndarray, labels: bool) -> np.ndarray:

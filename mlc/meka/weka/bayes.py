@@ -8,7 +8,8 @@ from typing import ClassVar
 import numpy as np
 import scipy
 
-from mlc.core import Model, Problem
+from mlc.core import Model, Problem, Shape
+from mlc.core.memory import Memory
 from mlc.errors import MlcError
 from mlc.features import Attribute, Prepared
 from mlc.features.matrices import Matrix, is_sparse, map_values, stored_values, to_sparse
@@ -46,6 +47,10 @@ class NaiveBayes(CountingLearner):
         )
         priors = np.log(members.sum(axis=0) + 1)
         return NaiveBayesModel(priors, own.estimate(members), added, not problem.targets.has_classes)
+
+    def memory(self, shape: Shape) -> Memory:
+        table = _table_bytes(shape)
+        return super().memory(shape) + Memory(2 * table, 5 * table + 8 * shape.matrix_bytes)
 
 
 @dataclass(eq=False)
@@ -201,6 +206,9 @@ class NaiveBayesMultinomial(CountingLearner):
         priors = np.log(members.sum(axis=0) + 1)
         return MultinomialModel(priors, np.log(totals / totals.sum(axis=0)), not problem.targets.has_classes)
 
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(shape) + Memory(_table_bytes(shape), 2 * _table_bytes(shape))
+
 
 @dataclass(eq=False)
 class MultinomialModel:
@@ -214,3 +222,8 @@ class MultinomialModel:
 
 def _word_counts(X: Prepared) -> Matrix:
     return map_values(X.raw, np.nan_to_num)
+
+
+def _table_bytes(shape: Shape) -> float:
+    """Of a number per feature and class."""
+    return 8 * (shape.features + shape.added) * shape.targets.width * (1 if shape.targets.has_classes else 2)

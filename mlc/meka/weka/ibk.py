@@ -8,7 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Model, Problem, param
+from mlc.core import Model, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, Constraint, whole
 from mlc.errors import MlcError
 from mlc.features import Attribute, Prepared
@@ -67,6 +68,13 @@ class IBk(CountingLearner):
         k, labels = min(self.k, len(problem)), not problem.targets.has_classes
         return IBkModel(own, added, class_weights(problem), k, weighting, labels)
 
+    def memory(self, shape: Shape) -> Memory:
+        members = shape.score_bytes * (1 if shape.targets.has_classes else 2) + 8 * shape.rows * shape.added
+        references = shape.labels if shape.has_missing_labels else shape.copies > 1
+        return super().memory(shape) + Memory(
+            members + references * (shape.matrix_bytes + 24 * shape.features)
+        )
+
 
 @dataclass(eq=False)
 class TrainingRows:
@@ -94,9 +102,9 @@ class TrainingRows:
         self, queries: Matrix, rows: np.ndarray, neighbours: np.ndarray, total: np.ndarray
     ) -> np.ndarray:
         """Some squared distances, added to `total` column by column, so that they round as Weka's do."""
-        queries, known = queries[: rows.max() + 1], self.rows[neighbours]
+        queries = queries[: rows.max() + 1]
         for part in blocks(len(self.counts), CELLS_AT_ONCE // max(queries.shape[0], len(rows))):
-            asked, other = to_dense(queries[:, part]), to_dense(known[:, part])
+            asked, other = to_dense(queries[:, part]), to_dense(self.rows[:, part][neighbours])
             low, width = (ranges[rows] for ranges in _grown(asked, self.low[part], self.high[part]))
             apart = _gap_difference((asked[rows] - low) / width, (other - low) / width)
             squares = np.where(self.counts[part] > 0, asked[rows] != other, apart * apart)
@@ -182,8 +190,12 @@ class IBkModel:
             rows, neighbours = np.nonzero(distances <= self._furthest(distances))
         apart = np.sqrt(distances[rows, neighbours] / len(X.columns))
         weights = {"inverse": 1 / (apart + 0.001), "similarity": 1 - apart, "equal": np.ones(len(apart))}
-        votes = self.members[neighbours] * weights[self.weighting][:, None]
-        totals = np.add.reduceat(votes, np.searchsorted(rows, np.arange(len(X))))
+        votes, starts = weights[self.weighting][:, None], np.searchsorted(rows, np.arange(len(X)))
+        # Ties can make every training row a neighbour.
+        parts = blocks(self.members.shape[1], CELLS_AT_ONCE // len(rows))
+        totals = np.hstack(
+            [np.add.reduceat(self.members[neighbours, part] * votes, starts) for part in parts]
+        )
         return class_shares(totals + 1 / len(self.members), self.labels)
 
     def _furthest(self, distances: np.ndarray) -> np.ndarray:

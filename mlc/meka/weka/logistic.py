@@ -4,17 +4,18 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Model, Problem, param
+from mlc.core import Model, Problem, Shape, param
 from mlc.core.learner import BothColumns
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, NON_NEGATIVE, Constraint
 from mlc.features.matrices import one_hot, to_dense
 from mlc.learners.design import Design
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
-from mlc.learners.newton import minimise
+from mlc.learners.newton import minimise, solver_memory
 from mlc.meka.weka.base import WekaLearner
 from mlc.meka.weka.exact_newton import MOST_COEFFICIENTS, minimise_exactly
-from mlc.meka.weka.scaling import BY_DEVIATION, UNSCALED, Filters, RawLinear
+from mlc.meka.weka.scaling import BY_DEVIATION, UNSCALED, Filters, RawLinear, filter_memory
 from mlc.parallel import blocks, each
 
 LABELS_AT_ONCE = 16
@@ -70,3 +71,7 @@ class Logistic(WekaLearner):
         return RawLinear.of(
             own, added, LinearModel(fitted[:-1], fitted[-1], "softmax" if classes > 2 else "sigmoid")
         )
+
+    def memory(self, shape: Shape) -> Memory:
+        solver = solver_memory(shape, shape.features + shape.added + 1)
+        return solver + filter_memory(shape) + Memory(work=solver.model)

@@ -6,15 +6,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlc.core import Model, Problem
+from mlc.core import Model, Problem, Shape
+from mlc.core.memory import Memory
+from mlc.errors import MlcError
 from mlc.features import Attribute, Prepared
 from mlc.features.encoding import SPARSE_DENSITY, Encoding
+from mlc.features.extremes import largest_magnitudes
 from mlc.features.matrices import Matrix, is_sparse, map_values, stored_values, to_dense
 from mlc.features.prepared import FeatureStore
 from mlc.learners.linear import LinearModel
 from mlc.meka.weka.base import for_rows, for_store, own_raw, value_counts
 
 BY_RANGE, BY_DEVIATION, UNSCALED = range(3)
+# The solvers sum squares in single precision.
+LARGEST_UNSCALED = 1e13
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Filters:
     drops_ids: bool = False
 
     def fit(self, raw: Matrix, columns: tuple[Attribute, ...], weights: np.ndarray) -> Scaling:
+        if self.scale == UNSCALED:
+            check_unscaled(raw, columns)
         counts = value_counts(columns)
         levels = np.where(counts > 2, counts, 0)
         width = len(counts)
@@ -120,6 +127,21 @@ class RawLinear:
             "binarised", lambda: FeatureStore(store.raw, store.columns, encoding), variant
         )
         return _with_added(Prepared(binarised, X.rows), X, self.added)
+
+
+def check_unscaled(raw: Matrix, columns: tuple[Attribute, ...]) -> None:
+    largest = largest_magnitudes(raw)
+    if largest.max() > LARGEST_UNSCALED:
+        raise MlcError(
+            f"The column {columns[largest.argmax()].name!r} holds values past {LARGEST_UNSCALED:.0e}, "
+            "which is too large to learn from unscaled. Leave out the option that turns scaling off."
+        )
+
+
+def filter_memory(shape: Shape) -> Memory:
+    """Scaled copies of the rows. A label with missing cells, or a member, has its own rows and scaling."""
+    scalings = shape.labels if shape.has_missing_labels else shape.copies > 1 or shape.classes > 1
+    return Memory(64 * shape.features * scalings, 3 * shape.matrix_bytes + 200 * shape.features)
 
 
 def _with_added(scaled: Prepared, X: Prepared, scaling: Scaling | None) -> Prepared:

@@ -5,8 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Model, Problem, param
+from mlc.core import Model, Problem, Shape, param
 from mlc.core.learner import BothColumns
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, NON_NEGATIVE, POSITIVE, Constraint, whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
@@ -14,7 +15,7 @@ from mlc.features.matrices import to_sparse
 from mlc.learners.linear import LinearModel
 from mlc.meka.options import SEED, java_seed
 from mlc.meka.weka.base import Verdicts, WekaLearner
-from mlc.meka.weka.scaling import BY_RANGE, UNSCALED, Filters, RawLinear
+from mlc.meka.weka.scaling import BY_RANGE, UNSCALED, Filters, RawLinear, filter_memory
 from mlc.native import kernel
 from mlc.native.csr import Csr
 from mlc.native.stopping import as_array, stop_requested
@@ -82,6 +83,10 @@ class SGD(WekaLearner):
             raise MlcError(f"{self.name} diverged. Lower its -L or its -R.")
         model = RawLinear.of(own, added, LinearModel(fitted[:, :-1].T, fitted[:, -1]))
         return model if self.loss == LOGISTIC else Verdicts(model, None)
+
+    def memory(self, shape: Shape) -> Memory:
+        weights = 8 * (shape.features + shape.added) * shape.labels
+        return filter_memory(shape) + Memory(weights, weights + 2 * shape.score_bytes)
 
 
 @kernel(reorder=True)

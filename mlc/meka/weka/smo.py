@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Model, Problem, param
+from mlc.core import Model, Problem, Shape, param
 from mlc.core.learner import BothColumns, Constant, Link, Padded, SideBySide
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, POSITIVE, Constraint, is_number
 from mlc.errors import MlcError
 from mlc.features import Prepared
@@ -22,7 +24,7 @@ from mlc.meka.weka.base import Verdicts, WekaLearner
 from mlc.meka.weka.calibration import calibrated_labels, calibrated_pairs
 from mlc.meka.weka.kernels import KERNELS, PolyKernel, kernel_from
 from mlc.meka.weka.logistic import Logistic
-from mlc.meka.weka.scaling import BY_DEVIATION, Filters, RawLinear, Scaled, Scaling
+from mlc.meka.weka.scaling import BY_DEVIATION, Filters, RawLinear, Scaled, Scaling, filter_memory
 
 _TEXT = Constraint("a class with its options", lambda value: isinstance(value, str))
 _SCALE = Constraint("0, 1 or 2", lambda value: value in (0, 1, 2))
@@ -106,7 +108,7 @@ class SMO(WekaLearner):
             model
             if isinstance(model, Constant)
             else self._finish(model, own, None, link.problem(scaled, values))
-            for link, model in zip(inputs, solver.train_links(scaled, inputs, values), strict=True)
+            for link, model in zip(inputs, solver._train_links(scaled, inputs, values), strict=True)
         ]
 
     def _prepare(self, problem: Problem) -> tuple[Solver, Scaling, Scaling | None, Problem]:
@@ -136,6 +138,15 @@ class SMO(WekaLearner):
             raise MlcError(f"The -calibrator {self.calibrator!r} is not supported. Logistic is, with its -R.")
         return calibrator.ridge
 
+    def memory(self, shape: Shape) -> Memory:
+        solver = Solver(function=kernel_from(self.kernel).kernel())
+        # Standardising moves the zeros of sparse features, unless the kernel is linear.
+        scaled = replace(shape, sparse=shape.sparse and (solver.is_linear or self.scale != BY_DEVIATION))
+        machines = solver.memory(replace(scaled, used_features=math.inf))
+        # Folding the scaling into linear weights copies them.
+        work = machines.model * solver.is_linear + (14 * shape.score_bytes if self.calibrate else 0)
+        return machines + filter_memory(scaled) + Memory(work=work)
+
 
 @dataclass(eq=False)
 class AbsentClassVotes:
@@ -160,6 +171,10 @@ def _with_absent_classes(model: Model) -> Model:
 
 class Solver(SVM):
     function: Kernel = Kernel()
+
+    @property
+    def is_linear(self) -> bool:
+        return self.function.is_linear
 
     def kernel_for(self, X: Prepared) -> Kernel:
         return self.function

@@ -3,11 +3,13 @@
 from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
 
-from mlc.core import Learner, Model, Problem, param
+from mlc.core import Learner, Model, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, POSITIVE, whole
 from mlc.errors import MlcError
 from mlc.features import Attribute
 from mlc.learners.trees import j48, randomised, stump
+from mlc.learners.trees.induction import tree_memory
 from mlc.learners.trees.printing import format_tree, trees_in
 from mlc.meka.options import SEED, java_seed, seed_param
 from mlc.meka.weka.base import WekaLearner
@@ -20,6 +22,9 @@ class TreeLearner(WekaLearner):
 
     def engine(self, kind: type[Learner]) -> Learner:
         return kind(**{each.name: getattr(self, each.name) for each in fields(kind)})
+
+    def memory(self, shape: Shape) -> Memory:
+        return tree_memory(shape)
 
 
 class J48(TreeLearner):
@@ -168,6 +173,9 @@ class RandomForest(RandomTrees):
 
     def train_one(self, problem: Problem) -> Model:
         return self.engine(randomised.RandomForest).train_one(_reseeded(problem, self.seed))
+
+    def memory(self, shape: Shape) -> Memory:
+        return tree_memory(shape, self.trees)
 
 
 def _reseeded(problem: Problem, seed: int) -> Problem:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, param
+from mlc.core import Estimator, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import NON_NEGATIVE, NONE, POSITIVE, whole
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse
-from mlc.methods.adapt.row_cut import RowCut, pair_counts
+from mlc.methods.adapt.row_cut import RowCut, cut_memory, pair_counts
 from mlc.native import kernel
 from mlc.parallel import blocks
 
@@ -42,7 +43,7 @@ class BPMLL(Estimator):
         # Centred inputs learn faster. Sparse ones are nearly centred as they are.
         centre = np.zeros(features, np.float32) if is_sparse(X) else X.mean(axis=0)
         X = X if is_sparse(X) else X - centre
-        sizes = (features, self.hidden or min(max(features // 5, 8), 128), len(problem.targets))
+        sizes = (features, self._hidden(features), len(problem.targets))
         pairs = pair_counts(problem, self.name)
         costs = (problem.weights / np.maximum(pairs, 1)).astype(np.float32)
         relevant, irrelevant = problem.Y == 1, problem.Y == 0
@@ -71,6 +72,16 @@ class BPMLL(Estimator):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self.cut_.scores(self.network_.outputs(X))[:, : len(self.targets_)]
+
+    def _hidden(self, features: int) -> int:
+        return self.hidden or min(max(features // 5, 8), 128)
+
+    def memory(self, shape: Shape) -> Memory:
+        hidden = self._hidden(shape.features)
+        weights = Network.count(shape.features, hidden, shape.labels)
+        return Memory(8 * weights, 20 * weights + shape.matrix_bytes + 16 * shape.rows * hidden) + cut_memory(
+            shape
+        )
 
 
 @dataclass(eq=False)

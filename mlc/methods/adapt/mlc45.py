@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from mlc.core import Problem
+from mlc.core import Problem, Shape
+from mlc.core.memory import Memory
 from mlc.features import Prepared
+from mlc.learners.trees.induction import tree_memory
 from mlc.learners.trees.j48 import C45Parameters
 
 
@@ -19,3 +21,6 @@ class MLC45(C45Parameters):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self.tree_.scores(X)
+
+    def memory(self, shape: Shape) -> Memory:
+        return tree_memory(shape.one_target()) + Memory(work=2 * shape.score_bytes)

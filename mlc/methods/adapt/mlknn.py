@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, param
+from mlc.core import Estimator, Problem, Shape, param
 from mlc.core.folds import units_of
+from mlc.core.memory import Memory
 from mlc.core.parameters import POSITIVE, whole
 from mlc.features import Prepared
 from mlc.learners.neighbours import nearest
@@ -56,6 +57,11 @@ class MLkNN(Estimator):
         known = _sums(self.known_, neighbours)
         shares = np.where(known > 0, counts / np.maximum(known, 1), self.frequencies_)
         return np.rint(shares * self.k_).astype(np.int32)
+
+    def memory(self, shape: Shape) -> Memory:
+        return Memory(
+            shape.score_bytes / 4 + shape.matrix_bytes, 2 * shape.score_bytes + 80 * self.k * shape.labels
+        )
 
 
 def _sums(flags: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

@@ -3,15 +3,17 @@
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import NUMBER, POSITIVE, one_of, whole
 from mlc.features import Prepared
 from mlc.learners.kernels import Support
 from mlc.learners.linear import LinearModel
 from mlc.learners.svm.learner import SVM
 from mlc.learners.svm.models import KernelModel
+from mlc.learners.used_columns import OnColumns, only_columns, used_columns
 from mlc.limits import DENSE_SIZE, KERNEL_SIZE, MB
 from mlc.methods.adapt.rank_solver import solve_ranking
-from mlc.methods.adapt.row_cut import RowCut, pair_counts
+from mlc.methods.adapt.row_cut import RowCut, cut_memory, pair_counts
 
 
 class RankSVM(Estimator):
@@ -37,6 +39,13 @@ class RankSVM(Estimator):
             KERNEL_SIZE.check(size, problem, "kernel='linear' needs none, and br(svm) approximates it.")
         return 1
 
+    def memory(self, shape: Shape) -> Memory:
+        pairs = shape.rows * shape.labels**2 * shape.label_density * (1 - shape.label_density)
+        linear = self.kernel == "linear"
+        weights = 8 * (shape.linear_weights if linear else shape.rows) * shape.labels
+        gram = 0 if linear else 8 * shape.rows**2
+        return Memory(weights, weights + gram + 4 * pairs + shape.score_bytes) + cut_memory(shape)
+
     def _learn(self, problem: Problem) -> None:
         problem = problem.with_complement()
         X, pairs = problem.X, pair_counts(problem, self.name)
@@ -47,17 +56,21 @@ class RankSVM(Estimator):
             "bpmll ranks without listing the pairs.",
         )
         kernel = SVM(kernel=self.kernel, gamma=self.gamma, degree=self.degree, coef0=self.coef0).kernel_for(X)
+        columns = used_columns(X) if kernel.is_linear else None
+        X = X if columns is None else only_columns(X, columns)
         costs = self.C * problem.weights
         rows = X.matrix if kernel.is_linear else kernel.matrix(X)
         betas, intercepts = solve_ranking(
             rows, not kernel.is_linear, problem.Y, costs, self.tol, problem.rng()
         )
-        self.model_: LinearModel | KernelModel
+        self.model_: LinearModel | KernelModel | OnColumns
         if kernel.is_linear:
             self.model_ = LinearModel(X.transposed_dot(betas), intercepts)
         else:
             self.model_ = KernelModel(Support.of(kernel, X), betas, intercepts)
         self.cut_ = RowCut.fit(self.model_.margins(X), problem)
+        if columns is not None:
+            self.model_ = OnColumns(self.model_, columns)
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self.cut_.scores(self.model_.margins(X))[:, : len(self.targets_)]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlc.core import Problem
+from mlc.core import Problem, Shape
+from mlc.core.memory import Memory
 from mlc.core.numerics import sigmoid
 from mlc.errors import notify
 from mlc.parallel import blocks
@@ -34,13 +35,23 @@ class RowCut:
         shares = shares / (shares.sum() or 1)
         means = shares @ outputs
         centred = (outputs - means) * np.sqrt(shares)[:, None]
-        system = centred.T @ centred + _RIDGE * np.eye(len(means))
-        weights = np.linalg.solve(system, centred.T @ (cuts * np.sqrt(shares)))
+        targets = cuts * np.sqrt(shares)
+        # The same solution either way; the smaller system is solved.
+        if len(centred) < len(means):
+            weights = centred.T @ np.linalg.solve(
+                centred @ centred.T + _RIDGE * np.eye(len(centred)), targets
+            )
+        else:
+            weights = np.linalg.solve(centred.T @ centred + _RIDGE * np.eye(len(means)), centred.T @ targets)
         return cls(weights, float(shares @ cuts - means @ weights))
 
     def scores(self, outputs: np.ndarray) -> np.ndarray:
         """The logistic function of each output's lead over the cut."""
         return sigmoid(outputs - (outputs @ self.weights + self.intercept)[:, None])
+
+
+def cut_memory(shape: Shape) -> Memory:
+    return Memory(work=4 * shape.score_bytes + 24 * min(shape.rows, shape.labels) ** 2)
 
 
 def best_cuts(outputs: np.ndarray, Y: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_method, param, slot
 from mlc.core.folds import units_of
+from mlc.core.memory import Memory
 from mlc.core.parameters import SHARE, whole
 from mlc.methods.meta.committee import Committee, accuracy, cross_validated_accuracy, vote_param
 from mlc.parallel import each
@@ -52,8 +53,13 @@ class Ensemble(Committee):
         return np.bincount(rows, minlength=len(problem))
 
     def count_models(self, shape: Shape) -> int:
-        each_member = replace(shape, rows=share_of(shape.rows, self.sample), copies=shape.copies * self.n)
-        return self.n * super().count_models(each_member)
+        return self.n * super().count_models(self._member_shape(shape))
+
+    def _member_shape(self, shape: Shape) -> Shape:
+        return replace(shape, rows=share_of(shape.rows, self.sample), copies=shape.copies * self.n)
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(self._member_shape(shape)) * self.n + Memory(work=2 * shape.score_bytes)
 
 
 def share_of(count: int, share: float) -> int:

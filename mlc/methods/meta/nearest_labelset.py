@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, as_method, slot
+from mlc.core import Estimator, Problem, Shape, as_method, slot
+from mlc.core.memory import Memory
 from mlc.features import Prepared
 from mlc.methods.labelsets import labelsets
 from mlc.parallel import blocks
@@ -29,6 +30,9 @@ class NearestLabelset(Estimator):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return nearest_labelsets(self.method_.decide(X)[1], self.labelsets_)
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(shape) + Memory(shape.score_bytes / 2, 2 * shape.score_bytes)
 
 
 def nearest_labelsets(predicted: np.ndarray, candidates: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, slot
+from mlc.core.memory import Memory
 from mlc.features import Prepared
 from mlc.methods.meta.committee import vote_param
 from mlc.methods.meta.ensemble import Ensemble, sample_param, size_param
@@ -32,6 +33,9 @@ class Shorthand(Estimator):
 
     def count_models(self, shape: Shape) -> int:
         return self._spelt_out().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return self._spelt_out().memory(shape)
 
 
 class ECC(Shorthand):

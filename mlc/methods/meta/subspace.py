@@ -1,7 +1,5 @@
 """Random subspaces."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mlc.core import Problem, Shape, param
@@ -28,5 +26,5 @@ class Subspace(Ensemble):
     def _seen_by(self, place: int, X: Prepared) -> Prepared:
         return X.select(self.columns_[place])
 
-    def count_models(self, shape: Shape) -> int:
-        return super().count_models(replace(shape, features=share_of(shape.features, self.features)))
+    def _member_shape(self, shape: Shape) -> Shape:
+        return super()._member_shape(shape.with_features(self.features))

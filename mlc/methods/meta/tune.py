@@ -11,6 +11,7 @@ from mlc.core import Estimator, Problem, Shape, as_method, param, slot
 from mlc.core.alternatives import Path, alternative, count_alternatives
 from mlc.core.describing import describe
 from mlc.core.folds import inner_folds
+from mlc.core.memory import Memory
 from mlc.core.nesting import resolved
 from mlc.core.parameters import whole
 from mlc.core.warm_starts import WarmStarts
@@ -61,6 +62,11 @@ class Tune(Estimator):
         self._goal(shape.targets.task)
         counts = [variant.count_models(shape) for variant in self.variants(shape.targets.task)]
         return (self.folds * sum(counts) if len(counts) > 1 else 0) + max(counts)
+
+    def memory(self, shape: Shape) -> Memory:
+        """One candidate a fold is alive at a time."""
+        needs = [variant.memory(shape) for variant in self.variants(shape.targets.task)]
+        return max(needs, key=lambda need: need.peak) * 2
 
     def _learn(self, problem: Problem) -> None:
         grid, goal = self._grid(problem.child("grid").seed), self._goal(problem.task)

@@ -4,10 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Problem
+from mlc.core import Problem, Shape, as_learner
 from mlc.core.learner import Link
+from mlc.core.memory import Memory
 from mlc.features.targets import MULTILABEL, MULTITARGET
-from mlc.methods.label_dependence import mutual_information
+from mlc.methods.chain import chain_memory
+from mlc.methods.label_dependence import dependence_memory, mutual_information
 from mlc.methods.transform.cc import ClassifierChain
 
 
@@ -25,6 +27,9 @@ class BayesianChain(ClassifierChain):
         links = tree_links(mutual_information(problem), self.order_[0])
         self.order_ = tuple(link.label for link in links)
         return links
+
+    def memory(self, shape: Shape) -> Memory:
+        return chain_memory(as_learner(self.learner, shape.targets.task), shape, 1) + dependence_memory(shape)
 
 
 def tree_links(dependence: np.ndarray, root: int) -> list[Link]:

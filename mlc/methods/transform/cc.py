@@ -7,10 +7,11 @@ import numpy as np
 from mlc.core import Estimator, Learner, Problem, Shape, as_learner, param, slot
 from mlc.core.folds import out_of_fold
 from mlc.core.learner import Link
+from mlc.core.memory import Memory
 from mlc.core.parameters import NONE, one_of, tuple_of, whole
 from mlc.features import Prepared
 from mlc.features.targets import REGRESSION, TASKS
-from mlc.methods.chain import Chain, check_order, full_links
+from mlc.methods.chain import Chain, chain_memory, check_order, full_links
 
 
 class ClassifierChain(Estimator):
@@ -75,6 +76,9 @@ class ClassifierChain(Estimator):
     def count_models(self, shape: Shape) -> int:
         check_order(self.name, self.order, shape.labels)
         return shape.labels * (6 if self.train_on == "predicted" else 1) * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return chain_memory(as_learner(self.learner, shape.targets.task), shape, shape.labels / 2)
 
 
 def _input_scale(problem: Problem) -> tuple[np.ndarray, np.ndarray]:

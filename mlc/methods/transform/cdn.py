@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from mlc.core import Estimator, Learner, Problem, Shape, as_learner, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import whole
 from mlc.errors import MlcError
 from mlc.features import Prepared
+from mlc.methods.chain import chain_memory
 from mlc.methods.gibbs import GibbsSampler, mutual_links
 
 
@@ -32,6 +34,9 @@ class DependencyNetwork(Estimator):
 
     def count_models(self, shape: Shape) -> int:
         return shape.labels * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return chain_memory(as_learner(self.learner, shape.targets.task), shape, shape.labels)
 
     def _learn(self, problem: Problem) -> None:
         learner = as_learner(self.learner, problem.task, self.name)

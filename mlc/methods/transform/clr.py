@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from mlc.core import Problem, Shape, as_learner
+from mlc.core.memory import Memory
 from mlc.features import Prepared
 from mlc.methods.transform.label_pairs import count_pairs
 from mlc.methods.transform.pw import Pairwise
@@ -23,6 +24,9 @@ class CalibratedLabelRanking(Pairwise):
     def count_models(self, shape: Shape) -> int:
         learner = as_learner(self.learner, shape.targets.task, self.name)
         return count_pairs(shape.labels + 1) * learner.count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(shape) + as_learner(self.learner, shape.targets.task).memory(shape)
 
     def _learn(self, problem: Problem) -> None:
         self._learn_pairs(problem)

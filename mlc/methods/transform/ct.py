@@ -5,11 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Problem, param
+from mlc.core import Problem, Shape, as_learner, param
 from mlc.core.learner import Link
+from mlc.core.memory import Memory
 from mlc.core.parameters import NONE, Constraint, whole
 from mlc.features.targets import MULTILABEL, MULTITARGET
-from mlc.methods.label_dependence import mutual_information
+from mlc.methods.chain import chain_memory
+from mlc.methods.label_dependence import dependence_memory, mutual_information
 from mlc.methods.transform.cc import ClassifierChain
 
 # By density: how many rows up and columns to the left each parent stands.
@@ -41,6 +43,11 @@ class ClassifierTrellis(ClassifierChain):
 
     def _parents(self, labels: int) -> list[list[int]]:
         return grid_parents(labels, self.width or math.isqrt(labels), self.density)
+
+    def memory(self, shape: Shape) -> Memory:
+        return chain_memory(
+            as_learner(self.learner, shape.targets.task), shape, self.density + 2
+        ) + dependence_memory(shape)
 
 
 def grid_parents(places: int, width: int, density: int) -> list[list[int]]:

@@ -1,18 +1,16 @@
 """The copy-weight transformation."""
 
+import math
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Learner, Model, Problem, as_learner, param, slot
+from mlc.core import Estimator, Learner, Model, Problem, Shape, as_learner, param, slot
 from mlc.core.learner import Constant
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG
 from mlc.features import Prepared
-from mlc.limits import DENSE_SIZE, MB
-
-# A multiclass learner holds about this many numbers per row and class.
-_NUMBERS_A_CELL = 6
 
 
 class CopyWeight(Estimator):
@@ -38,17 +36,14 @@ class CopyWeight(Estimator):
     def copies(self, problem: Problem) -> Problem:
         return copy_per_label(problem, self.weighted)
 
+    def memory(self, shape: Shape) -> Memory:
+        return copies_memory(as_learner(self.learner, shape.targets.task), shape)
+
 
 def train_on_copies(learner: Learner, problem: Problem, weighted: bool, name: str) -> Model:
     """A model whose classes are the labels, and after a lone label its absence."""
     problem = problem.complete(name).with_complement()
     copies, labels = copy_per_label(problem, weighted), len(problem.targets)
-    size = len(copies) * labels * 8 * _NUMBERS_A_CELL / MB
-    DENSE_SIZE.check(
-        size,
-        f"{name} needs about {size:,.0f} MB for {len(copies):,} copied rows in {labels:,} classes",
-        "br, homer and mlknn copy no rows.",
-    )
     return learner.train(copies) if len(copies) else Constant(np.zeros(labels))
 
 
@@ -59,3 +54,8 @@ def copy_per_label(problem: Problem, weighted: bool) -> Problem:
     if weighted:
         weight = problem.weights[rows] / np.bincount(rows)[rows]
     return replace(problem, X=problem.X.take(rows), weight=weight).with_classes(labels, len(problem.targets))
+
+
+def copies_memory(learner: Estimator, shape: Shape) -> Memory:
+    rows = math.ceil(shape.rows * shape.labels * shape.label_density) + 1
+    return learner.memory(replace(shape.with_classes(max(shape.labels, 2)), rows=rows))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlc.core import Estimator, Learner, Problem, Shape, as_learner, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG
 from mlc.features import Attribute, Labels, Prepared
 from mlc.features.targets import MULTITARGET, Targets
@@ -29,6 +30,9 @@ class FourClassPairwise(Estimator):
 
     def count_models(self, shape: Shape) -> int:
         return max(count_pairs(shape.labels), 1) * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return four_class_memory(as_learner(self.learner, shape.targets.task), shape)
 
     def _learn(self, problem: Problem) -> None:
         learner = as_learner(self.learner, problem.task)
@@ -66,3 +70,7 @@ def pair_votes(blocks: list[PairModels], X: Prepared, labels: int, soft: bool) -
         add_votes(votes, pairs.first, first)
         add_votes(votes, pairs.second, second)
     return votes
+
+
+def four_class_memory(learner: Estimator, shape: Shape) -> Memory:
+    return learner.memory(shape.with_classes(4)) * count_pairs(shape.labels) + Memory(work=shape.score_bytes)

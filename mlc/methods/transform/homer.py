@@ -1,11 +1,13 @@
 """A hierarchy of multi-label classifiers."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_method, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import one_of, whole
 from mlc.features import Prepared
 from mlc.features.targets import Targets
@@ -38,6 +40,14 @@ class HOMER(Estimator):
     def count_models(self, shape: Shape) -> int:
         nodes = max(-(-(shape.labels - 1) // (self.k - 1)), 1)
         return nodes * super().count_models(replace(shape, targets=_children(min(self.k, shape.labels))))
+
+    def memory(self, shape: Shape) -> Memory:
+        """The root has all the rows. Each level below holds a row about once per label that it has."""
+        children = shape.with_labels(min(self.k, shape.labels))
+        nodes, levels = math.ceil(shape.labels / (self.k - 1)), math.log(shape.labels, self.k) + 1
+        rows = shape.rows * min(shape.label_density * shape.labels * levels / nodes, 1)
+        typical = super().memory(replace(children, rows=math.ceil(rows) + 1, label_density=0.5, copies=nodes))
+        return Memory(typical.model * nodes, super().memory(children).work + 2 * shape.score_bytes)
 
     def _learn(self, problem: Problem) -> None:
         self.members_: list[Estimator] = []

@@ -1,11 +1,13 @@
 """Label powerset."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Model, Problem, as_learner, param, slot
+from mlc.core import Estimator, Model, Problem, Shape, as_learner, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG
 from mlc.features import Prepared
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
@@ -39,6 +41,9 @@ class Powerset(Estimator):
             return (shares[:, 1] >= 0.5).astype(int)  # a lone label is cut as every label is
         return shares.argmax(axis=1)
 
+    def memory(self, shape: Shape) -> Memory:
+        return powerset_memory(as_learner(self.learner, MULTICLASS), shape)
+
 
 class LabelPowerset(Powerset):
     """Label powerset: each labelset of the training rows is a class (Boutell et al. 2004)."""
@@ -60,3 +65,14 @@ def powerset_scores(
         shares = model.scores(X if rows == slice(0, len(X)) else X.take(rows))
         scores[rows] = np.minimum(shares @ certain, 1) if winners is None else certain[winners(shares)]
     return scores
+
+
+def powerset_memory(learner: Estimator, shape: Shape, rare: int = 0, copies: int = 1) -> Memory:
+    """A labelset seen at most `rare` times is no class, and its rows come back up to `copies` times."""
+    rows, classes = shape.rows, min(shape.rows, max(shape.classes, 2) ** min(shape.labels, 40))
+    if shape.truth is not None:
+        counts = np.bincount(labelsets(np.nan_to_num(shape.truth.dense("A label powerset")))[1])
+        classes = min(classes, max(np.count_nonzero(counts > rare), 2))
+        rows += int(counts[counts <= rare].sum() * (copies - 1) * rows / len(shape.truth))
+    own = Memory(4 * classes * shape.labels, 2 * shape.score_bytes)
+    return learner.memory(replace(shape.with_classes(int(classes)), rows=max(rows, 1))) + own

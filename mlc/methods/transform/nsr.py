@@ -5,12 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Problem, param
+from mlc.core import Problem, Shape, as_learner, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, whole
 from mlc.features import Prepared
-from mlc.features.targets import MULTILABEL, MULTITARGET
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
 from mlc.methods.labelsets import labelsets
-from mlc.methods.transform.lp import SOFT, Powerset
+from mlc.methods.transform.lp import SOFT, Powerset, powerset_memory
 
 
 class NearestSetReplacement(Powerset):
@@ -32,6 +33,9 @@ class NearestSetReplacement(Powerset):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self._scores(X, self.soft)
+
+    def memory(self, shape: Shape) -> Memory:
+        return powerset_memory(as_learner(self.learner, MULTICLASS), shape, self.p, self.n)
 
 
 def replace_rare(

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from mlc.core import Problem, param
+from mlc.core import Problem, Shape, as_learner, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, whole
 from mlc.features import Prepared
+from mlc.features.targets import MULTICLASS
 from mlc.methods.labelsets import labelsets
-from mlc.methods.transform.lp import SOFT, Powerset
+from mlc.methods.transform.lp import SOFT, Powerset, powerset_memory
 
 
 class PrunedSets(Powerset):
@@ -36,3 +38,6 @@ class PrunedSets(Powerset):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self._scores(X, self.soft)
+
+    def memory(self, shape: Shape) -> Memory:
+        return powerset_memory(as_learner(self.learner, MULTICLASS), shape, self.p, self.n)

@@ -1,10 +1,13 @@
 """Ranking by pairwise comparison."""
 
+import math
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_learner, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG
 from mlc.features import Prepared
 from mlc.methods.transform.label_pairs import PairModels, add_votes, count_pairs, pair_blocks
@@ -26,6 +29,11 @@ class Pairwise(Estimator):
 
     def count_models(self, shape: Shape) -> int:
         return max(count_pairs(shape.labels), 1) * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        rows = math.ceil(shape.rows * 2 * shape.label_density * (1 - shape.label_density)) + 1
+        pair = replace(shape.with_labels(1), rows=rows, label_density=0.5, has_missing_labels=True)
+        return super().memory(pair) * count_pairs(shape.labels) + Memory(work=shape.score_bytes)
 
     def _learn(self, problem: Problem) -> None:
         self._learn_pairs(problem.with_complement())

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Learner, Problem, as_learner, param
+from mlc.core import Learner, Problem, Shape, as_learner, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import SHARE
 from mlc.features import Labels
 from mlc.features.targets import MULTILABEL
@@ -33,6 +34,9 @@ class QuickRelevance(BinaryRelevance):
     def _learn(self, problem: Problem) -> None:
         super()._learn(thinned(problem, self.keep, range(len(problem.targets)), _shuffle(problem)))
 
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(replace(shape, has_missing_labels=True))
+
 
 class QuickChain(ClassifierChain):
     """cc in which each link drops some of the rows that lack its label, at random (Read et al. 2011)."""
@@ -48,6 +52,9 @@ class QuickChain(ClassifierChain):
         self.low_, self.span_ = np.zeros(len(self.order_)), np.ones(len(self.order_))
         fewer = thinned(problem, self.keep, self.order_, _shuffle(problem))
         self.models_ = learner.train_links(fewer, self.links_, self._training_inputs(problem, learner))
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(replace(shape, has_missing_labels=True))
 
 
 def _shuffle(problem: Problem) -> Shuffle:

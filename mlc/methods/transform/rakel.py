@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, NONE, whole
 from mlc.errors import MlcError, notify
 from mlc.features import Prepared
@@ -69,6 +70,9 @@ class RAkEL(Estimator):
     def count_models(self, shape: Shape) -> int:
         return self._subset_count(shape.labels) * super().count_models(shape)
 
+    def memory(self, shape: Shape) -> Memory:
+        return subsets_memory(LabelPowerset(self.learner), shape, self.k, self._subset_count(shape.labels))
+
 
 def learn_subsets(member: Estimator, problem: Problem, subsets: Sequence[tuple[int, ...]]) -> list[Estimator]:
     """A fitted copy of `member` for each subset of the labels."""
@@ -84,3 +88,15 @@ def subset_votes(
         votes[:, columns] += scores
         voters[columns] += 1
     return votes, voters
+
+
+def subsets_memory(member: Estimator, shape: Shape, size: int, count: int) -> Memory:
+    """Of `count` members on `size` labels each. All their votes are held at once."""
+    size = min(size, shape.labels)
+    subset = replace(shape, targets=shape.targets.select(range(size)), truth=None)
+    if shape.truth is not None:
+        # The first labels stand for any subset.
+        subset = replace(subset, truth=shape.truth.select(slice(size)))
+    return member.memory(subset) * count + Memory(
+        8 * shape.rows * subset.targets.width * count, shape.score_bytes
+    )

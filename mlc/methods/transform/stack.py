@@ -7,6 +7,7 @@ import numpy as np
 
 from mlc.core import Estimator, Learner, Problem, Shape, as_learner, param, slot
 from mlc.core.folds import out_of_fold
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, whole
 from mlc.features import Attribute, Prepared
 from mlc.features.encoding import Encoding
@@ -29,6 +30,16 @@ class Stacking(Estimator):
 
     def count_models(self, shape: Shape) -> int:
         return (self.folds + 2) * shape.labels * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        width = shape.targets.width
+        second = (
+            replace(shape, added=width)
+            if self.features
+            else replace(shape, features=width, sparse=False, used_features=width)
+        )
+        first = super().memory(shape)
+        return first + super().memory(second) + Memory(work=first.model + 4 * shape.score_bytes)
 
     def _learn(self, problem: Problem) -> None:
         learner = as_learner(self.learner, problem.task)

@@ -29,7 +29,7 @@ def test_equals_a_softmax_on_the_copies():
 
 
 def test_too_many_copies_are_refused(monkeypatch):
-    monkeypatch.setenv("MLC_MAX_DENSE_MB", "1")
+    monkeypatch.setenv("MLC_MAX_MEMORY_MB", "1")
     data = synthetic.labels(count=50)
-    with pytest.raises(mlc.MlcError, match=r"copied rows in 50 classes.*homer"):
+    with pytest.raises(mlc.MlcError, match=r"cw.* would need about \d+ MB.*MLC_MAX_MEMORY_MB"):
         mlc.cw().fit(data.X, data.Y)
