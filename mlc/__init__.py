@@ -16,7 +16,7 @@ from mlc.version import __version__ as __version__
 renamed.install()
 
 # These packages add their names to the registry, as strings. The hook above must see them imported.
-from mlc import learners, meka, methods, registry  # noqa: E402, F401
+from mlc import learners, meka, methods, registry, steps  # noqa: E402, F401
 
 # Imported on first use, so that `mlc --help` pays for none of them.
 _HOMES = {

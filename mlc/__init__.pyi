@@ -30,6 +30,7 @@ from mlc.methods.auto.auto import Auto as Auto
 from mlc.methods.meta.bagging import Bagging as Bagging
 from mlc.methods.meta.ensemble import Ensemble as Ensemble
 from mlc.methods.meta.nearest_labelset import NearestLabelset as NearestLabelset
+from mlc.methods.meta.pipe import Pipe as Pipe
 from mlc.methods.meta.shorthands import EBR as EBR
 from mlc.methods.meta.shorthands import ECC as ECC
 from mlc.methods.meta.shorthands import EPS as EPS
@@ -60,6 +61,8 @@ from mlc.methods.transform.stack import Stacking as Stacking
 from mlc.persistence import load_model as load_model
 from mlc.persistence import read_manifest as read_manifest
 from mlc.persistence import save_model as save_model
+from mlc.steps.scale import Scale as Scale
+from mlc.steps.tfidf import Tfidf as Tfidf
 from mlc.thresholds import Thresholded as Thresholded
 from mlc.version import __version__ as __version__
 from mlc.workflows.evaluating import evaluate as evaluate
@@ -97,13 +100,16 @@ NSR = NearestSetReplacement
 OVO = OneVsOne
 OVR = OneVsRest
 PCC = ProbabilisticChain
+PIPE = Pipe
 PS = PrunedSets
 PW = Pairwise
 RAKEL = RAkEL
 RANKSVM = RankSVM
 RIDGE = Ridge
+SCALE = Scale
 STACK = Stacking
 SUBSPACE = Subspace
+TFIDF = Tfidf
 TREE = Tree
 TUNE = Tune
 VOTE = Vote
@@ -147,15 +153,18 @@ nsr = NearestSetReplacement
 ovo = OneVsOne
 ovr = OneVsRest
 pcc = ProbabilisticChain
+pipe = Pipe
 ps = PrunedSets
 pw = Pairwise
 rakel = RAkEL
 ranksvm = RankSVM
 rfpct = RFPCT
 ridge = Ridge
+scale = Scale
 stack = Stacking
 subspace = Subspace
 svm = SVM
+tfidf = Tfidf
 tree = Tree
 tune = Tune
 vote = Vote

@@ -1,7 +1,12 @@
 """How mlc tells its user about bad input and about things worth knowing."""
 
 import logging
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_tallies: list[dict[str, list[int]]] = []
+_tally_lock = threading.Lock()
 
 
 class MlcError(ValueError):
@@ -11,6 +16,31 @@ class MlcError(ValueError):
 def notify(message: str) -> None:
     """Send a notice to the `mlc` logger. The command prints each distinct one once, on stderr."""
     logging.getLogger("mlc").warning(message)
+
+
+def tally(what: str, count: int, total: int) -> None:
+    """Give the notice "COUNT of TOTAL `what`", if there are any. Under `tallying`, like ones are added up."""
+    with _tally_lock:
+        if _tallies:
+            sums = _tallies[0].setdefault(what, [0, 0])
+            sums[:] = sums[0] + count, sums[1] + total
+            return
+    if count:
+        notify(f"{count:,} of {total:,} {what}")
+
+
+@contextmanager
+def tallying() -> Iterator[None]:
+    """One notice at the end for all the folds or batches, in place of one for each."""
+    with _tally_lock:
+        _tallies.append({})
+    try:
+        yield
+    finally:
+        with _tally_lock:
+            sums = _tallies.pop()
+    for what, (count, total) in sums.items():
+        tally(what, count, total)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

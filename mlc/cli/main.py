@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import click
 
 from mlc import startup
-from mlc.errors import MlcError, notify, suggest
+from mlc.errors import MlcError, notify, suggest, tallying
 from mlc.supervisor import INTERRUPTED, supervise
 from mlc.version import __version__
 
@@ -96,7 +96,7 @@ def run(arguments: Sequence[str]) -> int:
     notices, logger = Notices(), logging.getLogger("mlc")
     logger.addHandler(notices)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), tallying():
             warnings.showwarning = _as_notice
             status = _dispatch(words)
         sys.stdout.flush()

@@ -6,8 +6,9 @@ from mlc.core.alternatives import has_lists
 from mlc.core.estimator import Estimator
 from mlc.core.learner import Learner
 from mlc.core.nesting import as_method
-from mlc.core.problem import Shape
+from mlc.core.problem import Problem, Shape
 from mlc.errors import MlcError
+from mlc.features.labels import check_dense_size
 from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.limits import DENSE_SIZE, MB, MEMORY, SUB_MODELS
 from mlc.registry import LEARNERS, METHODS, class_named
@@ -27,6 +28,26 @@ def check_method(method: Any, task: str | None = None) -> None:
         raise MlcError(refusal(method, task))
     for part in method.variants(task or MULTILABEL):
         check_method(part, task)
+
+
+def check_problem(method: Estimator, problem: Problem) -> None:
+    """`check_job` on these very rows."""
+    check_method(method, problem.task)
+    if problem.truth.is_sparse:
+        for part in method.walk(problem.task):
+            if not part.takes_sparse_labels:
+                check_dense_size(problem.truth.shape, 4, f"{part.name} needs every label")
+    if _reads_default_features(method, problem.task):
+        check_job(method, Shape.of(problem))
+    else:  # a pipeline checks its own method, once its steps have made the features
+        check_job(method, Shape(len(problem), 1, problem.targets, sparse=False, truth=problem.truth))
+
+
+def _reads_default_features(method: Estimator, task: str) -> bool:
+    parts = method.variants(task)
+    return not method.prepares_features and (
+        not parts or any(_reads_default_features(part, task) for part in parts)
+    )
 
 
 def check_job(method: Estimator, shape: Shape) -> None:

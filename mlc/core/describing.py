@@ -14,6 +14,7 @@ from mlc import registry
 from mlc.core.component import Component
 from mlc.core.dotted import can_build, can_pass, public_name
 from mlc.core.notation import parse_method
+from mlc.core.parameters import TUPLE_SLOTS
 from mlc.core.recipe import PlainList, Recipe, are_named_steps, name_of
 from mlc.errors import MlcError
 
@@ -25,7 +26,7 @@ def describe_call(estimator: Component, full: bool) -> str:
     for position, declared in enumerate(sorted(fields(estimator), key=lambda each: bool(each.kw_only))):
         value, kind = getattr(estimator, declared.name), declared.metadata.get("slot")
         if kind and position == 0 and (value is not None or declared.default is None):
-            parts = value if kind == "methods" and isinstance(value, tuple) else [value]
+            parts = value if kind in TUPLE_SLOTS and isinstance(value, tuple) else [value]
             arguments += [
                 part if _is_name(part) else describe(_nested(part), full)
                 for part in parts

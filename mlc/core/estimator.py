@@ -36,12 +36,16 @@ class Estimator(Component):
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL,)
     ranks_only: ClassVar[bool] = False  # its scores order the labels, but 0.5 is no cut
     default_threshold: ClassVar[str] = "pcut1"
+    takes_sparse_labels: ClassVar[bool] = False  # it reads `problem.truth`, and never `problem.Y`
+    prepares_features: ClassVar[bool] = False  # it has steps of its own in place of the default ones
 
     # What methods ask of each other.
 
     def learn(self, problem: Problem) -> Self:
         """Fit on features that are already prepared."""
         self.targets_ = problem.targets
+        if problem.truth.is_sparse and not self.takes_sparse_labels:
+            problem = replace(problem, truth=Labels(problem.truth.dense(self.name)))
         self._learn(self._seeded(problem))
         return self
 
@@ -108,17 +112,19 @@ class Estimator(Component):
 
         y holds 0/1, classes or numbers, with NaN where missing. Its values decide the task, unless given.
         """
+        from mlc.core.checks import check_problem
+
         data = X if isinstance(X, Dataset) else None
         if data is not None:
-            X, y, task = data.X, data.Y, data.targets
+            X, y, task = data.X, data.truth, data.targets
             sample_weight = data.weights if sample_weight is None else sample_weight
         features = as_features(X)
         takes_classes = all(MULTICLASS in part.tasks for part in self.walk(MULTILABEL))
-        outputs, Y = Outputs.read(y, task, takes_classes)
+        outputs, truth = _read_labels(y, task, takes_classes)
         if outputs.flat:
             self._check_vector(outputs.targets.task)
-        preparation, problem = _prepare(features, Y, outputs.targets, sample_weight)
-        self._check_job(problem)
+        preparation, problem = _prepare(features, truth, outputs.targets, sample_weight)
+        check_problem(self, problem)
         self.learn(problem)
         self.preparation_, self.outputs_, self.n_features_in_ = preparation, outputs, features.shape[1]
         options = DataOptions(text=tuple(features.texts))
@@ -190,13 +196,20 @@ class Estimator(Component):
             if task not in part.tasks:
                 raise MlcError(f"{words[task]} {refusal(part, task)}")
 
-    def _check_job(self, problem: Problem) -> None:
-        from mlc.core.checks import check_job
 
-        check_job(self, Shape.of(problem))
+def _read_labels(y: Any, task: str | Targets | None, takes_classes: bool) -> tuple[Outputs, Labels]:
+    """Sparse yes-or-no labels stay sparse if they are many."""
+    if isinstance(y, Labels) and isinstance(task, Targets):
+        return Outputs(task), y
+    if hasattr(y, "tocsr") and y.ndim == 2 and task in (None, MULTILABEL):
+        cells = y.tocsr().astype(np.float32)
+        if np.isin(np.nan_to_num(cells.data), (0, 1)).all() and (truth := Labels.of_matrix(cells)).is_sparse:
+            return Outputs(Targets.binary(f"y{label}" for label in range(y.shape[1]))), truth
+    outputs, values = Outputs.read(y, task, takes_classes)
+    return outputs, Labels(values)
 
 
-def _prepare(X: Features, Y: np.ndarray, targets: Targets, weights: Any) -> tuple[Preparation, Problem]:
+def _prepare(X: Features, Y: Labels, targets: Targets, weights: Any) -> tuple[Preparation, Problem]:
     if len(X) != len(Y):
         raise MlcError(f"X has {len(X)} rows and Y has {len(Y)}: inconsistent numbers of samples.")
     if weights is not None:
@@ -210,10 +223,10 @@ def _prepare(X: Features, Y: np.ndarray, targets: Targets, weights: Any) -> tupl
             X, Y, weights = X[kept], Y[kept], weights[kept]
         weights = checked_weights(weights)
     if targets.task == REGRESSION:
-        check_numeric_targets(Y, targets.columns)
-    if np.isnan(Y).all():
+        check_numeric_targets(Y.dense(), targets.columns)
+    if Y.all_missing:
         raise MlcError("Every label of the training rows is missing (NaN), so there is nothing to learn.")
-    preparation, prepared = Preparation.fit(X)
+    preparation, prepared = Preparation.on_demand(X)
     return preparation, Problem(
-        prepared, Labels(Y), targets, None if weights is None or (weights == 1).all() else weights
+        prepared, Y, targets, None if weights is None or (weights == 1).all() else weights
     )

@@ -11,8 +11,9 @@ import numpy as np
 from mlc.core.estimator import Estimator
 from mlc.core.problem import Problem
 from mlc.features import Labels, Prepared
+from mlc.features.labels import DENSE_CELLS
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
-from mlc.parallel import each
+from mlc.parallel import blocks, each
 
 
 class Model(Protocol):
@@ -29,6 +30,7 @@ class Learner(Estimator):
     """
 
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTICLASS, MULTITARGET)
+    takes_sparse_labels: ClassVar[bool] = True  # `train` makes them dense, a block at a time
     # Whether `train_one` also wants the classes that no row has, and a target with only one class.
     keeps_absent_classes: ClassVar[bool] = False
 
@@ -51,19 +53,32 @@ class Learner(Estimator):
         """A model of all the problem's targets, whatever they hold."""
         problem = self._seeded(problem)
         if problem.task != MULTILABEL or self.keeps_absent_classes:
-            return self.train_many(problem)
+            return self._train_blocks(problem)
         varies = problem.varying
         if varies.all():
-            return self.train_many(problem)
-        constants = (problem.Y == 1).any(axis=0).astype(float)
+            return self._train_blocks(problem)
+        constants = (problem.truth.positives() > 0).astype(float)
         if not varies.any():
             return Constant(constants)
         labels = np.flatnonzero(varies)
-        return Padded(self.train_many(problem.labels(labels)), labels, constants)
+        return Padded(self._train_blocks(problem.labels(labels)), labels, constants)
+
+    def _train_blocks(self, problem: Problem) -> Model:
+        if not problem.truth.is_sparse:
+            return self.train_many(problem)
+
+        def train(block: slice) -> Model:
+            part = problem.labels(np.arange(block.start, block.stop))
+            return self.train_many(replace(part, truth=Labels(part.Y), first_target=block.start))
+
+        return SideBySide(each(train, blocks(len(problem.targets), DENSE_CELLS // len(problem))))
 
     def train_each(self, problem: Problem) -> Model:
         """The plain loop: each target from nothing."""
-        models = each(lambda j: self._train_target(problem.labels([j]).child(j)), range(len(problem.targets)))
+        models = each(
+            lambda j: self._train_target(problem.labels([j]).child(problem.first_target + j)),
+            range(len(problem.targets)),
+        )
         return models[0] if len(models) == 1 else SideBySide(models)
 
     def train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:

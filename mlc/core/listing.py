@@ -14,6 +14,8 @@ _SLOTS = {
     "learner": ("logistic", "a learner"),
     "method": ("br", "a method"),
     "methods": ("br, cc", "methods"),
+    "steps": ("tfidf", "steps"),
+    "pipeline": ("br", "steps and a method"),
 }
 
 

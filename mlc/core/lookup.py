@@ -6,6 +6,7 @@ from typing import Any
 
 from mlc.core.component import Component
 from mlc.core.dotted import import_object
+from mlc.core.parameters import TUPLE_SLOTS
 from mlc.core.recipe import Recipe
 from mlc.errors import MlcError, suggest
 from mlc.registry import ALIASES, ENTRIES, class_named
@@ -51,7 +52,7 @@ def construct(name: str, positional: list[Any], keywords: dict[str, Any]) -> Any
 def _construct_own(found: Any, name: str, positional: list[Any], keywords: dict[str, Any]) -> Component:
     declared = {each.name: each for each in sorted(fields(found), key=lambda each: bool(each.kw_only))}
     first = next(iter(declared.values())).metadata.get("slot")
-    if first == "methods" and positional:
+    if first in TUPLE_SLOTS and positional:
         positional = [tuple(positional)]
     for value in positional[1 if first else 0 :]:
         if isinstance(value, Component | Recipe):

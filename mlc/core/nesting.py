@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from mlc.core.component import Component
 from mlc.core.estimator import Estimator
 from mlc.core.learner import Learner
+from mlc.core.parameters import TUPLE_SLOTS
+from mlc.core.step import Step
 from mlc.errors import MlcError
 from mlc.features.targets import MULTICLASS, REGRESSION
-from mlc.registry import LEARNERS, class_named
+from mlc.registry import LEARNERS, STEPS, class_named
+
+Part = TypeVar("Part", bound=Component)
 
 
 def as_learner(value: Any, task: str, owner: str = "This method") -> Learner:
     value = _parsed(("ridge" if task == REGRESSION else "logistic") if value is None else value)
     if isinstance(value, Learner):
         return value
+    if isinstance(value, Step):
+        raise MlcError(f"{value.name} is a step. It goes before a method, as in pipe({value.name}, br).")
     if isinstance(value, Estimator):
         raise MlcError(
             f"{owner} takes a base learner ({', '.join(LEARNERS)} or a class's dotted name), but "
@@ -32,13 +38,22 @@ def as_method(value: Any, task: str) -> Estimator:
     value = _parsed(value)
     if isinstance(value, Estimator) and not isinstance(value, Learner):
         return replace(value)
-    if value is not None and not isinstance(value, Learner) and task != MULTICLASS:
+    if value is not None and not isinstance(value, Learner | Step) and task != MULTICLASS:
         from mlc.core.foreign.method import ForeignMethod, is_method
 
         if is_method(value):
             return ForeignMethod(value)
     learner = as_learner(value, task)
     return replace(learner) if task == MULTICLASS else class_named("br")(learner)
+
+
+def as_step(value: Any, owner: str) -> Step:
+    value = _parsed(value)
+    if not isinstance(value, Step):
+        from mlc.core.describing import describe
+
+        raise MlcError(f"{describe(value)} is no step, and {owner} takes one here: {', '.join(STEPS)}.")
+    return value
 
 
 def resolved(value: Any, task: str) -> Estimator:
@@ -50,8 +65,12 @@ def filled_slots(estimator: Component, task: str) -> dict[str, Any]:
     """What each slot holds, resolved. Tuples of methods and lists of alternatives keep their shape."""
 
     def fill(value: Any, kind: str) -> Any:
-        if isinstance(value, list) or (isinstance(value, tuple) and kind == "methods"):
+        if isinstance(value, tuple) and kind == "pipeline" and value:
+            return (*fill(value[:-1], "steps"), fill(value[-1], "method"))
+        if isinstance(value, list) or (isinstance(value, tuple) and kind in TUPLE_SLOTS):
             return type(value)(fill(part, kind) for part in value)
+        if kind == "steps":
+            return _spelt_out(as_step(value, estimator.name), task)
         part = as_learner(value, task, estimator.name) if kind == "learner" else as_method(value, task)
         return _spelt_out(part, task)
 
@@ -65,7 +84,7 @@ def flattened(value: Any) -> list[Any]:
     )
 
 
-def _spelt_out(estimator: Estimator, task: str) -> Estimator:
+def _spelt_out(estimator: Part, task: str) -> Part:
     return replace(estimator, **filled_slots(estimator, task))
 
 

@@ -10,7 +10,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-Slot = Literal["learner", "method", "methods"]
+Slot = Literal["learner", "method", "methods", "steps", "pipeline"]
+# The slots that hold a tuple, whose parts are written one by one. A pipeline is steps and then a method.
+TUPLE_SLOTS = ("methods", "steps", "pipeline")
 
 
 @dataclass(frozen=True)
@@ -63,5 +65,5 @@ def param(default: Any, rule: Constraint, doc: str) -> Any:
 
 
 def slot(kind: Slot, doc: str, default: Any = None) -> Any:
-    """A parameter that holds a nested learner, a nested method, or a tuple of methods."""
+    """A parameter that holds a nested learner, a nested method, or one of the `TUPLE_SLOTS`."""
     return field(default=default, metadata={"slot": kind, "doc": doc})

@@ -119,6 +119,7 @@ class Problem:
     in_ensemble: bool = False
     threshold: Any = None  # the strategy that will cut the scores, if one is known
     search: WarmStarts | None = None  # set while `tune` tries candidates on these rows
+    first_target: int = 0  # where a block of labels starts among all of them, so that each keeps its seed
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -162,7 +163,9 @@ class Problem:
         return replace(self, X=self.X.take(rows), truth=self.truth[rows], weight=weight)
 
     def labels(self, labels: Sequence[int] | np.ndarray) -> Problem:
-        return replace(self, truth=self.truth.select(labels), targets=self.targets.select(labels))
+        return replace(
+            self, truth=self.truth.select(labels), targets=self.targets.select(labels), first_target=0
+        )
 
     def with_classes(self, codes: np.ndarray, count: int) -> Problem:
         """The same rows as one multiclass problem."""

@@ -62,6 +62,13 @@ class Encoding:
     def width(self) -> int:
         return int(np.where(self.levels > 0, self.levels - self.first_implicit, 1).sum())
 
+    def standardise(self, raw: Matrix, columns: np.ndarray) -> None:
+        """Scale these numeric columns by their standard deviation, and centre them unless they are sparse."""
+        columns = columns & np.isfinite(self.span)
+        for part in np.array_split(np.flatnonzero(columns), 1 + columns.sum() * raw.shape[0] // 2**24):
+            self.span[part] = np.nanstd(to_dense(raw[:, part]), axis=0)
+        self.offset[columns] = 0.0 if self.sparse else self.fill[columns]
+
     def select(self, columns: np.ndarray) -> Encoding:
         parts = {name: getattr(self, name)[columns] for name in ("fill", "offset", "span", "levels")}
         return replace(self, **parts)

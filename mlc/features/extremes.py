@@ -63,6 +63,15 @@ def moderated(
     return with_values(raw, values) if is_sparse(raw) else values
 
 
+def check_unscaled(raw: Matrix, columns: Sequence[Attribute], unscaled: np.ndarray) -> None:
+    """Columns that are taken as they are must lie within the range that new values are clipped to."""
+    if unscaled.any() and len(huge := np.flatnonzero(unscaled & (largest_magnitudes(raw) > FURTHEST))):
+        raise MlcError(
+            f"The values of {_named(columns, huge)} pass {FURTHEST:.0e}, too large to use unscaled. "
+            "Use scale('range') or scale('standard')."
+        )
+
+
 def checked_weights(weights: np.ndarray) -> np.ndarray:
     """Positive row weights. Their size sets the strength of a penalty, so they cannot change units."""
     if not 1 / LARGEST_WEIGHT <= (largest := weights.max()) <= LARGEST_WEIGHT:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,18 +12,31 @@ from mlc.features.attribute import Attribute
 from mlc.features.matrices import Matrix, is_sparse, take_columns, to_dense
 
 
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Numeric features that a step made, named `prefix + name`. `is_weights` marks TF-IDF weights."""
+
+    values: Matrix
+    prefix: str
+    names: Sequence[str]
+    is_weights: bool = False
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Features:
     """Raw values with their columns' kinds. Slices like an array, so scikit-learn can split it.
 
     `values` is a float64 array or CSR array, with NaN for a missing value. `texts` maps a free-text
     column's name to an object array of strings. `groups` holds a code per row that splits must not divide.
+    Steps add `blocks`, and choose the `scaling`.
     """
 
     values: Matrix
     columns: tuple[Attribute, ...]
     texts: dict[str, np.ndarray] = field(default_factory=dict)
     groups: np.ndarray | None = None
+    blocks: tuple[Block, ...] = ()
+    scaling: str | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -31,6 +45,25 @@ class Features:
     @property
     def is_sparse(self) -> bool:
         return is_sparse(self.values)
+
+    @property
+    def parts(self) -> list[Matrix]:
+        return [self.values, *(block.values for block in self.blocks)]
+
+    @property
+    def all_columns(self) -> Sequence[Attribute]:
+        """The columns of all the `parts`."""
+        return _AllColumns(self) if self.blocks else self.columns
+
+    @property
+    def to_be_scaled(self) -> np.ndarray:
+        """Which of `all_columns` are scaled. What a step made is only on request, and weights never."""
+        own = self.scaling != "none"
+        blocks = [own and self.scaling is not None and not block.is_weights for block in self.blocks]
+        return np.repeat([own, *blocks], [part.shape[1] for part in self.parts])
+
+    def with_blocks_for_texts(self, blocks: Sequence[Block]) -> Features:
+        return replace(self, texts={}, blocks=(*self.blocks, *blocks))
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -46,13 +79,39 @@ class Features:
         rows = [rows] if isinstance(rows, int | np.integer) else rows
         texts = {name: text[rows] for name, text in self.texts.items()}
         groups = None if self.groups is None else self.groups[rows]
-        taken = Features(self.values[rows], self.columns, texts, groups)
+        blocks = tuple(replace(block, values=block.values[rows]) for block in self.blocks)
+        taken = replace(self, values=self.values[rows], texts=texts, groups=groups, blocks=blocks)
         if columns is ...:
             return taken
         kept = np.atleast_1d(np.arange(len(self.columns))[columns])
         return replace(
             taken, values=take_columns(taken.values, kept), columns=tuple(self.columns[j] for j in kept)
         )
+
+
+class _AllColumns(Sequence[Attribute]):
+    """Names a block's columns only when asked: there can be a million, and most learners never ask."""
+
+    def __init__(self, features: Features) -> None:
+        self._own, self._blocks = features.columns, features.blocks
+
+    def __len__(self) -> int:
+        return len(self._own) + sum(len(block.names) for block in self._blocks)
+
+    def __iter__(self) -> Iterator[Attribute]:
+        yield from self._own
+        for block in self._blocks:
+            yield from (Attribute(block.prefix + name) for name in block.names)
+
+    def __getitem__(self, place: Any) -> Any:
+        if place < len(self._own):
+            return self._own[place]
+        place -= len(self._own)
+        for block in self._blocks:
+            if place < len(block.names):
+                return Attribute(block.prefix + block.names[place])
+            place -= len(block.names)
+        raise IndexError(place)
 
 
 def numbered_columns(count: int) -> list[Attribute]:

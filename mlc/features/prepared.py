@@ -11,6 +11,7 @@ import numpy as np
 
 from mlc.features.attribute import Attribute
 from mlc.features.encoding import Encoding
+from mlc.features.features import Features
 from mlc.features.matrices import Matrix, is_sparse, one_hot, side_by_side, take_columns
 
 Value = TypeVar("Value")
@@ -40,6 +41,7 @@ class FeatureStore:
     encoding: Encoding
     groups: np.ndarray | None = None
     memo: Memo = field(default_factory=Memo)
+    source: Callable[[], Features] | None = None
 
     @classmethod
     def of_matrix(cls, matrix: Matrix) -> FeatureStore:
@@ -53,6 +55,16 @@ class FeatureStore:
 
     def __len__(self) -> int:
         return self.raw.shape[0]
+
+    @property
+    def features(self) -> Features:
+        """The rows as they came, texts included."""
+        return self.tabular if self.source is None else self.source()
+
+    @property
+    def tabular(self) -> Features:
+        """The columns of `raw`, with word features in place of any texts."""
+        return Features(self.raw, self.columns, groups=self.groups)
 
     @property
     def matrix(self) -> Matrix:
@@ -96,6 +108,11 @@ class Prepared:
     @property
     def groups(self) -> np.ndarray | None:
         return None if self.store.groups is None else self._of_rows(self.store.groups)
+
+    @property
+    def features(self) -> Features:
+        """These rows as they came, texts included, without the added columns."""
+        return self.store.features if self.rows is None else self.store.features[self.rows]
 
     @property
     def columns(self) -> tuple[Attribute, ...]:
@@ -171,9 +188,13 @@ class Prepared:
         store = self.store
         kinds = tuple(store.columns[column] for column in columns)
         raw = take_columns(self._of_rows(store.raw), columns)
-        return replace(
-            self, store=FeatureStore(raw, kinds, store.encoding.select(columns), self.groups), rows=None
-        )
+
+        def source() -> Features:
+            features = self.features
+            return features[:, columns[columns < len(features.columns)]]
+
+        selected = FeatureStore(raw, kinds, store.encoding.select(columns), self.groups, source=source)
+        return replace(self, store=selected, rows=None)
 
     def extend(self, values: np.ndarray, columns: Sequence[Attribute], first: bool = False) -> Prepared:
         """With more columns: nominal codes, or numbers already near [0, 1], none of them missing.

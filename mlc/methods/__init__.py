@@ -41,6 +41,7 @@ _META_METHODS = {
     "ecc": "mlc.methods.meta.shorthands.ECC",
     "eps": "mlc.methods.meta.shorthands.EPS",
     "ebr": "mlc.methods.meta.shorthands.EBR",
+    "pipe": "mlc.methods.meta.pipe.Pipe",
     "tune": "mlc.methods.meta.tune.Tune",
     "auto": "mlc.methods.auto.auto.Auto",
 }

@@ -22,6 +22,10 @@ _PARTS = {
     "Targets": "mlc.features.targets.Targets",
     "Thresholded": "mlc.thresholds.thresholded.Thresholded",
     "Vocabulary": "mlc.features.text.Vocabulary",
+    # Fitted steps.
+    "Stage": "mlc.core.step.Stage",
+    "scale.Scaling": "mlc.steps.scale.Scaling",
+    "tfidf.Vocabularies": "mlc.steps.tfidf.Vocabularies",
     # Fitted parts of learners.
     "BayesLayout": "mlc.learners.nb.Layout",
     "BayesModel": "mlc.learners.nb.BayesModel",

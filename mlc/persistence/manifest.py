@@ -38,7 +38,7 @@ def describe_model(model: Estimator, trust: list[str]) -> dict[str, Any]:
         "labels": model.targets_.names,
         "targets": list(map(_attribute, model.targets_.columns)),
         "attributes": list(map(_attribute, model.schema_.features))
-        + [{"name": text.column, "kind": "text"} for text in model.preparation_.vocabularies],
+        + [{"name": text, "kind": "text"} for text in model.schema_.options.text],
     }
 
 

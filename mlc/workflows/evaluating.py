@@ -10,7 +10,7 @@ from mlc.core.checks import check_method
 from mlc.core.nesting import resolved
 from mlc.data import Dataset, load
 from mlc.data.unseen import extended_targets, with_unseen_labels
-from mlc.errors import MlcError
+from mlc.errors import MlcError, tallying
 from mlc.evaluation.fold import FoldResult, measure_model, run_fold, thresholded
 from mlc.evaluation.notices import notify_if_folds_lack_labels, notify_if_sorted, notify_missing_labels
 from mlc.evaluation.pooling import pooled
@@ -66,7 +66,7 @@ def evaluate(
     options = MeasureOptions(measures, zero_division, pool)
     if isinstance(method, Dataset):
         raise MlcError("evaluate takes the method first, then the data.")
-    with cores(jobs):
+    with cores(jobs), tallying():
         data = data if isinstance(data, Dataset) else load(data)
         test = test if test is None or isinstance(test, Dataset) else load(test, like=data)
         return run_protocol(method, data, test, protocol, threshold, keep_predictions, progress, options, top)

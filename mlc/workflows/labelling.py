@@ -14,7 +14,7 @@ from mlc.data import DataOptions, locate, stream
 from mlc.data.loading import STREAM_ROWS
 from mlc.data.source import STDIN
 from mlc.data.unseen import extended_targets
-from mlc.errors import MlcError
+from mlc.errors import MlcError, tallying
 from mlc.evaluation.predictions import Labelled, predictions_format, predictions_writer
 from mlc.files import PathLike, check_output
 from mlc.parallel import cores
@@ -79,7 +79,7 @@ def predict_file(
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # as in a file, whatever the locale
     at_once = min(STREAM_ROWS, SCORES_AT_ONCE // (model.top_ or model.targets_.width) + 1)
     read: Any = partial(stream, source, model.schema_, at_once, options, **flags)
-    with cores(jobs), closing(read()) as batches:
+    with cores(jobs), tallying(), closing(read()) as batches:
         first = next(batches)
         has_labels = not set(first.labels).isdisjoint(first.column_order)
         ahead, targets = [first], None

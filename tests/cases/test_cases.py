@@ -12,7 +12,6 @@ CASES = [
     for case in json.loads(path.read_text(encoding="utf-8"))
 ]
 NOT_YET_MENDED = {
-    "32-hindi",
     "39-far-outlier",
     "40-largest-floats",
     "41-tiny-features",

@@ -13,6 +13,7 @@ class BinaryRelevance(Estimator):
     """Binary relevance: one problem per label, each blind to the others (Boutell et al. 2004)."""
 
     tasks: ClassVar[tuple[str, ...]] = TASKS
+    takes_sparse_labels: ClassVar[bool] = True
 
     learner: Any = slot("learner", "learns each label")
 
