@@ -10,7 +10,7 @@ from tests.registry.everything import IGNORE_THE_FEATURES, for_everything, quick
 
 WEIGHTS = "check_sample_weight_equivalence_on_dense_data check_sample_weight_equivalence_on_sparse_data"
 # Over an iterative solver, and with nothing drawn at random by row.
-ITERATIVE = "logistic ovr ovo br cc pcc ct bcc cdn fw cw homer vote tune ranksvm"
+ITERATIVE = "logistic ovr ovo br cc pcc ct bcc cdn fw cw homer vote tune pipe ranksvm"
 
 # The checks, the estimators that fail them, and why.
 EXPECTED_FAILURES = [
@@ -23,6 +23,11 @@ EXPECTED_FAILURES = [
         WEIGHTS,
         "ensemble bagging subspace ecc eps ebr brq ccq stack rfpct forest bpmll auto",
         "Rows are drawn into samples, folds or batches, where a row's copies can part and its weight cannot.",
+    ),
+    (
+        "check_do_not_raise_errors_in_init_or_set_params",
+        "pipe",
+        "It takes *more, which lets the parts be given one by one, for the name of a parameter.",
     ),
     (WEIGHTS, "mlknn", "A row's copies are its nearest neighbours, but a heavy row is not its own."),
     (WEIGHTS, "kernel_ridge", "It solves in single precision, and gamma='scale' counts rows, not weights."),
