@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mlc.data.arrays import label_cells, label_lists_in, listed_truth
-from mlc.data.values import number_text, truth
+from mlc.data.values import number_text, parse_boolean
 from mlc.errors import MlcError
 from mlc.features import Attribute
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS, Targets
@@ -115,7 +115,7 @@ def _yes_or_no(values: np.ndarray, known: np.ndarray) -> tuple[list[np.ndarray],
     """For columns of words such as yes and no: each one's two spellings, and the cells as 0 and 1."""
     if values.dtype.kind not in "OU":
         return None
-    meanings = {cell: truth(str(cell)) for cell in set(values[known].tolist())}
+    meanings = {cell: parse_boolean(str(cell)) for cell in set(values[known].tolist())}
     if None in meanings.values():
         return None
     codes = np.full(values.shape, np.nan, np.float32)

@@ -15,7 +15,7 @@ from mlc.data.roles import Origin, Roles
 from mlc.data.schemas import label_columns
 from mlc.data.source import Source
 from mlc.data.table import Table, as_text, joined, objects
-from mlc.data.values import Finder, counted, listed, quoted, truth
+from mlc.data.values import Finder, counted, listed, parse_boolean, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute
 from mlc.features.matrices import is_sparse, side_by_side, take_columns
@@ -152,7 +152,7 @@ def _common_attribute(name: str, places: list[tuple[DataFile, int]]) -> Attribut
     every = list(dict.fromkeys(value for _, a, values in held if a.is_nominal for value in values))
     finder = Finder(every)
     every += dict.fromkeys(value for _, _, values in held for value in values if finder.find(value) is None)
-    spelled = {truth(value): value for value in reversed(every)}
+    spelled = {parse_boolean(value): value for value in reversed(every)}
     if None not in spelled:
         return Attribute(name, "nominal", (spelled.get(0, "0"), spelled.get(1, "1")))
     return Attribute(name, "nominal", tuple(sorted(every) if places[0][0].format == CSV else every))

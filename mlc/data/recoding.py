@@ -9,8 +9,8 @@ import numpy as np
 
 from mlc.data import dates
 from mlc.data.dataset import Column
-from mlc.data.tasks import label_truth
-from mlc.data.values import Finder, number, shown, truth
+from mlc.data.tasks import parse_label
+from mlc.data.values import Finder, number, parse_boolean, value_text
 from mlc.features import Attribute
 
 _finder = lru_cache(maxsize=256)(Finder)
@@ -18,7 +18,7 @@ _finder = lru_cache(maxsize=256)(Finder)
 
 @lru_cache(maxsize=256)
 def _same_truths(values: tuple[str, ...]) -> bool:
-    return [label_truth(value) for value in values] == [0, 1]
+    return [parse_label(value) for value in values] == [0, 1]
 
 
 def has_same_codes(found: Attribute, wanted: Attribute, is_yes_or_no: bool) -> bool:
@@ -36,8 +36,8 @@ def recoded(column: Column, wanted: Attribute, is_yes_or_no: bool) -> tuple[np.n
         texts = list(seen)
     else:
         distinct, codes = np.unique(column.cells, return_inverse=True)
-        texts = [shown(value, column.attribute) for value in distinct.tolist()]
-    read = label_truth if is_yes_or_no else _reader(wanted)
+        texts = [value_text(value, column.attribute) for value in distinct.tolist()]
+    read = parse_label if is_yes_or_no else _reader(wanted)
     values = [math.nan if text is None else read(text) for text in texts]
     counts = np.bincount(codes, minlength=len(texts)).tolist()
     unmatched = {
@@ -50,8 +50,8 @@ def _reader(wanted: Attribute) -> Callable[[str], float | None]:
     if wanted.kind == "date":
         return lambda text: dates.seconds(text, wanted.date_format)
     if not wanted.is_nominal:
-        return lambda text: truth(text) if (value := number(text)) is None else value
+        return lambda text: parse_boolean(text) if (value := number(text)) is None else value
     finder = _finder(wanted.values)
-    truths = [truth(value) for value in wanted.values[:3]]
+    truths = [parse_boolean(value) for value in wanted.values[:3]]
     by_truth = {meaning: code for code, meaning in enumerate(truths)} if truths in ([0, 1], [1, 0]) else {}
-    return lambda text: by_truth.get(truth(text)) if (code := finder.find(text)) is None else code
+    return lambda text: by_truth.get(parse_boolean(text)) if (code := finder.find(text)) is None else code

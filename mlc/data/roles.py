@@ -26,7 +26,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Claim:
+class LabelColumns:
     """One account of which columns are the labels."""
 
     origin: str
@@ -63,9 +63,9 @@ class Roles:
     def position(self, flag: str, name: str | None) -> int | None:
         return None if name is None else self.named.get((flag, name))
 
-    def labels(self, relation_text: str = "", fallback: Claim | None = None) -> Claim:
+    def labels(self, relation_text: str = "", fallback: LabelColumns | None = None) -> LabelColumns:
         """By the flags, else the XML, else the `@relation` line, else `fallback`."""
-        claims: list[Claim] = []
+        claims: list[LabelColumns] = []
         for account in (self._by_flags, self._by_xml, lambda: self._by_relation(relation_text)):
             try:
                 claims += filter(None, [account()])
@@ -88,14 +88,14 @@ class Roles:
                 )
         return self._without_ignored(chosen)
 
-    def own_labels(self, count: int) -> Claim:
+    def own_labels(self, count: int) -> LabelColumns:
         """For a format that says itself which are its labels: the first columns."""
-        return self._without_ignored(Claim("the file", tuple(range(count))))
+        return self._without_ignored(LabelColumns("the file", tuple(range(count))))
 
-    def _by_flags(self) -> Claim | None:
+    def _by_flags(self) -> LabelColumns | None:
         if self.options.labels:
             found = (self._find(name, "--labels") for name in self.options.labels)
-            return Claim("--labels", tuple(dict.fromkeys(found)))
+            return LabelColumns("--labels", tuple(dict.fromkeys(found)))
         count = self.options.label_count
         if count is None:
             return None
@@ -108,7 +108,7 @@ class Roles:
             )
         return claim
 
-    def _by_xml(self) -> Claim | None:
+    def _by_xml(self) -> LabelColumns | None:
         if self.options.xml:
             path: Path | None = locate(self.options.xml)
         else:
@@ -124,23 +124,23 @@ class Roles:
         found = [self.finder.find(name) for name in names]
         if absent := [name for name, at in zip(names, found, strict=True) if at is None]:
             raise MlcError(f"{path} names labels that {self.source.name} lacks: {listed(absent)}.")
-        return Claim(path.name, tuple(sorted({at for at in found if at is not None})), path)
+        return LabelColumns(path.name, tuple(sorted({at for at in found if at is not None})), path)
 
-    def _by_relation(self, text: str) -> Claim | None:
+    def _by_relation(self, text: str) -> LabelColumns | None:
         count = relation.label_count(text)
         if count is None:
             return None
         return self.counted(count, range(len(self.names)), f"the @relation line (-C {count})")
 
-    def counted(self, count: int, positions: Sequence[int], origin: str) -> Claim:
+    def counted(self, count: int, positions: Sequence[int], origin: str) -> LabelColumns:
         if not 0 < abs(count) <= len(positions):
             raise MlcError(
                 f"{self.source.name}: {origin} asks for {counted(abs(count), 'label')} among "
                 f"{counted(len(positions), 'column')}. Give the right number with -C."
             )
-        return Claim(origin, tuple(positions[:count] if count > 0 else positions[count:]))
+        return LabelColumns(origin, tuple(positions[:count] if count > 0 else positions[count:]))
 
-    def _without_ignored(self, claim: Claim) -> Claim:
+    def _without_ignored(self, claim: LabelColumns) -> LabelColumns:
         taken = [at for at in claim.positions if at in self.aside]
         for at in taken:
             if self.aside[at] != "--ignore":
@@ -152,7 +152,9 @@ class Roles:
             raise MlcError(f"--ignore leaves {self.source.name} without a label.")
         if taken:
             notify(f"--ignore leaves out the labels {listed(self.names[at] for at in taken)}.")
-        return Claim(claim.origin, tuple(at for at in claim.positions if at not in self.aside), claim.file)
+        return LabelColumns(
+            claim.origin, tuple(at for at in claim.positions if at not in self.aside), claim.file
+        )
 
     def _find(self, name: str, flag: str) -> int:
         position = self.finder.find(name)

@@ -8,10 +8,10 @@ from mlc.data import catalog
 from mlc.data.dataset import Column, Schema
 from mlc.data.formats import CSV
 from mlc.data.label_lists import listed_labels, separator_advice
-from mlc.data.roles import Claim, Roles
+from mlc.data.roles import LabelColumns, Roles
 from mlc.data.table import Table, as_text
 from mlc.data.tasks import find_targets
-from mlc.data.values import counted, listed, look_alikes, quoted
+from mlc.data.values import counted, listed, near_duplicates, quoted
 from mlc.errors import MlcError, notify
 from mlc.features.targets import Targets
 from mlc.limits import ATTRIBUTES
@@ -26,7 +26,7 @@ def find_schema(table: Table, roles: Roles, kind: str, own_labels: int = 0) -> t
     file_name = roles.source.name
     list_position = roles.position("--label-list", roles.options.label_list)
     if list_position is not None:
-        claim, targets = Claim("--label-list", ()), _listed_targets(table, roles, list_position)
+        claim, targets = LabelColumns("--label-list", ()), _listed_targets(table, roles, list_position)
     else:
         claim = label_columns(table, roles, own_labels)
         targets = find_targets(table, claim.positions, roles.options.task, file_name)
@@ -46,7 +46,7 @@ def find_schema(table: Table, roles: Roles, kind: str, own_labels: int = 0) -> t
     return schema, claim.file
 
 
-def label_columns(table: Table, roles: Roles, own_labels: int = 0) -> Claim:
+def label_columns(table: Table, roles: Roles, own_labels: int = 0) -> LabelColumns:
     if own_labels:
         return roles.own_labels(own_labels)
     # A few of the catalog's files do not state their label count. They are known by their checksum.
@@ -76,7 +76,7 @@ def _listed_targets(table: Table, roles: Roles, position: int) -> Targets:
     if not names:
         raise MlcError(f"{roles.source.name}: the column {column} names no label in any row.")
     ATTRIBUTES.check(len(names), f"{roles.source.name}: the column {column} names too many labels")
-    if twins := look_alikes(names):
+    if twins := near_duplicates(names):
         notify(
             f"{roles.source.name}: {column} has labels that differ only in letter case or spelling, and they "
             f"are kept apart: {listed(twins, 4)}."

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from mlc.data.dataset import Column
-from mlc.data.values import shown
+from mlc.data.values import value_text
 from mlc.features import Attribute
 from mlc.features.matrices import Matrix, is_sparse, take_columns, to_dense, to_sparse
 
@@ -125,4 +125,4 @@ def as_text(column: Column) -> np.ndarray:
     if column.attribute.kind == "string":
         return column.cells
     distinct, codes = np.unique(column.cells, return_inverse=True)
-    return objects([shown(value, column.attribute) for value in distinct.tolist()])[codes]
+    return objects([value_text(value, column.attribute) for value in distinct.tolist()])[codes]

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from mlc.data.table import Table, as_text
-from mlc.data.values import listed, number, number_text, plain, quoted, truth
+from mlc.data.values import listed, normalized, number, number_text, parse_boolean, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute
 from mlc.features.matrices import Matrix, is_sparse, stored_values
@@ -34,9 +34,9 @@ def find_targets(table: Table, positions: Sequence[int], task: str | None, file_
 
 
 @lru_cache(maxsize=64)
-def label_truth(text: str) -> int | None:
-    """As `truth`. Once a column is known to be a label, -1 is a no as well."""
-    return 0 if plain(text) == "-1" else truth(text)
+def parse_label(text: str) -> int | None:
+    """As `parse_boolean`. Once a column is known to be a label, -1 is a no as well."""
+    return 0 if normalized(text) == "-1" else parse_boolean(text)
 
 
 def _columns_beyond_bits(matrix: Matrix) -> np.ndarray:
@@ -58,7 +58,7 @@ def _held_values(table: Table, position: int) -> tuple[str, ...]:
 
 @lru_cache(maxsize=64)
 def _is_yes_or_no(values: tuple[str, ...]) -> bool:
-    return all(truth(value) is not None for value in values)
+    return all(parse_boolean(value) is not None for value in values)
 
 
 def _detect(attributes: list[Attribute], held: list[tuple[str, ...]], file_name: str) -> str:
@@ -73,13 +73,13 @@ def _detect(attributes: list[Attribute], held: list[tuple[str, ...]], file_name:
             "the labels (-C, --labels), or say what they are with --task."
         )
     task = REGRESSION if numeric else MULTICLASS if len(attributes) == 1 else MULTITARGET
-    if all(label_truth(value) is not None for _, values in others for value in values):
+    if all(parse_label(value) is not None for _, values in others for value in values):
         notify(
             f"{file_name}: the labels hold -1, so the task is {task}. If -1 means no, use --task multilabel."
         )
     elif len(others) < len(attributes):
         attribute, values = others[0]
-        odd = next(value for value in values if truth(value) is None)
+        odd = next(value for value in values if parse_boolean(value) is None)
         notify(
             f"{file_name}: the label {quoted(attribute.name)} has the value {quoted(odd)}, which is neither "
             f"yes nor no, so the task is {task}."
@@ -89,12 +89,12 @@ def _detect(attributes: list[Attribute], held: list[tuple[str, ...]], file_name:
 
 def _target(name: str, values: tuple[str, ...], task: str, file_name: str) -> Attribute:
     if task == MULTILABEL:
-        if odd := [value for value in values if label_truth(value) is None]:
+        if odd := [value for value in values if parse_label(value) is None]:
             raise MlcError(
                 f"{file_name}: --task multilabel needs labels that are yes or no, but {quoted(name)} has "
                 f"{listed(odd, 3)}."
             )
-        spelled = {label_truth(value): value for value in reversed(values)}
+        spelled = {parse_label(value): value for value in reversed(values)}
         return Attribute(name, "nominal", (spelled.get(0, "0"), spelled.get(1, "1")))
     if task == REGRESSION:
         if odd := [value for value in values if number(value) is None]:

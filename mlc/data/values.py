@@ -27,7 +27,7 @@ def number_text(value: SupportsFloat) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-def plain(text: str) -> str:
+def normalized(text: str) -> str:
     """What different spellings of a value have in common: `Yes` and `yes`, `1.0` and `1`."""
     value = number(text)
     if value is None or abs(value) >= 2**53:
@@ -35,20 +35,20 @@ def plain(text: str) -> str:
     return number_text(value + 0.0)
 
 
-def look_alikes(names: Sequence[str]) -> list[str]:
+def near_duplicates(names: Sequence[str]) -> list[str]:
     """The names that differ from another only in spelling, side by side."""
-    keys = {name: plain(name).rstrip(".,;") for name in names}
+    keys = {name: normalized(name).rstrip(".,;") for name in names}
     spellings = Counter(keys.values())
     return sorted((name for name in names if spellings[keys[name]] > 1), key=keys.__getitem__)
 
 
-def truth(text: str) -> int | None:
+def parse_boolean(text: str) -> int | None:
     """1 for a yes, 0 for a no, None for anything else."""
-    word = plain(text)
+    word = normalized(text)
     return 1 if word in YES else 0 if word in NO else None
 
 
-def shown(value: float, attribute: Attribute) -> str | None:
+def value_text(value: float, attribute: Attribute) -> str | None:
     if math.isnan(value):
         return None
     if attribute.is_nominal:
@@ -69,9 +69,9 @@ class Finder:
             return self.exact[name]
         if self._loose is None:
             self._loose = {}
-            for position, key in enumerate(map(plain, self.names)):
+            for position, key in enumerate(map(normalized, self.names)):
                 self._loose[key] = None if key in self._loose else position
-        return self._loose.get(plain(name))
+        return self._loose.get(normalized(name))
 
     def find_each(self, names: Sequence[str]) -> list[int | None]:
         """As `find`, but no position is given twice, and exact spellings come first."""

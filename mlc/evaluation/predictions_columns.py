@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from mlc.data.delimited.sheet import Sheet, cells_of
-from mlc.data.tasks import label_truth
-from mlc.data.values import listed, number, plain, quoted
+from mlc.data.tasks import parse_label
+from mlc.data.values import listed, normalized, number, quoted
 from mlc.errors import MlcError, notify
 from mlc.evaluation.predictions_file import PredictionsFile
 from mlc.features import Attribute, Labels
@@ -93,7 +93,7 @@ def _targets(columns: Columns, names: list[str], task: str | None) -> Targets:
         return Targets.binary(names)
     if task == REGRESSION:
         return Targets(task, tuple(map(Attribute, names)))
-    distinct = {name: {plain(value): value for value in values} for name, values in held.items()}
+    distinct = {name: {normalized(value): value for value in values} for name, values in held.items()}
     return Targets(task, tuple(Attribute(name, "nominal", tuple(distinct[name].values())) for name in names))
 
 
@@ -102,11 +102,11 @@ def _task(columns: Columns, held: dict[str, list[str]]) -> str:
     if scored := columns.places["score"]:
         return MULTILABEL if set(scored) <= set(held) else classes
     true = {cell for name in held for cell in columns.cells("true", name) if cell.lower() not in _MISSING}
-    if all(label_truth(cell) is not None for cell in true):
+    if all(parse_label(cell) is not None for cell in true):
         return MULTILABEL
     numbers = [number(value) for values in held.values() for value in values]
     task = REGRESSION if None not in numbers and any(value % 1 for value in numbers if value) else classes
-    odd = min(cell for cell in true if label_truth(cell) is None)
+    odd = min(cell for cell in true if parse_label(cell) is None)
     notify(
         f"{columns.source.name} has the true label {quoted(odd)}, so the task is {task}. --task overrides."
     )
@@ -116,11 +116,13 @@ def _task(columns: Columns, held: dict[str, list[str]]) -> str:
 def _table(columns: Columns, kind: str, targets: Targets) -> Labels | None:
     def read(column: Attribute) -> np.ndarray:
         if targets.task == MULTILABEL:
-            return columns.values(kind, column.name, label_truth, "yes or no, such as 1 or 0")
+            return columns.values(kind, column.name, parse_label, "yes or no, such as 1 or 0")
         if targets.task == REGRESSION:
             return columns.values(kind, column.name, _number, "a number")
-        codes = {plain(value): code for code, value in enumerate(column.values)}
-        return columns.values(kind, column.name, lambda cell: codes.get(plain(cell)), "one of the classes")
+        codes = {normalized(value): code for code, value in enumerate(column.values)}
+        return columns.values(
+            kind, column.name, lambda cell: codes.get(normalized(cell)), "one of the classes"
+        )
 
     return Labels(np.column_stack(list(map(read, targets.columns)))) if columns.places[kind] else None
 

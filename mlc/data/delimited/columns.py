@@ -13,7 +13,7 @@ from mlc.data.delimited.numbers import COMMA, POINT, decimal_mark_of, read_numbe
 from mlc.data.roles import Origin
 from mlc.data.source import Source
 from mlc.data.table import objects
-from mlc.data.values import Finder, listed, look_alikes, quoted, truth
+from mlc.data.values import Finder, listed, near_duplicates, parse_boolean, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute
 
@@ -53,7 +53,7 @@ class ColumnReader:
         numbers = self._numbers(name, cells, counts)
         if len(numbers) == len(counts):
             return Column(Attribute(name), _looked_up(cells, numbers))
-        truths = {cell: meaning for cell in counts if (meaning := truth(cell)) is not None}
+        truths = {cell: meaning for cell in counts if (meaning := parse_boolean(cell)) is not None}
         if len(truths) == len(counts):
             spelled = {truths[cell]: cell for cell in sorted(counts, key=lambda c: (counts[c], c))}
             attribute = Attribute(name, "nominal", (spelled.get(0, "0"), spelled.get(1, "1")))
@@ -81,7 +81,7 @@ class ColumnReader:
         if wanted.kind == "date":
             _, values = self._dates(name, counts, self._date_patterns.get(name, wanted.date_format))
         else:
-            values = {cell: meaning for cell in counts if (meaning := truth(cell)) is not None}
+            values = {cell: meaning for cell in counts if (meaning := parse_boolean(cell)) is not None}
             values |= self._numbers(name, cells, counts)
         if len(values) < len(counts):
             expected = "a date" if wanted.kind == "date" else "a number"
@@ -151,7 +151,7 @@ class ColumnReader:
 
     def _nominal(self, name: str, cells: list[str]) -> Column:
         values = sorted(set(cells) - set(MISSING))
-        if twins := look_alikes(values):
+        if twins := near_duplicates(values):
             notify(
                 f"{self.source.name}: the column {quoted(name)} has values that differ only in letter case "
                 f"or spelling, and they are kept apart: {listed(twins, 4)}."

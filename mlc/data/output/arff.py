@@ -13,7 +13,7 @@ import numpy as np
 
 from mlc.data import dates, relation
 from mlc.data.dataset import Dataset
-from mlc.data.output.layout import Layout, Spelling
+from mlc.data.output.layout import CellFormat, Layout
 from mlc.data.table import Table
 from mlc.data.values import number_text
 from mlc.features import Attribute
@@ -35,7 +35,7 @@ class ArffWriter:
         self.layout = Layout(dataset, labels_together=not for_mulan)
         self.sparse = sparse
         self.comments = dataset.comments
-        self.spelling = Spelling("", _value, _date)
+        self.spelling = CellFormat("", _value, _date)
         count = None if for_mulan else self.layout.label_count
         self.relation = relation.with_label_count(dataset.relation or dataset.name, count)
         cells = {column.attribute.name: column.cells for column in dataset.others}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from mlc.data.dataset import Dataset
 from mlc.data.dates import iso_text
-from mlc.data.output.layout import Layout, Spelling
+from mlc.data.output.layout import CellFormat, Layout
 from mlc.data.spreadsheet import escape_spreadsheet
-from mlc.data.values import listed, number, truth
+from mlc.data.values import listed, number, parse_boolean
 from mlc.errors import notify
 
 # More is quoted than CSV demands, so that no reader can take these for the file's delimiter or quote.
@@ -18,11 +18,11 @@ class CsvWriter:
     def __init__(self, dataset: Dataset, delimiter: str) -> None:
         self.layout = Layout(dataset, labels_together=False)
         self.delimiter = delimiter
-        self.spelling = Spelling("", _cell, lambda value, _: iso_text(value))
+        self.spelling = CellFormat("", _cell, lambda value, _: iso_text(value))
         numbered = [
             attribute.name
             for attribute in self.layout.attributes
-            if any(truth(value) is None for value in attribute.values)
+            if any(parse_boolean(value) is None for value in attribute.values)
             and all(number(value) is not None for value in attribute.values)
         ]
         if numbered:

@@ -51,7 +51,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Spelling:
+class CellFormat:
     """How a format writes the values of a table."""
 
     missing: str
@@ -74,11 +74,19 @@ class Spelling:
         )
 
     def rows(self, table: Table) -> list[tuple[str, ...]]:
-        values = to_dense(table.values)
-        columns = [
-            self.cells(table.strings.get(at, values[:, at]), a) for at, a in enumerate(table.attributes)
-        ]
-        return list(zip(*columns, strict=True))
+        """Columns of one type are written together, since a wide table comes a few rows at a time."""
+        values, texts = to_dense(table.values), np.empty(table.values.shape, object)
+        alike: dict[tuple[object, ...], list[int]] = {}
+        for at, a in enumerate(table.attributes):
+            alike.setdefault((a.kind, a.values, a.date_format), []).append(at)
+        for positions in alike.values():
+            attribute = table.attributes[positions[0]]
+            is_text = attribute.kind == "string"
+            cells = (
+                np.column_stack([table.strings[at] for at in positions]) if is_text else values[:, positions]
+            )
+            texts[:, positions] = objects(self.cells(cells.ravel(), attribute)).reshape(cells.shape)
+        return list(map(tuple, texts.tolist()))
 
 
 def _loose_columns(dataset: Dataset) -> list[Column]:
