@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, map_values, side_by_side
 from mlc.learners import sparse_products
 
@@ -96,3 +97,7 @@ class Design:
 
     def _has_panels(self, columns: np.ndarray) -> bool:
         return is_sparse(self.matrix) and columns.shape[1] >= sparse_products.LEAST_COLUMNS
+
+
+def design_of(X: Prepared) -> Design:
+    return X.memo.get("design", lambda: Design(X.matrix))

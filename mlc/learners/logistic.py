@@ -1,17 +1,21 @@
-"""L2 logistic regression."""
+"""Logistic regression."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from mlc.core import Model, Problem, Shape, param
 from mlc.core.learner import BothColumns, Constant, Link
 from mlc.core.memory import Memory
-from mlc.core.parameters import NON_NEGATIVE, POSITIVE
+from mlc.core.parameters import NON_NEGATIVE, NONE, POSITIVE, Constraint, is_number, one_of
+from mlc.errors import MlcError
 from mlc.features.matrices import Matrix, one_hot
 from mlc.features.targets import MULTILABEL
 from mlc.learners.correlation import correlations
-from mlc.learners.design import Design
+from mlc.learners.costs import class_costs, class_weight_param, label_costs
+from mlc.learners.design import Design, design_of
+from mlc.learners.lasso import ElasticNet
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
 from mlc.learners.newton import minimise, solver_memory
@@ -20,10 +24,11 @@ from mlc.native.lanes import LANES
 from mlc.parallel import blocks, each
 
 LABELS_AT_ONCE = LANES
+_RATIO = Constraint("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
 
 
 class Logistic(LinearLearner):
-    """L2 logistic regression with a free intercept; softmax for more than two classes.
+    """Logistic regression with a free intercept; softmax for more than two classes.
 
     The objective is scikit-learn's. All labels, and all the links of a chain, share each pass over the data.
     Under `focus`, each label has its own penalty on each feature: it is divided by (|r| / max |r|) ** focus,
@@ -35,12 +40,30 @@ class Logistic(LinearLearner):
     focus: float = param(
         0, NON_NEGATIVE, "above 0, features that correlate less with a label are penalised more"
     )
+    penalty: str = param("l2", one_of("l2", "l1"), "'l1' sets most weights to 0")
+    class_weight: Any = class_weight_param()
+    l1_ratio: float | None = param(
+        None, NONE | _RATIO, "the share of L1 in an elastic net; None follows `penalty`"
+    )
+
+    @property
+    def _l1(self) -> float:
+        return float(self.penalty == "l1") if self.l1_ratio is None else self.l1_ratio
+
+    def check(self) -> None:
+        super().check()
+        if self.penalty == "l1" and self._l1 != 1:
+            raise MlcError(f"{self.name}: penalty='l1' means l1_ratio=1. Give only one of the two.")
+        if self._l1 and self.focus:
+            raise MlcError(f"{self.name}: focus reweights the L2 penalty, so it takes no L1 penalty.")
 
     def train_one(self, problem: Problem) -> Model:
         count = problem.targets.width
         if count == 2:
             return BothColumns(self.train_labels(problem))
-        loss = ClassLoss(one_hot(problem.codes, count), self.C * problem.weights[:, None])
+        loss = ClassLoss(
+            one_hot(problem.codes, count), self.C * class_costs(problem, self.class_weight)[:, None]
+        )
         coefficients = self._minimise(problem, loss, "classes", loss.truth)
         return LinearModel(coefficients[:-1], coefficients[-1], "softmax")
 
@@ -52,7 +75,7 @@ class Logistic(LinearLearner):
 
     def _train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
         """Every link sees all the labels, with the coefficients of those that it may not use held at 0."""
-        if problem.task != MULTILABEL or self.focus:
+        if problem.task != MULTILABEL or self.focus or self._l1:
             return super()._train_links(problem, inputs, values)
         design = Design(problem.X.extend(values, problem.targets.columns).matrix)
         own = np.arange(design.width - 1 - len(problem.targets))
@@ -76,8 +99,7 @@ class Logistic(LinearLearner):
 
     def train_labels(self, problem: Problem) -> LinearModel:
         """A model per column of Y, which holds 0, 1 and NaN, with both values in each column."""
-        design = _design(problem)
-        coefficients = np.empty((design.width, problem.Y.shape[1]))
+        coefficients = np.empty((problem.X.matrix.shape[1] + 1, problem.Y.shape[1]))
 
         def train(block: slice) -> None:
             loss = self._loss(problem, block)
@@ -87,7 +109,16 @@ class Logistic(LinearLearner):
         return LinearModel(coefficients[:-1], coefficients[-1])
 
     def _minimise(self, problem: Problem, loss: LabelLoss, part: int | str, Y: np.ndarray) -> np.ndarray:
-        design = _design(problem)
+        if self._l1:
+            net = problem.X.memo.get(
+                "elastic net", lambda: ElasticNet.of(problem.X.matrix, self._l1), self._l1
+            )
+            return (
+                net.fit_labels(loss.truth, loss.cost)
+                if loss.separable
+                else net.fit(loss.truth, loss.cost[:, 0])
+            )
+        design = design_of(problem.X)
         inverse_penalty = _inverse_penalty(problem.X.matrix, Y, self.focus) if self.focus else None
         if problem.search is None:
             return minimise(design, loss, inverse_penalty)
@@ -98,17 +129,10 @@ class Logistic(LinearLearner):
 
     def _loss(self, problem: Problem, labels: slice | list[int]) -> LabelLoss:
         truth = np.ascontiguousarray(problem.Y[:, labels], np.float32)
-        cost = self.C * problem.weights[:, None]
-        if (missing := np.isnan(truth)).any():
-            truth, cost = np.nan_to_num(truth), cost * ~missing
-        return LabelLoss(truth, cost)
+        return LabelLoss(np.nan_to_num(truth), self.C * label_costs(problem, self.class_weight, truth))
 
     def memory(self, shape: Shape) -> Memory:
         return solver_memory(shape, shape.linear_weights)
-
-
-def _design(problem: Problem) -> Design:
-    return problem.X.memo.get("design", lambda: Design(problem.X.matrix))
 
 
 def _inverse_penalty(X: Matrix, Y: np.ndarray, focus: float) -> np.ndarray:

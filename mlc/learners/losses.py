@@ -1,6 +1,7 @@
-"""Logistic losses as functions of the margins: independent labels, or the classes of one target."""
+"""Losses as functions of the margins: independent labels, or the classes of one target."""
 
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +13,8 @@ class LabelLoss:
     """Each column is its own problem. `cost` is C times the row's weight, and 0 where a label is missing."""
 
     separable = True
+    # A logistic loss is so smooth that a step that moves no margin further than this always lowers it.
+    safe_change = 1.5
 
     def __init__(self, truth: np.ndarray, cost: np.ndarray) -> None:
         self.truth, self.cost = truth, cost
@@ -23,9 +26,9 @@ class LabelLoss:
         """A figure for each column's whole problem."""
         return per_column
 
-    def columns(self, kept: np.ndarray) -> "LabelLoss":
+    def columns(self, kept: np.ndarray) -> Self:
         cost = self.cost if self.cost.shape[1] == 1 else self.cost.compress(kept, axis=1)
-        return LabelLoss(self.truth.compress(kept, axis=1), cost)
+        return type(self)(self.truth.compress(kept, axis=1), cost)
 
     def value(self, margins: np.ndarray) -> np.ndarray:
         against = margins * (1 - 2 * self.truth)
@@ -77,3 +80,21 @@ class ClassLoss(LabelLoss):
             return design.transposed_times(change)
 
         return product
+
+
+class SquaredHingeLoss(LabelLoss):
+    """max(0, 1 - y margin)², for y of -1 or 1."""
+
+    safe_change = 1e-3  # its curvature jumps, so no step is safe; but a shorter one does not matter
+
+    def intercepts(self) -> np.ndarray:
+        return np.tanh(super().intercepts() / 2)
+
+    def value(self, margins: np.ndarray) -> np.ndarray:
+        return (self.cost * np.maximum(1 - (2 * self.truth - 1) * margins, 0) ** 2).sum(axis=0)
+
+    def slopes(self, margins: np.ndarray) -> np.ndarray:
+        signs = 2 * self.truth - 1
+        curvature = 2 * self.cost * (signs * margins < 1)
+        self.curvature = curvature.astype(np.float32)
+        return curvature * (margins - signs)

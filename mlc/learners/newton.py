@@ -13,8 +13,6 @@ from mlc.native.lanes import LANES
 MARGIN_TOLERANCE = 3e-3
 # Each step cuts the (preconditioned) gradient by this factor.
 STEP_ACCURACY = 0.1
-# A logistic loss is so smooth that a step that moves no margin further than this always lowers it.
-SAFE_CHANGE = 1.5
 MAX_STEPS = 200
 MAX_INNER_STEPS = 500
 
@@ -44,7 +42,7 @@ def minimise(
         step = _newton_step(design, loss, gradient, inverse_penalty).astype(float)
         change = design.times(step)
         largest_change = loss.pooled(np.abs(change).max(axis=0), np.maximum)
-        if (largest_change > SAFE_CHANGE / (1 if loss.separable else 2)).any():
+        if (largest_change > loss.safe_change / (1 if loss.separable else 2)).any():
             length = _step_length(loss, penalty, coefficients, margins, step, change, largest_change)
             step *= length
             change *= length
@@ -59,7 +57,7 @@ def minimise(
             coefficients, margins = coefficients.compress(active, axis=1), margins.compress(active, axis=1)
             inverse_penalty = None if inverse_penalty is None else inverse_penalty.compress(active, axis=1)
     notify(
-        f"logistic stopped after {MAX_STEPS} steps, short of its optimum. "
+        f"Newton's method stopped after {MAX_STEPS} steps, short of its optimum. "
         "A smaller C, or for Weka's Logistic a larger -R, converges sooner."
     )
     return result
@@ -126,7 +124,7 @@ def _step_length(
 
     start = objective(np.zeros(len(largest_change)))
     length = np.ones(len(largest_change))
-    while (too_long := (objective(length) >= start) & (length * largest_change > SAFE_CHANGE / 2)).any():
+    while (too_long := (objective(length) >= start) & (length * largest_change > loss.safe_change / 2)).any():
         length[too_long] /= 2
     return length
 

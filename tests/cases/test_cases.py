@@ -11,12 +11,6 @@ CASES = [
     for path in sorted(Path(__file__).parent.rglob("cases.json"))
     for case in json.loads(path.read_text(encoding="utf-8"))
 ]
-NOT_YET_MENDED = {
-    "39-far-outlier",
-    "40-largest-floats",
-    "41-tiny-features",
-}
-CASES = [case for case in CASES if case["name"] not in NOT_YET_MENDED]
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])

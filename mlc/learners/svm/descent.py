@@ -18,7 +18,8 @@ MAX_PASSES = 1000
 
 
 def descend(X: Matrix, Y: np.ndarray, cost: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Weights (a column per label) and intercepts."""
+    """Weights (a column per label) and intercepts. `cost` is by row, or by row and label."""
+    cost = np.broadcast_to(cost.reshape(len(Y), -1), Y.shape)
     rows, width = X.shape
     if is_sparse(X):
         cells = Csr(X.indptr.astype(np.int64), X.indices, X.data)
@@ -28,7 +29,10 @@ def descend(X: Matrix, Y: np.ndarray, cost: np.ndarray, seed: int) -> tuple[np.n
     rho = max(norms.mean() / 10, 1e-3)
 
     def solve(label: int) -> np.ndarray:
-        signs, upper = np.where(Y[:, label] == 1, 1.0, -1.0), np.where(np.isnan(Y[:, label]), 0.0, cost)
+        signs, upper = (
+            np.where(Y[:, label] == 1, 1.0, -1.0),
+            np.where(np.isnan(Y[:, label]), 0.0, cost[:, label]),
+        )
         order = np.flatnonzero(upper)
         weights = np.zeros(width + 1)
         alpha, stop = np.zeros(rows), as_array(stop_flag())

@@ -1,7 +1,8 @@
-"""The hinge-loss SVM."""
+"""The support vector machine."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from dataclasses import KW_ONLY, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,15 +10,19 @@ from mlc.core import Model, Problem, Shape, param
 from mlc.core.learner import BothColumns, Constant, Link
 from mlc.core.memory import Memory
 from mlc.core.parameters import NON_NEGATIVE, NUMBER, POSITIVE, one_of, whole
-from mlc.errors import notify
+from mlc.errors import MlcError, notify
 from mlc.features import Prepared
+from mlc.features.matrices import one_hot
 from mlc.features.targets import MULTILABEL, REGRESSION, TASKS
+from mlc.learners.costs import class_costs, class_weight_param, label_costs
 from mlc.learners.kernels import Kernel, Support, gamma_for
 from mlc.learners.linear import LinearModel
+from mlc.learners.newton import solver_memory
 from mlc.learners.products import add_products, fits, own_dots
 from mlc.learners.svm.descent import descend
 from mlc.learners.svm.models import KernelModel, PairsModel
 from mlc.learners.svm.smo import solve_labels, solve_pairs
+from mlc.learners.svm.squared_hinge import train_squared_hinge
 from mlc.learners.used_columns import LinearLearner
 from mlc.limits import DENSE_SIZE, KERNEL_SIZE, MB
 from mlc.parallel import blocks, each
@@ -32,6 +37,9 @@ class SVM(LinearLearner):
 
     A label's score is the logistic function of its margin. One kernel matrix a fold serves every label, pair,
     chain link and ensemble member. Cortes and Vapnik 1995; the solver follows Fan, Chen and Lin 2005.
+
+    `loss='squared_hinge'` is LinearSVC's, with a free intercept, and takes each class against the rest. It
+    needs no kernel matrix, and is the quickest on much text.
     """
 
     tasks: ClassVar[tuple[str, ...]] = TASKS
@@ -44,6 +52,19 @@ class SVM(LinearLearner):
     degree: int = param(3, whole(1), "for poly")
     coef0: float = param(0.0, NUMBER, "for poly")
     epsilon: float = param(0.1, NON_NEGATIVE, "for regression: errors this small cost nothing")
+    _: KW_ONLY
+    loss: str = param("hinge", one_of("hinge", "squared_hinge"), "'squared_hinge' needs the linear kernel")
+    class_weight: Any = class_weight_param()
+
+    def check(self) -> None:
+        super().check()
+        if self.loss != "hinge" and not self.is_linear:
+            raise MlcError(f"{self.name}: loss='squared_hinge' needs kernel='linear'.")
+
+    def count_models(self, shape: Shape) -> int:
+        if shape.targets.task == REGRESSION and (self.loss != "hinge" or self.class_weight is not None):
+            raise MlcError(f"{self.name}: loss and class_weight are for classes. Leave them out for numbers.")
+        return 1
 
     @property
     def is_linear(self) -> bool:
@@ -59,6 +80,12 @@ class SVM(LinearLearner):
             return self._train_regressor(problem)
         if problem.targets.width == 2:
             return BothColumns(self.train_margins(problem))
+        if self.class_weight is not None:
+            weighted = replace(problem, weight=class_costs(problem, self.class_weight))
+            return replace(self, class_weight=None).train_one(weighted)
+        if self.loss != "hinge":
+            classes = problem.with_labels(one_hot(problem.codes, problem.targets.width))
+            return replace(train_squared_hinge(classes, self.C, None), link="softmax")
         if fits(len(problem)):
             return self.train_pairs(problem)
         from mlc.learners.reductions import OneVsOne
@@ -70,15 +97,25 @@ class SVM(LinearLearner):
 
     def train_margins(self, problem: Problem) -> LinearModel | KernelModel:
         """A machine per column of Y, which holds 0, 1 and NaN, with both values in each column."""
+        if self.loss != "hinge":
+            return train_squared_hinge(problem, self.C, self.class_weight)
         kernel = self.kernel_for(problem.X)
         if not fits(len(problem)):
             return self._train_large(problem, kernel)
-        gram, cost = kernel.matrix(problem.X), self.C * problem.weights
-        labels = blocks(problem.Y.shape[1], LABELS_AT_ONCE)
-        betas, intercepts = zip(
-            *each(lambda j: solve_labels(gram, problem.Y[:, j], cost), labels), strict=True
-        )
+        gram = kernel.matrix(problem.X)
+        labels = blocks(problem.Y.shape[1], LABELS_AT_ONCE if self.class_weight is None else 1)
+        betas, intercepts = zip(*each(lambda j: self._solve(gram, problem, j), labels), strict=True)
         return _machines(kernel, problem.X, np.vstack(betas).T, np.concatenate(intercepts))
+
+    def _solve(
+        self, gram: np.ndarray, problem: Problem, labels: slice | list[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The labels share their rows' costs, so under `class_weight` there is only one."""
+        Y = problem.Y[:, labels]
+        cost = (
+            problem.weights if self.class_weight is None else label_costs(problem, self.class_weight, Y)[:, 0]
+        )
+        return solve_labels(gram, Y, self.C * cost)
 
     def train_pairs(self, problem: Problem) -> PairsModel:
         """A machine per pair of classes, each of which has a row."""
@@ -99,9 +136,9 @@ class SVM(LinearLearner):
 
     def _train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
         """Along a chain, each link's dot products are the last link's plus those of one more label."""
-        if problem.task != MULTILABEL or not fits(len(problem)):
+        if problem.task != MULTILABEL or self.loss != "hinge" or not fits(len(problem)):
             return super()._train_links(problem, inputs, values)
-        kernel, cost, varying = self.kernel_for(problem.X), self.C * problem.weights, problem.varying
+        kernel, varying = self.kernel_for(problem.X), problem.varying
 
         def train(links: Sequence[Link]) -> list[Model]:
             models: list[Model] = []
@@ -115,7 +152,7 @@ class SVM(LinearLearner):
                 add_products(products, values[:, [label for label in link.inputs if label not in held]])
                 held = set(link.inputs)
                 gram = products if kernel.is_linear else kernel.square(products.copy())
-                betas, intercepts = solve_labels(gram, problem.Y[:, [link.label]], cost)
+                betas, intercepts = self._solve(gram, problem, [link.label])
                 models.append(
                     _machines(kernel, link.features(problem.X, values, problem.targets), betas.T, intercepts)
                 )
@@ -127,15 +164,15 @@ class SVM(LinearLearner):
     def _train_large(self, problem: Problem, kernel: Kernel) -> LinearModel | KernelModel:
         how = "coordinate descent" + ("" if kernel.is_linear else f" on a kernel of {LANDMARKS} sampled rows")
         notify(f"A kernel matrix would pass {KERNEL_SIZE.variable}={KERNEL_SIZE.value}, so svm uses {how}.")
-        X, cost = problem.X, self.C * problem.weights
+        X, cost = problem.X, self.C * label_costs(problem, self.class_weight, problem.Y)
         if kernel.is_linear:
             return LinearModel(*descend(X.matrix, problem.Y, cost, problem.seed))
         # Nyström's approximation (Williams and Seeger 2001).
         landmarks = X.take(np.sort(problem.rng().permutation(len(X))[:LANDMARKS]))
         support = Support.of(kernel, landmarks)
-        strengths, axes = np.linalg.eigh(support.values(landmarks))
-        kept = strengths > 1e-6 * strengths.max()
-        whitening = axes[:, kept] / np.sqrt(strengths[kept])
+        eigenvalues, eigenvectors = np.linalg.eigh(support.values(landmarks))
+        kept = eigenvalues > 1e-6 * eigenvalues.max()
+        whitening = eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])
         weights, intercepts = descend(support.times(X, whitening), problem.Y, cost, problem.seed)
         return KernelModel(support, whitening @ weights, intercepts)
 
@@ -152,6 +189,8 @@ class SVM(LinearLearner):
         rows, width, weights = shape.rows, shape.targets.width, shape.linear_weights
         if shape.targets.task == REGRESSION:
             return Memory(shape.matrix_bytes * width, shape.matrix_bytes)
+        if self.loss != "hinge":
+            return solver_memory(shape.with_labels(width), weights)
         # A kernel is made from the fold's dot products, and a link or a member works on its own copy.
         copies = 1 + (not self.is_linear) + 2 * (shape.added > 0 or shape.copies > 1)
         gram = Memory(work=4 * rows**2 * copies if fits(rows) else 2 * shape.matrix_bytes)
@@ -165,7 +204,8 @@ class SVM(LinearLearner):
             )
         support = rows if fits(rows) else LANDMARKS
         return gram + Memory(
-            8 * support * (machines + shape.added), 3 * shape.score_bytes + 16 * rows * LANDMARKS
+            8 * support * (machines + shape.added),
+            3 * shape.score_bytes + (0 if fits(rows) else 16 * rows * LANDMARKS),
         )
 
 

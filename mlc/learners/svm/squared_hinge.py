@@ -1,107 +1,111 @@
-"""The linear SVM on the squared hinge loss, by dual coordinate descent (Hsieh et al. 2008).
+"""The linear SVM with the squared hinge loss and a free intercept.
 
-A panel of labels shares each pass: a stored value meets all their weights in one instruction. The objective
-is liblinear's, in which the intercept is the weight of a constant feature and is penalised like the others.
+On sparse rows, dual coordinate descent (Hsieh et al. 2008) takes a panel of labels through each row at once,
+with the intercept held as in `descent`. It needs few passes where C is small or the features are many.
+Newton's method finishes the labels that it leaves, and solves all other problems.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlc.learners.sparse_products import collect, scatter
+from mlc.core import Problem
+from mlc.features.matrices import Matrix, is_sparse, squared_norms
+from mlc.learners.costs import label_costs
+from mlc.learners.design import design_of
+from mlc.learners.linear import LinearModel
+from mlc.learners.losses import SquaredHingeLoss
+from mlc.learners.newton import minimise
+from mlc.learners.sparse_products import LEAST_COLUMNS, collect, scatter, widened
 from mlc.native import kernel
 from mlc.native.csr import Csr
-from mlc.native.lanes import LANES, aligned_zeros, filled, load, multiply_add, store
-from mlc.native.stopping import as_array, stop_requested
-from mlc.parallel import check_stop, stop_flag
+from mlc.native.lanes import LANES, aligned_zeros, filled, load, store
+from mlc.parallel import blocks, each
 
-SINGLE = np.dtype(np.float32)
-
-
-class Stopping(NamedTuple):
-    """Descent ends once a pass finds every row's margin within `tolerance` of its optimum."""
-
-    tolerance: float
-    max_passes: int
+# On each row's violation of the optimality conditions, in units of the margin.
+TOLERANCE = 0.01
+MAX_PASSES = 40
 
 
-class _Dual(NamedTuple):
+class Duals(NamedTuple):
+    """A row per example and a lane per label. A sign of 0 marks a cell that takes no part."""
+
     signs: np.ndarray
-    ridges: np.ndarray  # what the loss adds to the dual's diagonal: the row's part
-    class_ridges: np.ndarray  # and the factor of each label's negative and positive rows
-    multipliers: np.ndarray  # with the signs of their rows
+    diagonal: np.ndarray  # 1 / (2 cost), which the loss adds to the row's squared norm
+    alphas: np.ndarray
 
 
-def solve_panel(
-    X: Csr,
-    width: int,
-    signs: np.ndarray,
-    costs: np.ndarray,
-    stopping: Stopping,
-    seed: int,
-    class_costs: np.ndarray | None = None,
-) -> tuple[np.ndarray, bool]:
-    """The weights, a column per label and the intercepts last, and whether they converged.
+class Lanes(NamedTuple):
+    """A number per label, and a line of scratch."""
 
-    X holds float32 values. `signs` is int8, of `LANES` columns: 1 or -1, and 0 where a cell is missing or a
-    column unused. A cell costs its row's `costs` times, if given, its label's `class_costs[is_positive]`.
-    """
-    class_ridges = np.ones((2, LANES), SINGLE) if class_costs is None else (1 / class_costs).astype(SINGLE)
-    dual = _Dual(signs, (0.5 / costs).astype(SINGLE), class_ridges, aligned_zeros(len(signs), SINGLE))
-    weights, lines = aligned_zeros(width + 1, SINGLE), aligned_zeros(2, SINGLE)
-    order = np.arange(len(signs), dtype=np.int32)
-    converged = _descend(X, dual, stopping, seed % 2**31, order, lines, weights, as_array(stop_flag()))
-    check_stop()
-    return weights, bool(converged)
+    intercepts: np.ndarray
+    imbalance: np.ndarray
+    violation: np.ndarray
+    line: np.ndarray
 
 
-@kernel(reorder=True)
+def train_squared_hinge(problem: Problem, C: float, class_weight: Any) -> LinearModel:
+    """A machine per column of Y, which holds 0, 1 and NaN, with both values in each column."""
+    X, Y = problem.X.matrix, problem.Y
+    weights, intercepts = np.empty((X.shape[1], Y.shape[1])), np.empty(Y.shape[1])
+
+    def train(block: slice) -> None:
+        labels = np.ascontiguousarray(Y[:, block], np.float32)
+        loss = SquaredHingeLoss(np.nan_to_num(labels), C * label_costs(problem, class_weight, labels))
+        if is_sparse(X) and labels.shape[1] >= LEAST_COLUMNS:
+            fitted, left = _dual_descent(X, loss, problem.child("order").rng())
+            if left.any():
+                start = fitted.compress(left, axis=1)
+                fitted[:, left] = minimise(design_of(problem.X), loss.columns(left), start=start)
+        else:
+            fitted = minimise(design_of(problem.X), loss)
+        weights[:, block], intercepts[block] = fitted[:-1], fitted[-1]
+
+    each(train, blocks(Y.shape[1], LANES))
+    return LinearModel(weights, intercepts)
+
+
+def _dual_descent(
+    X: Matrix, loss: SquaredHingeLoss, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients, and which labels are short of their optimum."""
+    count, cost = loss.truth.shape[1], np.broadcast_to(loss.cost, loss.truth.shape)
+    signs = widened((2 * loss.truth - 1) * (cost > 0), np.float32)
+    duals = Duals(signs, widened(0.5 / np.maximum(cost, 1e-30), np.float32), np.zeros_like(signs))
+    lanes = Lanes(np.zeros(LANES), np.zeros(LANES), np.zeros(LANES), np.zeros((1, LANES), np.float32))
+    rows, norms = Csr(X.indptr, X.indices, X.data.astype(np.float32)), squared_norms(X)
+    panel, rho = aligned_zeros(X.shape[1], np.dtype(np.float32)), max(float(norms.mean()) / 10, 1e-3)
+    for _ in range(MAX_PASSES):
+        _descend(rows, norms, rng.permutation(X.shape[0]), rho, duals, lanes, panel)
+        drift = rho * lanes.imbalance
+        if not (left := np.maximum(lanes.violation, np.abs(drift)) >= TOLERANCE).any():
+            break
+        lanes.intercepts[:] += 0.5 * drift
+    return np.vstack([panel[:, :count], lanes.intercepts[:count]]), left[:count]
+
+
+@kernel()
 def _descend(
-    X: Csr,
-    dual: _Dual,
-    stopping: Stopping,
-    seed: int,
-    order: np.ndarray,
-    lines: np.ndarray,
-    weights: np.ndarray,
-    stop: np.ndarray,
-) -> int:
-    starts, columns, values = X
-    state, last, one = np.uint64(seed), len(weights) - 1, filled(np.float32(1))
-    for _ in range(stopping.max_passes):
-        for place in range(len(order) - 1):
-            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            other = place + np.int64(
-                (state >> np.uint64(32)) * np.uint64(len(order) - place) >> np.uint64(32)
-            )
-            order[place], order[other] = order[other], order[place]
-        unsettled = 0
-        for row in order:
-            start, end = starts[row], starts[row + 1]
-            store(lines, 0, 0, collect(start, end, columns, values, weights, load(weights, last, 0)))
-            norm = np.float32(1)
-            for entry in range(np.uint64(start), np.uint64(end)):
-                norm += values[entry] * values[entry]
-            unsettled += _step(dual, np.uint32(row), norm, np.float32(stopping.tolerance), lines)
-            changes = load(lines, 1, 0)
-            scatter(start, end, columns, values, changes, weights)
-            store(weights, last, 0, multiply_add(one, changes, load(weights, last, 0)))
-        if unsettled == 0 or stop_requested(stop):
-            return 1
-    return 0
-
-
-@kernel(reorder=True)
-def _step(dual: _Dual, row: int, norm: float, tolerance: float, lines: np.ndarray) -> int:
-    """From the row's margins in `lines[0]` to its multipliers' changes in `lines[1]`. Counts large ones."""
-    signs, multipliers, margins, changes = dual.signs[row], dual.multipliers[row], lines[0], lines[1]
-    of_row, large, zero = dual.ridges[row], np.int32(0), np.float32(0)
-    for lane in range(len(changes)):
-        sign, old = np.float32(signs[lane]), multipliers[lane]
-        negative, positive = dual.class_ridges[0, lane], dual.class_ridges[1, lane]
-        ridge = of_row * (positive if sign > 0 else negative)
-        new = old - (margins[lane] - sign + ridge * old) / (norm + ridge)
-        new = new if new * sign > 0 else zero
-        multipliers[lane], changes[lane] = new, new - old
-        large += np.int32(abs(new - old) * (norm + ridge) > tolerance)
-    return large
+    rows: Csr, norms: np.ndarray, order: np.ndarray, rho: float, duals: Duals, lanes: Lanes, panel: np.ndarray
+) -> None:
+    """One pass over the rows. `panel` holds the weights."""
+    starts, columns, values = rows
+    intercepts, imbalance, violation, line = lanes
+    zero = filled(np.float32(0))
+    violation[:] = 0
+    for row in order:
+        store(line, 0, 0, collect(starts[row], starts[row + 1], columns, values, panel, zero))
+        moved = False
+        for lane in range(LANES):
+            sign, diagonal, alpha = duals.signs[row, lane], duals.diagonal[row, lane], duals.alphas[row, lane]
+            gradient = sign * (line[0, lane] + intercepts[lane]) - abs(sign) + diagonal * alpha
+            curvature = norms[row] + rho + diagonal
+            step = max(-gradient / curvature, -alpha)
+            duals.alphas[row, lane] = alpha + step
+            violation[lane] = max(violation[lane], abs(step) * curvature)
+            imbalance[lane] += sign * step
+            intercepts[lane] += rho * sign * step
+            line[0, lane] = sign * step
+            moved |= step != 0
+        if moved:
+            scatter(starts[row], starts[row + 1], columns, values, load(line, 0, 0), panel)
