@@ -45,9 +45,54 @@ def evaluate(
     top: int | None = None,
     fold_file: PathLike | None = None,
 ) -> Result:
-    """What `mlc run` does, with its flags as arguments. `method` is an estimator, or text as for `-W`.
+    """Train and test a method, as `mlc run` does. By default the first 60 % of the rows train.
 
-    With `keep_predictions`, each of the result's folds has a `labelling`.
+    Parameters
+    ----------
+    method : estimator or str
+        An estimator, which is left as it is, an object of your own, or text as for `-W`.
+    data : Dataset or path
+        The rows to split, or with `test` the training rows.
+    test : Dataset or path, optional
+        The test rows. Read a Dataset for it with `load(path, like=data)`.
+    folds : int, optional
+        Cross-validate with this many folds.
+    split_percentage : float, optional
+        The first so many percent of the rows train, and the rest test.
+    split_number : int, optional
+        The first so many rows train, and the rest test.
+    randomize : bool
+        Shuffle the rows first, as MEKA does.
+    seed : int
+        Seeds the shuffle and every method.
+    stratify : bool
+        Shuffle, and balance the labels over the folds.
+    repeats : int
+        Shuffle and repeat this many times, with the seeds `seed`, `seed + 1`, ...
+    threshold : str, float or list of float, optional
+        How scores become labels, as for `--threshold`. By default the method's own choice, usually pcut1.
+    jobs : int, optional
+        The cores to use, by default all. It never changes a result.
+    keep_predictions : bool
+        Give each of the result's folds a `labelling`, with its rows, scores and predictions.
+    progress : bool
+        Show a progress bar on standard error.
+    measures : list of str
+        Measures beyond the usual ones, such as `ndcg_at_10` or `mymodule.function`.
+    pool : bool
+        Measure all folds' predictions together, in place of the mean over folds.
+    zero_division : 0, 1 or 'skip'
+        What a label's 0/0 counts as in a macro average.
+    top : int, optional
+        How many of each row's best scores to keep: by default all, or 100 past 10,000 labels.
+
+    Examples
+    --------
+    >>> result = mlc.evaluate("cc(nb)", "Digits.arff", folds=3, randomize=True)
+    >>> result.method, len(result.folds)
+    ('cc(nb)', 3)
+    >>> result["hamming_loss"] < 0.3
+    True
     """
     is_splitter = not isinstance(folds, str) and (hasattr(folds, "split") or hasattr(folds, "__iter__"))
     count, splitter = (None, folds) if is_splitter else (folds, None)
