@@ -10,6 +10,7 @@ from mlc.cli.method_flags import MethodCommand, method_flag, named_method
 from mlc.cli.result_flags import result_flags, top_flag
 from mlc.cli.split_flags import split_flags
 from mlc.data import DataOptions, Dataset, load
+from mlc.data.unseen import extended_targets
 from mlc.errors import MlcError
 from mlc.evaluation.splits import Protocol
 from mlc.files import check_output, make_folder
@@ -104,7 +105,9 @@ def command(
                 data, [*data.files, *tested.files, protocol.fold_file], measures, predictions, plot
             )
             if plot is not None:
-                _check_plotted_scores(Thresholded(top=top).kept_scores(data.targets))
+                _check_plotted_scores(
+                    Thresholded(top=top).kept_scores(extended_targets(data.targets, [tested]))
+                )
             given = None if test is None else tested
             result = run_protocol(
                 estimator, data, given, protocol, strategy, keep, sys.stderr.isatty(), measuring, top

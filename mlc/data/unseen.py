@@ -15,7 +15,7 @@ from mlc.data.values import listed
 from mlc.errors import notify
 from mlc.features import Labels
 from mlc.features.matrices import side_by_side
-from mlc.features.scores import Scores, as_scores
+from mlc.features.scores import Scores, as_scores, check_all_scores
 from mlc.features.targets import MULTILABEL, Targets
 
 # A target's name and its value, which is "1" for a label.
@@ -96,6 +96,7 @@ def padded(predictions: Labels, scores: Scores, targets: Targets, extended: Targ
             np.pad(scores.values, more), np.pad(scores.labels, more, constant_values=-1), extended.width
         )
         return Labels.of_cells(*predictions.cells(), wider.shape), wider
+    check_all_scores(len(scores), extended)
     all_scores = np.zeros((len(scores), extended.width), scores.values.dtype)
     all_scores[:, score_positions(targets, extended)] = scores.values
     return Labels(np.pad(predictions.values, [(0, 0), (0, len(extended) - len(targets))])), as_scores(

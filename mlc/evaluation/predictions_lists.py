@@ -32,7 +32,7 @@ def has_lists(sheet: Sheet) -> bool:
 
 def csv_records(sheet: Sheet) -> Records:
     def read(key: str, cell: str) -> Any:
-        return split_names(cell) if key in (*_NAME_LISTS, "scores") else cell
+        return list(map(str.strip, split_names(cell))) if key in (*_NAME_LISTS, "scores") else cell
 
     keys, records = [heading.lower() for heading in sheet.names], {}
     for batch in sheet.batches():
@@ -113,7 +113,10 @@ def _task(source: Source, records: list[dict[str, Any]]) -> str:
 
 def _multilabel(source: Source, records: list[dict[str, Any]]) -> PredictionsFile:
     names = sorted({name for key in _NAME_LISTS for record in records for name in record.get(key, ())})
-    places, stated = {name: place for place, name in enumerate(names)}, str(records[0].get("label_count", ""))
+    places, stated = (
+        {name: place for place, name in enumerate(names)},
+        str(records[0].get("label_count", "")).removesuffix(".0"),
+    )
     if stated and not stated.isdecimal():
         raise MlcError(f"{source.name}: label_count must be a whole number, not {stated!r}.")
     ATTRIBUTES.check(int(stated or 0), f"{source.name} has too many labels")

@@ -12,6 +12,8 @@ import scipy
 from mlc.errors import MlcError
 from mlc.features.labels import Labels, check_dense_size
 from mlc.features.matrices import Matrix, to_sparse
+from mlc.features.targets import MULTILABEL, Targets
+from mlc.limits import DENSE_SIZE, MB
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,6 +103,14 @@ class Scores:
 
 def as_scores(scores: Scores | np.ndarray) -> Scores:
     return scores if isinstance(scores, Scores) else Scores(scores, None, scores.shape[1])
+
+
+def check_all_scores(rows: int, targets: Targets) -> None:
+    """Refuse to hold a score for every label of these rows, if that is past the limit."""
+    size = rows * targets.width * 8 / MB
+    problem = f"All the scores of {rows:,} rows and {targets.width:,} labels take {size:,.0f} MB"
+    if targets.task == MULTILABEL:
+        DENSE_SIZE.check(size, problem, "--top K keeps each row's K best.")
 
 
 def check_finite(scores: np.ndarray) -> np.ndarray:

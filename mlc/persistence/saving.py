@@ -89,5 +89,5 @@ def check_fixed(model: Any) -> None:
     if isinstance(model, Thresholded) and model.strategy_.looks_at_batch:
         raise MlcError(
             f"Under the threshold {model.strategy_}, a row's labels depend on the rows around it. Fix the "
-            f"threshold: fit the model with mlc.train, or with threshold='oof:{model.strategy_}'."
+            f"threshold: fit the model with mlc.train, or with threshold='{model.strategy_.for_saving()}'."
         )

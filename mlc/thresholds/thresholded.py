@@ -14,9 +14,8 @@ from mlc.core.parameters import NONE, whole
 from mlc.errors import MlcError, notify
 from mlc.features import Prepared
 from mlc.features.labels import Labels
-from mlc.features.scores import Scores, as_scores
+from mlc.features.scores import Scores, as_scores, check_all_scores
 from mlc.features.targets import MULTILABEL, TASKS, Targets
-from mlc.limits import DENSE_SIZE, MB
 from mlc.measures import frequencies
 from mlc.parallel import blocks, each
 from mlc.thresholds.strategy import Cut, HeldOut, Strategy, parse_threshold
@@ -84,7 +83,7 @@ class Thresholded(Estimator):
         strategy = self.strategy(task)
         strategy.check(shape.targets, top := self.kept_scores(shape.targets))
         if strategy.needs_held_out and top is None:
-            _check_all_scores(shape.rows, shape.targets)
+            check_all_scores(shape.rows, shape.targets)
         if strategy.assumes_scale and (ranker := next((m for m in self.walk(task) if m.ranks_only), None)):
             notify(
                 f"{ranker.name} only ranks labels, so 0.5 is no cut for it. Try --threshold pcut1 or top:K."
@@ -93,7 +92,7 @@ class Thresholded(Estimator):
 
     def memory(self, shape: Shape) -> Memory:
         """Inner folds train more models while the first is kept."""
-        uses_folds = self.strategy(shape.targets.task).name in ("oof", "validate", "scut")
+        uses_folds = self.strategy(shape.targets.task).needs_held_out
         return super().memory(shape) * (3 if uses_folds else 1)
 
     def _learn(self, problem: Problem) -> None:
@@ -137,7 +136,7 @@ class Thresholded(Estimator):
     def label(self, X: Prepared) -> tuple[Scores, Labels, Cut]:
         """The scores, the predictions, and the threshold that made them, if one did."""
         if self.top_ is None:
-            _check_all_scores(len(X), self.targets_)
+            check_all_scores(len(X), self.targets_)
         if not self.strategy_.uses_scores:
             return *_own_decisions(self.method_, X, self.top_), None
         scores = as_scores(self.scores(X)) if self.top_ is None else self.best_scores(X, self.top_)
@@ -171,10 +170,3 @@ def _own_decisions(method: Estimator, X: Prepared, top: int | None) -> tuple[Sco
 
     kept, decided = zip(*each(decide, blocks(len(X), SCORES_AT_ONCE // method.targets_.width)), strict=True)
     return Scores.concatenate(kept), Labels.concatenate(decided)
-
-
-def _check_all_scores(rows: int, targets: Targets) -> None:
-    size = rows * targets.width * 8 / MB
-    problem = f"All the scores of {rows:,} rows and {targets.width:,} labels take {size:,.0f} MB"
-    if targets.task == MULTILABEL:
-        DENSE_SIZE.check(size, problem, "--top K keeps each row's K best.")

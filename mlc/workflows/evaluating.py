@@ -16,6 +16,7 @@ from mlc.evaluation.notices import notify_if_folds_lack_labels, notify_if_sorted
 from mlc.evaluation.pooling import pooled
 from mlc.evaluation.result import Result, describe_data
 from mlc.evaluation.splits import Protocol, Split, make_splits
+from mlc.features.scores import check_all_scores
 from mlc.files import PathLike
 from mlc.limits import settings_entry
 from mlc.measures import MeasureOptions, check_measure, measures_of
@@ -139,7 +140,9 @@ def run_protocol(
     check_method(method, data.task)
     model = thresholded(resolved(method, data.task), threshold, top=top)
     model.check()
-    top = model.kept_scores(data.targets)
+    top = model.top = model.kept_scores(targets)  # unseen labels are measured too, so they count
+    if top is None and test is not None:
+        check_all_scores(len(test), targets)
     splits = make_splits(data, protocol)
     notify_missing_labels(data)
     if test is not None:

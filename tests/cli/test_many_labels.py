@@ -85,6 +85,25 @@ def test_what_top_rules_out(cli, flags, message):
     assert outcome.status == 2 and message in outcome.err
 
 
+def test_past_ten_thousand_labels_a_hundred_are_kept_and_unseen_ones_count(cli, tmp_path):
+    (train := tmp_path / "a.csv").write_text("x,tags\n" + "".join(f"{n},t{n % 120}\n" for n in range(240)))
+    lists = ("|".join(["t0", *(f"u{n}.{k}" for k in range(500))]) for n in range(20))
+    (test := tmp_path / "b.csv").write_text(
+        "x,tags\n" + "".join(f"{n},{tags}\n" for n, tags in enumerate(lists))
+    )
+    words = ("run", "-t", train, "-T", test, "--label-list", "tags", "--format", "json")
+    run = cli(*words, "--predictions", tmp_path / "p.csv").json
+    assert run["protocol"]["top"] == 100 and means(run)["lcard_real"] == pytest.approx(501)
+    assert_scores_the_same(cli, tmp_path / "p.csv", run)
+
+
+def test_all_scores_are_refused_past_the_limit(monkeypatch):
+    model = mlc.Thresholded("br", 0.5).fit(np.eye(2), np.eye(2, 2000))
+    monkeypatch.setenv("MLC_MAX_DENSE_MB", "1")
+    with pytest.raises(mlc.MlcError, match="--top K"):
+        model.predict(np.ones((100, 2)))
+
+
 def test_many_labels_need_nothing_dense(cli, tmp_path):
     rng, rows, labels = np.random.default_rng(0), 4000, 20_000
     lists = [sorted({f"t{label}" for label in rng.integers(labels, size=3)}) for _ in range(rows)]
