@@ -30,7 +30,9 @@ _HOMES = {
     "parse_method": "mlc.core.notation",
     "predict_file": "mlc.workflows.labelling",
     "read_manifest": "mlc.persistence",
+    "read_study": "mlc.experiments.joining",
     "save_model": "mlc.persistence",
+    "study": "mlc.experiments.studying",
     "train": "mlc.workflows.training",
 }
 

@@ -6,6 +6,8 @@ from mlc.data import load as load
 from mlc.data.dataset import Dataset as Dataset
 from mlc.errors import MlcError as MlcError
 from mlc.evaluation.result import Result as Result
+from mlc.experiments.joining import read_study as read_study
+from mlc.experiments.studying import study as study
 from mlc.learners.kernel_ridge import KernelRidge as KernelRidge
 from mlc.learners.knn import KNN as KNN
 from mlc.learners.logistic import Logistic as Logistic

@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from mlc.cli.study_flags import study_flags
+from mlc.cli.study_flags import chosen_results, study_flags
 from mlc.errors import MlcError, notify
 from mlc.experiments.comparison import Comparison, compare
-from mlc.experiments.results import read_results
 from mlc.files import check_output
 from mlc.report.comparison import comparison_text, rank_sentences
 from mlc.report.study_exports import fold_records, folds_csv, means_csv, pairs_csv
@@ -27,10 +26,7 @@ from mlc.report.study_exports import fold_records, folds_csv, means_csv, pairs_c
 @click.option("--transpose", is_flag=True, help="A row per method, for studies with many of them.")
 @click.option("--diagram", metavar="FILE", help="Draw the critical-difference diagram: .svg, .pdf or .png.")
 def command(
-    store: str,
-    earlier: int,
-    methods: tuple[str, ...],
-    datasets: tuple[str, ...],
+    store: tuple[str, ...],
     style: str,
     folds: bool,
     pairs: bool,
@@ -39,17 +35,20 @@ def command(
     diagram: str | None,
     **choices: Any,
 ) -> None:
-    """Tabulate, rank and test the results in STORE, which `mlc experiment` wrote."""
+    """Tabulate, rank and test the results in STORE, which `mlc experiment` wrote.
+
+    Several stores are joined, and so are CSV files of printed means: dataset,method,measure,value.
+    """
     if folds and style not in ("csv", "json"):
         raise MlcError("--folds exports every fold: give --format csv or --format json with it.")
     if pairs and (folds or style != "csv"):
         raise MlcError(
             "--pairs goes with --format csv, and not with --folds. The other formats hold the pairs."
         )
-    results = read_results(store, earlier).only(datasets, methods)
+    results = chosen_results(store, choices["measure"], choices)
     comparison = compare(results, **choices)
     if diagram is not None:
-        check_output(diagram, [store])
+        check_output(diagram, store)
         _draw(comparison, diagram)
     if folds:
         click.echo(json.dumps(fold_records(results)) if style == "json" else folds_csv(results))

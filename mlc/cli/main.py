@@ -30,6 +30,7 @@ COMMANDS = {
     "experiment": "Run data sets x methods x folds; resumable.",
     "compare": "Tabulate, rank and test an experiment's results.",
     "report": "Write an experiment's results as one HTML page.",
+    "export": "Write an experiment's predictions, a file for each cell.",
     "check": "Fail where a measure got worse than its baseline.",
 }
 

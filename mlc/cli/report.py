@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from mlc.cli.study_flags import study_flags
+from mlc.cli.study_flags import chosen_results, study_flags
 from mlc.errors import MlcError, notify
 from mlc.experiments.comparison import compare, rankable_measures
-from mlc.experiments.results import read_results
 from mlc.files import check_output, make_folder, write_text
 from mlc.report.figures import FIGURE_FORMATS, save_figure
 from mlc.report.page import figures_of, page_text, require_page
@@ -24,10 +23,7 @@ from mlc.report.page import figures_of, page_text, require_page
     "--plot-format", type=click.Choice(FIGURE_FORMATS, case_sensitive=False), default="svg", show_default=True
 )
 def command(
-    store: str,
-    earlier: int,
-    methods: tuple[str, ...],
-    datasets: tuple[str, ...],
+    store: tuple[str, ...],
     measure: str | None,
     digits: int,
     output: str | None,
@@ -37,9 +33,9 @@ def command(
 ) -> None:
     """Write the results in STORE as one HTML page that needs no network."""
     require_page()
-    results = read_results(store, earlier).only(datasets, methods)
-    output = output or str(Path(store).with_suffix(".html"))
-    check_output(output, [store])
+    results = chosen_results(store, measure, choices)
+    output = output or str(Path(store[0]).with_suffix(".html"))
+    check_output(output, store)
     if Path(output).suffix.lower() not in ("", ".html", ".htm") and Path(output).is_file():
         # The study's config and data are inputs too, and the store does not know where they are.
         raise MlcError(f"{output} exists and would be overwritten by a page. Use a name that ends in .html.")

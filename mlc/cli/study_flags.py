@@ -1,14 +1,27 @@
-"""The flags that `compare` and `report` share."""
+"""The flags of the commands that read a store."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
 from mlc.experiments.comparison import MISSING_POLICIES
+from mlc.experiments.joining import read_study
+from mlc.experiments.results import Results
 
-_FLAGS = [
-    click.argument("store"),
+Command = Callable[..., Any]
+
+_READING = [
+    click.argument("store", nargs=-1, required=True),
+    click.option(
+        "--threshold", metavar="T", help="Cut the stored scores again: numbers, pcut1, pcutl or top:K."
+    ),
+    click.option(
+        "--method", "methods", multiple=True, metavar="METHOD", help="Only this method; repeatable."
+    ),
+    click.option(
+        "--dataset", "datasets", multiple=True, metavar="NAME", help="Only this data set; repeatable."
+    ),
     click.option(
         "--earlier",
         type=click.IntRange(0),
@@ -16,7 +29,15 @@ _FLAGS = [
         metavar="N",
         help="Read the study that the store held N changes ago.",
     ),
+]
+_COMPARING = [
     click.option("--measure", metavar="NAME", help="The measure to compare by.  [default: accuracy]"),
+    click.option("--pool/--no-pool", default=None, help="Measure all folds' predictions together."),
+    click.option(
+        "--zero-division",
+        type=click.Choice(("0", "1", "skip"), case_sensitive=False),
+        help="What a label's 0/0 counts as in a macro average.",
+    ),
     click.option("--control", metavar="METHOD", help="Test only this method against each other one."),
     click.option(
         "--missing",
@@ -29,16 +50,23 @@ _FLAGS = [
     click.option(
         "--digits", type=click.IntRange(0, 17), default=3, show_default=True, help="Decimals in tables."
     ),
-    click.option(
-        "--method", "methods", multiple=True, metavar="METHOD", help="Only this method; repeatable."
-    ),
-    click.option(
-        "--dataset", "datasets", multiple=True, metavar="NAME", help="Only this data set; repeatable."
-    ),
 ]
 
 
-def study_flags(command: Callable[..., Any]) -> Callable[..., Any]:
-    for flag in reversed(_FLAGS):
+def store_flags(command: Command) -> Command:
+    for flag in reversed(_READING):
         command = flag(command)
     return command
+
+
+def study_flags(command: Command) -> Command:
+    for flag in reversed(_COMPARING):
+        command = flag(command)
+    return store_flags(command)
+
+
+def chosen_results(stores: Sequence[str], measure: str | None, flags: dict[str, Any]) -> Results:
+    """Takes out of `flags` those that say what to read."""
+    names = ("threshold", "methods", "datasets", "earlier", "pool", "zero_division")
+    reading = {name: flags.pop(name) for name in names}
+    return read_study(*stores, measures=[measure] if measure else [], **reading)

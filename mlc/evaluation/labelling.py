@@ -60,9 +60,10 @@ class Labelling:
 
     def to_bytes(self) -> bytes:
         """Exact, and in NumPy's npz format. Sparse labels are listed by cell."""
-        scores = as_scores(self.scores)
-        arrays: dict[str, Any] = {"rows": self.rows, "scores": scores.values, "kept": scores.labels}
-        arrays |= {"frequencies": self.frequencies, "width": scores.width}
+        arrays: dict[str, Any] = {"rows": self.rows, "frequencies": self.frequencies}
+        arrays["width"] = (self.truth if self.scores is None else self.scores).shape[1]
+        if self.scores is not None:
+            arrays |= {"scores": as_scores(self.scores).values, "kept": as_scores(self.scores).labels}
         for name in ("truth", "predictions"):
             labels = as_labels(getattr(self, name))
             if labels.is_sparse:
@@ -76,14 +77,15 @@ class Labelling:
     @classmethod
     def from_bytes(cls, content: bytes) -> Labelling:
         arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
-        scores = Scores(arrays["scores"], arrays.get("kept"), int(arrays["width"]))
+        shape = len(arrays["rows"]), int(arrays["width"])
+        scores = Scores(arrays["scores"], arrays.get("kept"), shape[1]) if "scores" in arrays else None
 
         def labels(name: str) -> Labels:
             if (missing := arrays.get(f"{name}_missing")) is None:
                 return Labels(arrays[name])
             rows, columns = np.hstack([arrays[name], missing])
             values = np.repeat([1, np.nan], [arrays[name].shape[1], missing.shape[1]])
-            return Labels.of_cells(rows, columns, scores.shape, values)
+            return Labels.of_cells(rows, columns, shape, values)
 
         return cls.of(
             arrays["rows"], labels("truth"), labels("predictions"), scores, arrays.get("frequencies")

@@ -30,7 +30,7 @@ def score_file(
     """Each fold of the file is measured by itself. Without `threshold`, its predictions stand, else 0.5."""
     options = options or MeasureOptions()
     with opened(locate(path), measured=True) as source:
-        file = _read(source, task)
+        file = read_predictions(source, task)
     targets, scores = file.targets, file.scores
     wanted = measures_of(targets.task, options.measures)
     strategy, predictions, at = _strategy(threshold, file), file.predictions, None
@@ -72,7 +72,7 @@ def score_file(
     return result
 
 
-def _read(source: Source, task: str | None) -> PredictionsFile:
+def read_predictions(source: Source, task: str | None) -> PredictionsFile:
     start = source.head().lstrip()[:1]
     if start in (b"@", b"%"):
         raise MlcError(f"{source.name} is not CSV or JSON lines. Write the predictions to a .csv or .jsonl.")

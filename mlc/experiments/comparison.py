@@ -14,7 +14,7 @@ from mlc.data.values import counted
 from mlc.errors import MlcError
 from mlc.experiments import significance
 from mlc.experiments.naming import find_method
-from mlc.experiments.records import DONE
+from mlc.experiments.records import DONE, Measuring
 from mlc.experiments.results import FAILED, SKIPPED, UNFINISHED, Results
 from mlc.experiments.significance import Significance
 from mlc.measures import Measure, find_measure
@@ -66,6 +66,8 @@ class Comparison:
     tested_on: list[str] = field(default_factory=list)
     pairs: list[Pair] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    printed: set[tuple[str, str]] = field(default_factory=set)  # the data set and method of a paper's means
+    measuring: Measuring = field(default_factory=Measuring)
 
     @property
     def ranked(self) -> list[str]:
@@ -109,6 +111,10 @@ class Comparison:
             "means": cells(self.means),
             "stds": cells(self.stds),
             "states": self.states,
+            "printed": [[(d, m) in self.printed for m in self.methods] for d in self.datasets],
+            "threshold": self.measuring.threshold,
+            "pool": self.measuring.pool,
+            "zero_division": self.measuring.zero_division,
             "missing": self.missing,
             "left_out": self.left_out,
             "ranks": cells(self.ranks),
@@ -131,7 +137,11 @@ def rankable_measures(results: Results) -> list[Measure]:
 def choose_measure(results: Results, name: str | None) -> Measure:
     """By default the first that applies: accuracy, the Hamming score for multitarget, RMSE for regression."""
     usable = rankable_measures(results)
-    measure = usable[0] if name is None else find_measure(name)
+    if not usable and name is None:
+        raise MlcError("These results hold no measure that ranks methods.")
+    measure = (
+        usable[0] if name is None else next((m for m in usable if m.key == name), None) or find_measure(name)
+    )
     if measure not in usable:
         reason = (
             "is neither better high nor low" if measure.higher_is_better is None else "fits no data set here"
@@ -151,6 +161,8 @@ def compare(
         raise MlcError(f"--missing must be drop or worst, not {missing!r}.")
     if not 1e-6 <= alpha < 1:
         raise MlcError(f"--alpha must be from 0.000001 to below 1, as in 0.05, not {alpha}.")
+    if measure is not None and measure not in [each.key for each in results.measures()]:
+        results = results.remeasured(measures=[measure])
     chosen = choose_measure(results, measure)
     datasets, methods = list(results.study.datasets), list(results.study.methods)
     means, stds = results.means(chosen.key)
@@ -159,6 +171,8 @@ def compare(
         states[row][column] = UNDEFINED if states[row][column] == DONE else states[row][column]
     control = None if control is None else find_method(control, results.study.methods)
     comparison = Comparison(chosen, datasets, methods, means, stds, states, missing, alpha, control)
+    comparison.printed = {place for place, cell in results.cells.items() if cell.is_printed}
+    comparison.measuring = results.study.measuring
     _rank(comparison)
     _test_pairs(comparison, results)
     comparison.notes = _notes(comparison, results)
@@ -218,6 +232,7 @@ def _by_fold(c: Comparison, results: Results) -> tuple[dict[str, np.ndarray], _T
     (dataset,) = c.tested_on
     states = c.states[c.datasets.index(dataset)]
     done = [method for method, state in zip(c.methods, states, strict=True) if state == DONE]
+    done = [method for method in done if (dataset, method) not in c.printed]
     samples = {m: c.measure.sign * np.array(results.values(dataset, m, c.measure.key), float) for m in done}
     # Repeats on one test file differ by the seed alone, which says nothing of other rows.
     if not done or (cell := results.cells[dataset, done[0]]).recipe["protocol"]["kind"] not in _RESAMPLING:
@@ -248,7 +263,34 @@ def _notes(c: Comparison, results: Results) -> list[str]:
         for library, versions in results.versions().items()
         if len(versions) > 1
     ]
-    return notes + _limits(c)
+    return _sources(c, results) + notes + _limits(c)
+
+
+def _sources(c: Comparison, results: Results) -> list[str]:
+    """Where figures are not simply the means over a study's own folds."""
+    cells, measuring = results.study.cells, c.measuring
+    notes = []
+    if measuring.threshold:
+        notes.append(f"The stored scores were cut again, by the threshold {measuring.threshold}.")
+        notes += dict.fromkeys(
+            f"{cell.method} was tuned under the threshold {old}. Under this one it might choose other values."
+            for cell in cells
+            if (old := cell.recipe.get("tuned_under", measuring.threshold)) != measuring.threshold
+        )
+    if measuring.pool:
+        notes.append(
+            "Each figure is that of all folds' predictions together (--pool); a spread is over repeats."
+        )
+    elif c.measure.of_label:
+        notes.append("A label's figure is taken over all folds together, and has no spread.")
+    if measuring.zero_division != 0:
+        notes.append(f"A label's 0/0 is measured under --zero-division {measuring.zero_division}.")
+    if files := dict.fromkeys(cell.recipe["file"] for cell in cells if cell.is_printed):
+        notes.append(
+            f"Means marked (printed) are copied from {', '.join(files)}. Their folds, thresholds and "
+            "definitions may not be the study's."
+        )
+    return notes
 
 
 def _limits(c: Comparison) -> list[str]:

@@ -11,6 +11,7 @@ from mlc.errors import MlcError
 from mlc.evaluation.splits import Protocol
 from mlc.experiments.settings import ANY, BOOLEAN, TABLE, TEXT, Problems, parse_toml, read_text
 from mlc.files import PathLike
+from mlc.measures.measuring import ZERO_DIVISIONS
 from mlc.thresholds import parse_threshold
 
 FORMAT_VERSION = 1
@@ -24,6 +25,7 @@ def _list_of(kinds: Any, text: str) -> Constraint:
 _METHOD = Constraint("a method in quotes", lambda value: isinstance(value, str))
 _TEXTS = _list_of(str, 'a list such as ["a", "b"]')
 _SPLITS = {
+    "fold_file": TEXT,
     "folds": whole(2),
     "split_percentage": Constraint(
         "a number above 0 and below 100", lambda value: is_number(value) and 0 < value < 100
@@ -36,9 +38,21 @@ _PROTOCOL = _SPLITS | {
     "stratify": BOOLEAN,
     "seed": Constraint("a whole number", lambda value: type(value) is int),
 }
-_RUN = _PROTOCOL | {"threshold": ANY, "timeout": replace(POSITIVE, text="a number of seconds above 0")}
-_EXPERIMENT = _RUN | {"name": TEXT, "methods": _list_of(str | dict, 'a list such as ["br", "cc(svm)"]')}
-_METHOD_TABLE = {"method": _METHOD, "name": TEXT, "threshold": ANY}
+_RUN = _PROTOCOL | {
+    "threshold": ANY,
+    "top": whole(1),
+    "timeout": replace(POSITIVE, text="a number of seconds above 0"),
+}
+_MEASURING = {
+    "keep": Constraint('"scores" or "measures"', lambda value: value in ("scores", "measures")),
+    "measures": _TEXTS,
+    "pool": BOOLEAN,
+    "zero_division": Constraint('0, 1 or "skip"', lambda value: str(value).lower() in ZERO_DIVISIONS),
+}
+_EXPERIMENT = (
+    _RUN | _MEASURING | {"name": TEXT, "methods": _list_of(str | dict, 'a list such as ["br", "cc(svm)"]')}
+)
+_METHOD_TABLE = {"method": _METHOD, "predictions": TEXT, "name": TEXT, "threshold": ANY}
 _MODEL_KEYS = {"name": TEXT, "test": TEXT, "model": TEXT, "trust": _TEXTS, "timeout": _RUN["timeout"]}
 _DATASET = dict.fromkeys(OPTION_KEYS, ANY) | _RUN | _MODEL_KEYS | {"train": TEXT | _TEXTS, "skip": _TEXTS}
 _CHECK = {"tolerance": TABLE | Constraint("a number", is_number), "require": TABLE}
@@ -52,9 +66,12 @@ _TOP = {
 
 @dataclass(frozen=True)
 class MethodEntry:
+    """`predictions` names another tool's files, in place of a method to train."""
+
     text: str
     name: str | None = None
     threshold: str | None = None
+    predictions: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +89,7 @@ class DataEntry:
     skip: list[str]
     model: str | None
     trust: list[str]
+    top: int | None = None
 
 
 @dataclass(frozen=True)
@@ -85,13 +103,21 @@ class Config:
     methods: list[MethodEntry]
     datasets: list[DataEntry]
     check: dict[str, Any] = field(default_factory=dict)
+    keeps_scores: bool = True
+    measures: list[str] = field(default_factory=list)
+    zero_division: int | str = 0
+    pool: bool = False
 
 
 def read_config(path: PathLike) -> Config:
     """Check all that can be checked without looking at a method or a data file."""
     path = Path(path)
     text = read_text(path, "config")
-    document, problems = parse_toml(text, path), Problems(path)
+    return make_config(parse_toml(text, path), path, text)
+
+
+def make_config(document: dict[str, Any], path: Path, text: str) -> Config:
+    problems = Problems(path)
     if type(version := document.get("version")) is int and version > FORMAT_VERSION:
         raise MlcError(f"{path} is a config of version {version}, written for a newer mlc. Upgrade mlc.")
     top = _table(document, _TOP, "", problems)
@@ -119,7 +145,22 @@ def read_config(path: PathLike) -> Config:
     if not methods and any(entry.train for entry in datasets):
         problems.add("[experiment]", 'There is no method. Add a line such as methods = ["br", "cc(svm)"].')
     problems.raise_any()
-    return Config(path, text, name, shared.get("threshold"), methods, datasets, check)
+    check = {key: _flat(value) if isinstance(value, dict) else value for key, value in check.items()}
+    measuring = _listed(shared.get("measures", [])), shared.get("zero_division", 0), shared.get("pool", False)
+    keeps_scores = shared.get("keep") != "measures"
+    return Config(
+        path, text, name, shared.get("threshold"), methods, datasets, check, keeps_scores, *measuring
+    )
+
+
+def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """TOML reads the key `mymodule.function`, without quotes, as a table in a table."""
+    found = {}
+    for key, value in table.items():
+        found |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {prefix + key: value}
+        )
+    return found
 
 
 def _table(
@@ -144,9 +185,13 @@ def _method(item: str | dict[str, Any], problems: Problems) -> MethodEntry:
         return MethodEntry(item)
     place = "[experiment] methods"
     table = _table(item, _METHOD_TABLE, place, problems)
-    if "method" not in table:
+    if "predictions" in table:
+        if "method" in table or "name" not in table:
+            example = '{ name = "X", predictions = "x/{dataset}.csv" }'
+            problems.add(place, f"Another tool's predictions take a name and no method, as in {example}.")
+    elif "method" not in table:
         problems.add(place, 'A table here needs its method, as in { method = "br(svm)", name = "BR" }.')
-    return MethodEntry(table.get("method", ""), table.get("name"), table.get("threshold"))
+    return MethodEntry(table.get("method", ""), *map(table.get, ("name", "threshold", "predictions")))
 
 
 def _dataset(own: dict[str, Any], shared: dict[str, Any], place: str) -> DataEntry:
@@ -171,6 +216,7 @@ def _dataset(own: dict[str, Any], shared: dict[str, Any], place: str) -> DataEnt
         _listed(own.get("skip", [])),
         own.get("model"),
         _listed(own.get("trust", [])),
+        None if "model" in own else (shared | own).get("top"),
     )
 
 
@@ -179,6 +225,7 @@ def _protocol(own: dict[str, Any], shared: dict[str, Any]) -> Protocol:
         raise MlcError(_two_ways(ways))
     # How other entries are split says nothing about one that comes split.
     replaced = [*_SPLITS, "randomize", "stratify"] if "test" in own else list(_SPLITS) if ways else []
+    replaced += ["randomize", "stratify", "repeats"] * ("fold_file" in own)
     inherited = {key: value for key, value in shared.items() if key not in replaced}
     settings = {key: value for key, value in (inherited | own).items() if key in _PROTOCOL}
     if "test" not in own and not settings.keys() & _SPLITS:

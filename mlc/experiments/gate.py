@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mlc.errors import MlcError
-from mlc.evaluation.fold import FoldResult
-from mlc.evaluation.result import Result
 from mlc.experiments.baseline import Baseline, Entry
 from mlc.experiments.criteria import Criteria, Criterion
 from mlc.experiments.plan import Plan
 from mlc.experiments.records import DONE
+from mlc.experiments.rescoring import TIMES
 from mlc.experiments.results import Results
-from mlc.measures import MEASURES
 
 # So that a fall of exactly the tolerance passes, however its subtraction rounds.
 _ROUNDING = 1e-12
@@ -50,22 +48,20 @@ def check_gated(plan: Plan, criteria: list[Criterion]) -> None:
 
 def measured(plan: Plan, results: Results, criteria: Criteria) -> Baseline:
     """The entries whose folds are all done, with every measure but the times, and the gated labels' own."""
-    entries = {}
+    gated = criteria.tolerances + criteria.limits
+    results, entries = results.remeasured(measures=[*plan.config.measures, *(each.key for each in gated)]), {}
+    measuring = plan.study.measuring
+    rules = {"pool": measuring.pool, "zero_division": measuring.zero_division}
     for cell in plan.study.cells:
         if results.state(cell.dataset, cell.method) != DONE:
             continue
-        folds = [
-            FoldResult(None, 0, None, fold.measures, fold.details["per_label"])
-            for fold in results.folds(cell)
-            if fold
-        ]
-        result = Result({}, plan.inputs[cell.dataset].workload.data.targets, cell.method, {}, folds)
-        means = {key: each["mean"] for key, each in result.measures.items() if MEASURES[key].basis != "clock"}
-        for criterion in criteria.tolerances + criteria.limits:
-            name, colon, label = criterion.key.partition(":")
-            if colon and cell.dataset in criterion.datasets:
-                means[criterion.key] = result.per_label[label][name]
-        protocol = cell.recipe["protocol"] | {"splits": cell.folds}
+        keys = [key for key in results.outcomes[cell.key, 0].measures if key not in TIMES]
+        means = {key: results.summary(cell.dataset, cell.method, key)["mean"] for key in keys}
+        protocol = (
+            cell.recipe["protocol"]
+            | {"splits": cell.folds}
+            | {key: rule for key, rule in rules.items() if rule}
+        )
         entries[cell.dataset, cell.method] = Entry(
             cell.dataset, cell.method, cell.recipe["data"], protocol, means
         )

@@ -11,12 +11,18 @@ from mlc.core import Estimator
 from mlc.data import DataOptions, Dataset, load, locate, statistics
 from mlc.data.locating import locate_all
 from mlc.data.source import STDIN
+from mlc.data.unseen import with_unseen_labels
+from mlc.data.values import counted
 from mlc.errors import MlcError
 from mlc.evaluation.notices import notify_if_sorted, notify_missing_labels
+from mlc.evaluation.splits import checksum as splits_checksum
 from mlc.evaluation.splits import make_splits
 from mlc.experiments.config import Config, DataEntry
+from mlc.experiments.records import checksum
+from mlc.experiments.rescoring import targets_entry, targets_of
 from mlc.experiments.settings import Problems
 from mlc.experiments.tasks import Workload
+from mlc.features.targets import MULTILABEL, Targets
 from mlc.limits import settings_entry
 from mlc.parallel import each
 
@@ -38,6 +44,15 @@ class Input:
     def task(self) -> str:
         return self.workload.data.task
 
+    @property
+    def targets(self) -> Targets:
+        """With the test rows' labels that training never saw."""
+        return targets_of(self.details)
+
+    @property
+    def ids(self) -> list[str] | None:
+        return _ids(self.workload.test or self.workload.data)
+
 
 def located(config: Config, problems: Problems) -> list[DataEntry]:
     """The entries, with each file's real path."""
@@ -48,6 +63,7 @@ def located(config: Config, problems: Problems) -> list[DataEntry]:
             "test": entry.test,
             "model": entry.model,
             "xml": entry.options.xml,
+            "fold_file": entry.protocol.fold_file,
         }
         for key, name in paths.items():
             with problems.at(entry.place):
@@ -57,7 +73,9 @@ def located(config: Config, problems: Problems) -> list[DataEntry]:
                     paths[key] = list(map(str, locate_all(name, config.path.parent)))
                 elif name:
                     paths[key] = str(locate(name, config.path.parent))
-        entries.append(replace(entry, options=replace(entry.options, xml=paths.pop("xml")), **paths))
+        options = replace(entry.options, xml=paths.pop("xml"))
+        protocol = replace(entry.protocol, fold_file=paths.pop("fold_file"))
+        entries.append(replace(entry, options=options, protocol=protocol, **paths))
     return entries
 
 
@@ -79,15 +97,15 @@ def protocol_text(protocol: dict[str, Any], repeats: int = 1) -> str:
     if protocol["kind"] == "saved-model":
         return "saved model"
     if protocol.get("folds"):
-        parts = [f"{protocol['folds']} folds"]
+        parts = [counted(protocol["folds"], "fold")]
     elif protocol.get("split_number"):
         parts = [f"{protocol['split_number']} rows train"]
     else:
         parts = [f"{protocol['split_percentage']:g} % train" if protocol["kind"] == "split" else "test file"]
     parts += [f"{repeats} repeats"] * (repeats > 1)
-    parts.append(
-        "stratified" if protocol["stratify"] else "shuffled" if protocol["randomize"] else "file order"
-    )
+    order = "stratified" if protocol["stratify"] else "shuffled" if protocol["randomize"] else "file order"
+    parts.append("from a fold file" if "sha256" in protocol else order)
+    parts += [f"top {protocol['top']} scores"] if "top" in protocol else []
     settings = [f"{variable}={value}" for variable, value in protocol.get("settings", {}).items()]
     return ", ".join([*parts, f"seed {protocol['seed']}", *settings])
 
@@ -97,11 +115,18 @@ def _read_data(entry: DataEntry) -> Input:
     data = load(entry.train, entry.options)
     test = _read_test(entry.test, data, entry.options) if entry.test else None
     notify_missing_labels(data)
-    if test is None and not entry.protocol.shuffles:
+    if entry.protocol.is_in_file_order:
         notify_if_sorted(data)
+    splits = make_splits(data, entry.protocol)
     # A repeat's folds do not depend on how many repeats follow, so adding some keeps the results.
-    protocol = {key: value for key, value in entry.protocol.to_dict().items() if key != "repeats"}
-    return _input(entry, Workload(data, test, make_splits(data, entry.protocol)), protocol)
+    protocol = {
+        key: value
+        for key, value in entry.protocol.to_dict(splits).items()
+        if key not in ("repeats", "fold_file")
+    }
+    protocol |= {"top": entry.top} if entry.top and data.task == MULTILABEL else {}
+    found = _input(entry, Workload(data, test, splits), protocol)
+    return replace(found, files=(*found.files, *map(Path, filter(None, [entry.protocol.fold_file]))))
 
 
 def _read_model(entry: DataEntry, path: Path) -> Input:
@@ -116,7 +141,7 @@ def _read_model(entry: DataEntry, path: Path) -> Input:
 
 def _read_test(path: str, like: Any, options: DataOptions | None = None) -> Dataset:
     test = load(path, options, like=like)
-    if np.isnan(test.Y).all():
+    if with_unseen_labels(test).truth.all_missing:
         raise MlcError(f"{path} has no known label to measure against.")
     notify_missing_labels(test)
     return test
@@ -132,6 +157,11 @@ def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> In
     files = ({data.files[0]: data.sha256} if own == 1 else {}) | files
     if test is not None:
         files[test.files[0]] = checksums["test"] = test.sha256
+    tested, repeats = (
+        with_unseen_labels(test or data),
+        workload.splits[-1].repeat + 1 if workload.splits else 1,
+    )
+    ids = _ids(tested)
     defaults = asdict(DataOptions())
     flags = {
         key: value for key, value in asdict(entry.options).items() if value != defaults[key] and key != "xml"
@@ -142,11 +172,30 @@ def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> In
     } | {
         "test_N": len(test) if test else None,
         "sha256": data.sha256,
-        "files": {path.name: checksum for path, checksum in files.items()},
-        "protocol": protocol_text(protocol, entry.protocol.repeats),
+        "files": {path.name: sha256 for path, sha256 in files.items()},
+        "protocol": protocol_text(protocol, repeats),
+        "repeats": repeats,
+        "folds": checksum(
+            [splits_checksum(workload.splits), _labels_checksum(data), _labels_checksum(tested)]
+        ),
+        "targets": targets_entry(tested.targets),
+        "ids": ids and [tested.options.id, checksum(ids)],
     }
     name = entry.name or data.name
     return Input(entry, name, workload, checksums | {"flags": flags}, protocol, details, tuple(files))
+
+
+def _ids(data: Dataset) -> list[str] | None:
+    return None if data.ids is None else data.ids.tolist()
+
+
+def _labels_checksum(data: Dataset) -> str:
+    """The same whatever the file's format, and the order of its label columns."""
+    truth = data.truth.select(np.argsort(data.labels))
+    if data.task != MULTILABEL:
+        return hashlib.sha256(np.nan_to_num(truth.values, nan=-1).astype("<f8").tobytes()).hexdigest()
+    cells = [np.sort(np.ravel_multi_index(truth.cells(value), truth.shape)) for value in (1, np.nan)]
+    return hashlib.sha256(b"|".join(each.astype("<i8").tobytes() for each in cells)).hexdigest()
 
 
 def _checksum(path: Path) -> str:

@@ -6,16 +6,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mlc.errors import MlcError, suggest
-from mlc.evaluation.result import summary
-from mlc.experiments import store
+from mlc.evaluation.frames import frame_of, html_table
+from mlc.evaluation.labelling import Labelling
+from mlc.evaluation.plain_tables import aligned
+from mlc.evaluation.result import Result, summary
+from mlc.experiments import questions, store
 from mlc.experiments.naming import find_datasets, find_methods
-from mlc.experiments.records import DONE, Cell, Outcome, Outcomes, Study
+from mlc.experiments.records import DONE, PRINTED, Cell, Measuring, Outcome, Outcomes, Study
+from mlc.experiments.rescoring import check_cut, targets_of, times
+from mlc.experiments.tasks import unpack
+from mlc.features.targets import MULTILABEL, TASKS
 from mlc.files import PathLike
-from mlc.measures import MEASURES, Measure
+from mlc.measures import MEASURES, Measure, MeasureOptions, check_measure, find_measure
+from mlc.measures.table import USERS
+from mlc.measures.users import is_dotted
+from mlc.parallel import cores
+from mlc.thresholds import Strategy, parse_threshold
 
 # What a cell is, if not DONE.
 FAILED, SKIPPED, UNFINISHED = "failed", "skipped", "unfinished"
@@ -37,10 +48,14 @@ class Failure:
         return f"{self.method} on {self.dataset}, {folds}: {self.status}: {self.cause}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
+    """`stores` hold the folds' scores. `summaries` are by cell key: figures that are no mean over folds."""
+
     study: Study
     outcomes: Outcomes
+    stores: tuple[Path, ...] = ()
+    summaries: dict[str, questions.Summaries] = field(default_factory=dict)
     _means: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -67,12 +82,16 @@ class Results:
         done = [cell for place, cell in self.cells.items() if self.state(*place) == DONE]
         return {(c.dataset, c.method): [fold.measures for fold in self.folds(c) if fold] for c in done}
 
+    def summary(self, dataset: str, method: str, measure: str) -> dict[str, Any]:
+        """A cell's `mean` and `std`."""
+        cell = self.cells.get((dataset, method))
+        own = self.summaries.get(cell.key, {}).get(measure) if cell else None
+        return own or summary(self.values(dataset, method, measure))
+
     def means(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
         """Means over folds and standard deviations, or NaN: a row per data set, a column per method."""
         if measure not in self._means:
-            rows = [
-                [summary(self.values(d, m, measure)) for m in self.study.methods] for d in self.study.datasets
-            ]
+            rows = [[self.summary(d, m, measure) for m in self.study.methods] for d in self.study.datasets]
             means, stds = (
                 np.array([[cell[key] for cell in row] for row in rows], float) for key in ("mean", "std")
             )
@@ -86,9 +105,16 @@ class Results:
         return np.array([[np.median(np.array(folds or [None], float)) for folds in row] for row in times])
 
     def measures(self) -> list[Measure]:
-        """Those that apply to any of the data sets."""
+        """Those that apply to any of the data sets, but for any that came after the study was made."""
         tasks = {details["task"] for details in self.study.datasets.values()}
-        return [measure for measure in MEASURES.values() if tasks.intersection(measure.tasks)]
+        further = [
+            Measure(key, key, direction, TASKS, USERS) if is_dotted(key) else find_measure(key)
+            for key, direction in self.study.measuring.measures.items()
+            if key not in MEASURES
+        ]
+        held = {key for folds in self._complete.values() for key in folds[0]}
+        every = [measure for measure in [*MEASURES.values(), *further] if tasks.intersection(measure.tasks)]
+        return [measure for measure in every if measure.key in held or not held]
 
     def failures(self) -> list[Failure]:
         found: dict[tuple[str, str, str, str], Failure] = {}
@@ -121,7 +147,220 @@ class Results:
         }
         rows, columns = rows or study.datasets, columns or study.methods
         cells = [cell for cell in study.cells if cell.dataset in rows and cell.method in columns]
-        return Results(replace(study, datasets=rows, methods=columns, cells=cells), self.outcomes)
+        return replace(self, study=replace(study, datasets=rows, methods=columns, cells=cells))
+
+    def remeasured(
+        self,
+        threshold: Any = None,
+        measures: Sequence[str] = (),
+        pool: bool | None = None,
+        zero_division: int | str | None = None,
+    ) -> Results:
+        """The same study as `mlc run` would measure it with these flags, from the stored scores."""
+        before, strategy = self.study.measuring, None if threshold is None else parse_threshold(threshold)
+        given = self._importable([measures] if isinstance(measures, str) else measures)
+        options = MeasureOptions(
+            given,
+            before.zero_division if zero_division is None else zero_division,
+            before.pool if pool is None else pool,
+        )
+        further = {key: find_measure(key).higher_is_better for key in options.measures if key not in MEASURES}
+        measuring = Measuring(
+            before.measures | further,
+            options.zero_division,
+            options.pool,
+            str(strategy) if strategy else before.threshold,
+        )
+        # A store names users' measures, and reading one must import no code.
+        named = list(
+            dict.fromkeys([*(key for key in before.measures if not is_dotted(key)), *options.measures])
+        )
+        self._check_labels(options.measures)
+        asked = [key for key in options.measures if find_measure(key).higher_is_better is not None]
+        cells, outcomes, summaries = [], dict(self.outcomes), {}
+        with cores():
+            for old in self.study.cells:
+                cell = self._under(old, strategy)
+                folds, own = self._remeasured_cell(old, cell, measuring, named, asked)
+                outcomes |= {(cell.key, number): fold for number, fold in enumerate(folds) if fold}
+                summaries[cell.key] = own
+                cells.append(cell)
+        return Results(
+            replace(self.study, cells=cells, measuring=measuring), outcomes, self.stores, summaries
+        )
+
+    def _importable(self, names: Sequence[str]) -> list[str]:
+        """A user's measure whose module is not here still has its stored figures."""
+        kept = []
+        for name in names:
+            try:
+                kept.append(find_measure(name).key)
+            except MlcError:
+                if name not in self.study.measuring.measures:
+                    raise
+        return kept
+
+    def _check_labels(self, keys: Sequence[str]) -> None:
+        every = (
+            [targets_of(details) for details in self.study.datasets.values() if "targets" in details]
+            if any(":" in key for key in keys)
+            else []
+        )
+        for key in keys:
+            if ":" in key and every and not any(questions.applicable([key], targets) for targets in every):
+                check_measure(find_measure(key), every[0])
+
+    def _under(self, cell: Cell, strategy: Strategy | None) -> Cell:
+        is_multilabel = self.study.datasets[cell.dataset]["task"] == MULTILABEL
+        if (
+            strategy is None
+            or cell.is_printed
+            or not is_multilabel
+            or str(strategy) == cell.recipe["threshold"]
+        ):
+            return cell
+        check_cut(strategy)
+        return replace(cell, recipe=cell.recipe | {"threshold": str(strategy)})
+
+    def _remeasured_cell(
+        self, old: Cell, cell: Cell, measuring: Measuring, named: list[str], asked: Sequence[str]
+    ) -> tuple[Sequence[Outcome | None], questions.Summaries]:
+        folds, task = [fold for fold in self.folds(old) if fold], self.study.datasets[old.dataset]["task"]
+        if old.is_printed:
+            return folds, {}
+        before, thresholds = self.study.measuring, (old.recipe["threshold"], cell.recipe["threshold"])
+        is_cut_anew = cell is not old or measuring.zero_division != before.zero_division
+        if self.state(old.dataset, old.method) != DONE:  # its folds would still show in an export
+            return [
+                fold and replace(fold, measures={}) if is_cut_anew else fold for fold in self.folds(old)
+            ], {}
+        known = self.summaries.get(old.key, {}) if not is_cut_anew and measuring.pool == before.pool else {}
+        # What only a paper's table or another store has is left empty here, unless it was asked for.
+        named = [
+            key
+            for key in named
+            if task in find_measure(key).tasks
+            and (key in asked or folds[0].details.get("scores") or key in folds[0].measures)
+        ]
+        only = questions.outdated(task, named, folds[0], is_cut_anew, measuring.pool)
+        if not (only := [key for key in only if key not in known]):
+            return folds, known
+        question = (
+            f"The threshold {thresholds[1]}"
+            if cell is not old
+            else "Another --zero-division"
+            if is_cut_anew
+            else "--pool"
+            if measuring.pool
+            else only[0]
+        )
+        self.check_scores(old, question)
+        result = self.result(cell, measuring, named, only)
+        folds, fresh = questions.updated(folds, result, is_cut_anew)
+        return [
+            replace(fold, measures=fold.measures | times(fold.measures, *thresholds)) for fold in folds
+        ], known | fresh
+
+    def check_scores(self, cell: Cell, question: str) -> None:
+        """Refuse a question that needs scores, if the store lacks this cell's."""
+        if all(fold and fold.details.get("scores") for fold in self.folds(cell)):
+            return
+        if "targets" not in self.study.datasets[cell.dataset] or "python" not in cell.recipe:
+            why = (
+                f"mlc {cell.recipe.get('mlc', '0.1')} made it, and kept no scores. Run `mlc experiment` again"
+            )
+        elif any(fold and fold.details.get("scores") == 0 for fold in self.folds(cell)):
+            why = "they were too large to keep. Set top = K in the config"
+        else:
+            why = 'it ran with keep = "measures". Take that out of the config, and run `mlc experiment` again'
+        raise MlcError(f"{question} needs the scores of {cell.method} on {cell.dataset}, but {why}.")
+
+    def result(
+        self,
+        cell: Cell,
+        measuring: Measuring | None = None,
+        named: Sequence[str] = (),
+        only: Sequence[str] = (),
+    ) -> Result:
+        """A finished cell's folds with their labellings, and with the measures `only`."""
+        self.check_scores(cell, "This")
+        folds = [fold for fold in self.folds(cell) if fold]
+        packed = [fold.scores for fold in folds]
+        for path in self.stores:
+            with store.reading(path) as opened:
+                packed = [own or (opened and opened.scores(cell.key, at)) for at, own in enumerate(packed)]
+        if not all(packed):
+            raise MlcError(
+                f"The scores of {cell.method} on {cell.dataset} are no longer in the store. Read it again."
+            )
+        labellings = [unpack(each) for each in packed if each]
+        details = self.study.datasets[cell.dataset]
+        try:
+            return questions.as_result(
+                cell, details, folds, labellings, measuring or Measuring(), list(named), list(only)
+            )
+        except MlcError as error:
+            raise MlcError(f"{cell.method} on {cell.dataset}: {error}") from error
+
+    def labellings(self, dataset: str, method: str) -> list[Labelling]:
+        """By fold. Empty unless every fold is done and its scores were kept."""
+        cell = self.cells.get((dataset, method))
+        if cell is None or not all(fold and fold.details.get("scores") for fold in self.folds(cell)):
+            return []
+        return [fold.labelling for fold in self.result(cell).folds if fold.labelling]
+
+    def records(self) -> list[dict[str, Any]]:
+        """A record for every fold that the study asks for, with every measure."""
+        keys = [measure.key for measure in self.measures()]
+        records = []
+        for cell in self.study.cells:
+            for number, fold in enumerate(self.folds(cell)):
+                details, measures = (fold.details, fold.measures) if fold else ({}, {})
+                records.append(
+                    {
+                        "dataset": cell.dataset,
+                        "method": cell.method,
+                        "fold": None if cell.is_printed else number,
+                    }
+                    | {"status": PRINTED if cell.is_printed else fold.status if fold else UNFINISHED}
+                    | {key: details.get(key) for key in ("n_train", "n_test", "threshold")}
+                    | {key: measures.get(key) for key in keys}
+                    | {"chosen": details.get("chosen"), "cause": fold.cause if fold else ""}
+                )
+        return records
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each fold and a column for each measure."""
+        return frame_of(self.records())
+
+    def __repr__(self) -> str:
+        caption, header, rows = self._overview()
+        return f"{caption}\n{aligned(header, rows)}"
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._overview())
+
+    def _overview(self) -> tuple[str, list[str], list[list[str]]]:
+        key = next((measure.key for measure in self.measures()), "accuracy")
+
+        def text(dataset: str, method: str) -> str:
+            if (state := self.state(dataset, method)) != DONE:
+                return state
+            mean, std = map(self.summary(dataset, method, key).get, ("mean", "std"))
+            spread = (
+                " (printed)"
+                if self.cells[dataset, method].is_printed
+                else ""
+                if std is None
+                else f" +/- {std:.3f}"
+            )
+            return "n/a" if mean is None else f"{mean:.3f}{spread}"
+
+        rows = [
+            [dataset, *(text(dataset, method) for method in self.study.methods)]
+            for dataset in self.study.datasets
+        ]
+        return f"{self.study.name}: {key}", ["Data set", *self.study.methods], rows
 
 
 def read_results(path: PathLike, earlier: int = 0) -> Results:
@@ -140,4 +379,5 @@ def read_results(path: PathLike, earlier: int = 0) -> Results:
                     f"--earlier {earlier}: the number of earlier studies in {path} is {len(studies)}."
                 )
             study = studies[earlier - 1]
-        return Results(study, opened.outcomes(study.cells))
+        results = Results(study, opened.outcomes(study.cells), (Path(path).absolute(),))
+    return results.remeasured() if study.measuring.pool or study.measuring.measures else results

@@ -2,7 +2,8 @@
 
 `folds` keeps every result ever committed, under its cell's key. `study`, `datasets`, `methods` and `cells`
 describe the study that ran last, and results are read only through them, so a stale one is never seen.
-`earlier` describes each study whose results a later one hid.
+`earlier` describes each study whose results a later one hid. `scores` holds what each fold's model made of
+its test rows, and `ids` those rows' ids.
 """
 
 import json
@@ -14,7 +15,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mlc.errors import MlcError, notify
-from mlc.experiments.records import Cell, Outcome, Outcomes, Study
+from mlc.experiments.records import Cell, Measuring, Outcome, Outcomes, Study, checksum
 from mlc.files import PathLike
 
 _APPLICATION_ID = int.from_bytes(b"mlcx")
@@ -42,6 +43,14 @@ CREATE VIEW results AS
     FROM cells JOIN folds ON folds.key = cells.key AND fold < cells.folds;
 """,
     1: """
+ALTER TABLE study ADD COLUMN measuring TEXT NOT NULL DEFAULT '{}';
+CREATE TABLE scores (
+    key TEXT NOT NULL, fold INTEGER NOT NULL, fit TEXT NOT NULL, threshold TEXT NOT NULL,
+    labelling BLOB NOT NULL,
+    PRIMARY KEY (key, fold)
+);
+CREATE INDEX scores_by_fit ON scores (fit, fold, key, threshold);
+CREATE TABLE ids (checksum TEXT PRIMARY KEY, ids TEXT NOT NULL);
 CREATE TABLE earlier (
     position INTEGER PRIMARY KEY, study TEXT NOT NULL, replaced TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
@@ -65,7 +74,8 @@ class ResultStore:
                 db.execute("INSERT INTO earlier (study) VALUES (?)", [json.dumps(asdict(last))])
             for table in ("study", "datasets", "methods", "cells"):
                 db.execute(f"DELETE FROM {table}")
-            db.execute("INSERT INTO study VALUES (?, ?)", (study.name, study.config))
+            heading = study.name, study.config, json.dumps(asdict(study.measuring))
+            db.execute("INSERT INTO study VALUES (?, ?, ?)", heading)
             db.executemany("INSERT INTO datasets (name, details) VALUES (?, ?)", datasets)
             db.executemany("INSERT INTO methods (name, spellings) VALUES (?, ?)", methods)
             db.executemany("INSERT INTO cells VALUES (?, ?, ?, ?, ?)", cells)
@@ -86,23 +96,60 @@ class ResultStore:
         """The studies that were set aside, the latest first."""
         rows = self._db.execute("SELECT study FROM earlier ORDER BY position DESC")
         studies = [json.loads(text) for (text,) in rows]
-        return [Study(**each | {"cells": [Cell(**cell) for cell in each["cells"]]}) for each in studies]
+        for each in studies:
+            each |= {
+                "cells": [Cell(**cell) for cell in each["cells"]],
+                "measuring": Measuring(**each["measuring"]),
+            }
+        return [Study(**each) for each in studies]
 
-    def commit(self, key: str, fold: int, outcome: Outcome, forget: Iterable[str] = ()) -> None:
-        """Store an outcome and, in the same step, delete what was under the keys to forget."""
+    def commit(
+        self, key: str, fold: int, outcome: Outcome, forget: Iterable[str] = (), cell: Cell | None = None
+    ) -> None:
+        """Store an outcome, with its scores if its `cell` is given. What is under the keys to forget goes."""
         figures = json.dumps(outcome.measures), json.dumps(outcome.details)
         cause = outcome.cause.encode(errors="backslashreplace").decode()
         with self._db as db:
-            db.executemany("DELETE FROM folds WHERE key = ?", [(old,) for old in forget])
+            for old in forget:
+                db.execute("DELETE FROM folds WHERE key = ?", [old])
+                db.execute("DELETE FROM scores WHERE key = ?", [old])
+            db.execute("DELETE FROM scores WHERE key = ? AND fold = ?", (key, fold))
+            if cell and outcome.scores:
+                kept = key, fold, cell.fit, cell.recipe["threshold"], outcome.scores
+                db.execute("INSERT INTO scores VALUES (?, ?, ?, ?, ?)", kept)
             db.execute(
                 "REPLACE INTO folds (key, fold, status, seconds, cause, measures, details) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (key, fold, outcome.status, outcome.seconds, cause, *figures),
             )
 
+    def scores(self, key: str, fold: int) -> bytes | None:
+        found = self._db.execute(
+            "SELECT labelling FROM scores WHERE key = ? AND fold = ?", (key, fold)
+        ).fetchone()
+        return found and found[0]
+
+    def fits(self, fit: str, fold: int) -> list[tuple[str, str]]:
+        """The key and the threshold of each stored fold that has the scores of this fit."""
+        return self._db.execute(
+            "SELECT key, threshold FROM scores WHERE fit = ? AND fold = ?", (fit, fold)
+        ).fetchall()
+
+    def outcome(self, key: str, fold: int) -> Outcome:
+        query = "SELECT status, seconds, cause, measures, details FROM folds WHERE key = ? AND fold = ?"
+        return _outcome(*self._db.execute(query, (key, fold)).fetchone())
+
+    def add_ids(self, ids: list[str]) -> None:
+        with self._db as db:
+            db.execute("INSERT OR IGNORE INTO ids VALUES (?, ?)", (checksum(ids), json.dumps(ids)))
+
+    def ids(self, checksum: str) -> list[str] | None:
+        found = self._db.execute("SELECT ids FROM ids WHERE checksum = ?", [checksum]).fetchone()
+        return found and json.loads(found[0])
+
     def study(self) -> Study | None:
         query = self._db.execute
-        if (heading := query("SELECT name, config FROM study").fetchone()) is None:
+        if (heading := query("SELECT name, config, measuring FROM study").fetchone()) is None:
             return None
         datasets = query("SELECT name, details FROM datasets ORDER BY position")
         methods = query("SELECT name, spellings FROM methods ORDER BY position")
@@ -113,17 +160,20 @@ class ResultStore:
             {name: json.loads(details) for name, details in datasets},
             {name: json.loads(spellings) for name, spellings in methods},
             [Cell(row[0], row[1], row[2], row[3], json.loads(row[4])) for row in cells],
+            Measuring(**json.loads(heading[2])),
         )
 
     def outcomes(self, cells: Iterable[Cell]) -> Outcomes:
         query = "SELECT fold, status, seconds, cause, measures, details FROM folds WHERE key = ? AND fold < ?"
         return {
-            (cell.key, fold): Outcome(status, seconds, cause, json.loads(measures), json.loads(details))
+            (cell.key, fold): _outcome(*row)
             for cell in cells
-            for fold, status, seconds, cause, measures, details in self._db.execute(
-                query, (cell.key, cell.folds)
-            )
+            for fold, *row in self._db.execute(query, (cell.key, cell.folds))
         }
+
+
+def _outcome(status: str, seconds: float, cause: str, measures: str, details: str) -> Outcome:
+    return Outcome(status, seconds, cause, json.loads(measures), json.loads(details))
 
 
 @contextmanager

@@ -2,22 +2,28 @@
 
 import tempfile
 import time
+import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from mlc.core.alternatives import alternative
 from mlc.core.nesting import resolved
 from mlc.core.notation import parse_method
 from mlc.data import Dataset
-from mlc.evaluation.fold import FoldResult, measure_model, run_fold
+from mlc.errors import notify
+from mlc.evaluation.fold import FoldResult, measure_model, run_fold, thresholded
+from mlc.evaluation.labelling import Labelling
 from mlc.evaluation.result import versions
 from mlc.evaluation.splits import Split
 from mlc.experiments.records import DONE, Outcome
+from mlc.measures import MeasureOptions
 from mlc.parallel import cores
 
 _versions = cache(versions)
+_LARGEST_BLOB = 990_000_000  # SQLite's limit is 10**9 bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +39,10 @@ class Workload:
 
 @dataclass(frozen=True)
 class FoldTask:
-    """`method` is the config's text, and `alternative` the number of the one meant among its lists."""
+    """`method` is the config's text, and `alternative` the number of the one meant among its lists.
+
+    `keep` says whether its scores go into the outcome. `measures` are those beyond the usual ones.
+    """
 
     key: str
     fold: int
@@ -44,6 +53,14 @@ class FoldTask:
     timeout: float | None = None
     threads: int = 1
     per_label: bool = False
+    keep: bool = False
+    top: int | None = None
+    measures: tuple[str, ...] = ()
+    zero_division: int | str = 0
+
+    @property
+    def options(self) -> MeasureOptions:
+        return MeasureOptions(self.measures, self.zero_division)
 
     def prepare(self, workload: Workload) -> Callable[[], Outcome]:
         if workload.model is not None:
@@ -51,22 +68,44 @@ class FoldTask:
 
             with tempfile.TemporaryDirectory() as folder:
                 (path := Path(folder) / "model.mlc").write_bytes(workload.model)
-                work = partial(measure_model, load_model(path, trust=workload.trust), workload.data)
-        else:
-            method = resolved(alternative(parse_method(self.method), self.alternative)[0], workload.data.task)
-            split = workload.splits[self.fold]
-            work = partial(
-                run_fold, method, *split.parts(workload.data, workload.test), self.threshold, split.seed
+                model = load_model(path, trust=workload.trust)
+            work = partial(measure_model, model, workload.data, keep=self.keep, options=self.options)
+            return partial(
+                self._run, work, None, {"trained_on": (getattr(model, "trained_on_", None) or {}).get("N")}
             )
-        return partial(self._run, work)
+        method = resolved(alternative(parse_method(self.method), self.alternative)[0], workload.data.task)
+        split, model = workload.splits[self.fold], thresholded(method, self.threshold, top=self.top)
+        parts = split.parts(workload.data, workload.test)
+        work = partial(run_fold, model, *parts, seed=split.seed, keep=self.keep, options=self.options)
+        return partial(self._run, work, split.test, {})
 
-    def _run(self, work: Callable[[], FoldResult]) -> Outcome:
+    def _run(self, work: Callable[[], FoldResult], rows: Any, details: dict[str, Any]) -> Outcome:
         start = time.perf_counter()
         with cores(self.threads):
             result = work()
-        details = {"n_train": result.n_train, "n_test": result.n_test, "threshold": result.threshold}
-        extras = {"chosen": result.chosen, "per_label": self.per_label and result.per_label}
-        kept = {key: value for key, value in extras.items() if value}
-        return Outcome(
-            DONE, time.perf_counter() - start, "", result.measures, details | kept | {"versions": _versions()}
-        )
+        if result.labelling is not None and rows is not None:
+            result.labelling = replace(result.labelling, rows=rows)
+        return self.outcome(result, time.perf_counter() - start, details | {"chosen": result.chosen})
+
+    def outcome(self, result: FoldResult, seconds: float, extras: dict[str, Any]) -> Outcome:
+        """`extras` go into its details, unless they are empty."""
+        details: dict[str, Any] = {
+            "n_train": result.n_train,
+            "n_test": result.n_test,
+            "threshold": result.threshold,
+        }
+        extras = extras | {"per_label": self.per_label and result.per_label}
+        details |= {key: value for key, value in extras.items() if value} | {"versions": _versions()}
+        scores = None
+        if self.keep and result.labelling is not None:
+            if len(scores := zlib.compress(result.labelling.to_bytes(), 1)) > _LARGEST_BLOB:
+                notify(
+                    "A fold's scores take over 1 GB, and are not kept. Set top = K to keep each row's best."
+                )
+                scores = b""
+            details["scores"] = len(scores)
+        return Outcome(DONE, seconds, "", result.measures, details, scores=scores)
+
+
+def unpack(scores: bytes) -> Labelling:
+    return Labelling.from_bytes(zlib.decompress(scores))

@@ -34,6 +34,8 @@ def cell_text(c: Comparison, row: int, column: int, plus_minus: str, digits: int
     if c.states[row][column] != DONE:
         return c.states[row][column]
     mean, std = c.means[row, column], c.stds[row, column]
+    if (c.datasets[row], c.methods[column]) in c.printed:
+        return f"{mean:z.{digits}f} (printed)"
     return f"{mean:z.{digits}f}" + ("" if math.isnan(std) else f"{plus_minus}{std:.{digits}f}")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from mlc.experiments.comparison import Comparison, Pair
 from mlc.experiments.records import DONE
-from mlc.experiments.results import UNFINISHED, Results
+from mlc.experiments.results import Results
 from mlc.report.tables import Cell, render
 
 
@@ -34,20 +34,7 @@ def pairs_csv(c: Comparison) -> str:
 
 
 def fold_records(results: Results) -> list[dict[str, Any]]:
-    """A record for every fold that the study asks for, with every measure."""
-    keys = [measure.key for measure in results.measures()]
-    records = []
-    for cell in results.study.cells:
-        for number, fold in enumerate(results.folds(cell)):
-            details, measures = (fold.details, fold.measures) if fold else ({}, {})
-            records.append(
-                {"dataset": cell.dataset, "method": cell.method, "fold": number}
-                | {"status": fold.status if fold else UNFINISHED}
-                | {key: details.get(key) for key in ("n_train", "n_test", "threshold")}
-                | {key: measures.get(key) for key in keys}
-                | {"chosen": details.get("chosen"), "cause": fold.cause if fold else ""}
-            )
-    return records
+    return results.records()
 
 
 def folds_csv(results: Results) -> str:
