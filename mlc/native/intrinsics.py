@@ -65,6 +65,20 @@ def _multiply_add(context: Any, builder: Any, signature: Any, arguments: Any) ->
     return builder.fadd(product, arguments[2], flags=["contract"])
 
 
+@_implements(lanes.prefetch, lambda array, line: types.none)
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind, whole = signature.args[0], ir.IntType(32)
+    array = context.make_array(kind)(context, builder, arguments[0])
+    line = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    cell = cgutils.get_item_pointer(context, builder, kind, array, [line] + [line.type(0)] * (kind.ndim - 1))
+    start = builder.bitcast(cell, cgutils.voidptr_t)
+    form = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, whole, whole, whole])
+    hint = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
+    for offset in range(0, lanes.LANES * kind.dtype.bitwidth // 8 if kind.ndim == 2 else 1, 64):
+        builder.call(hint, [builder.gep(start, [whole(offset)]), whole(0), whole(3), whole(1)])
+    return context.get_dummy_value()
+
+
 @_implements(stop_requested, lambda flag: types.boolean)
 def _stop_requested(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     flag = context.make_array(signature.args[0])(context, builder, arguments[0])

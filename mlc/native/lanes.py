@@ -24,6 +24,10 @@ def multiply_add(first: np.ndarray, second: np.ndarray, addend: np.ndarray) -> n
     return first * second + addend
 
 
+def prefetch(array: np.ndarray, line: int) -> None:
+    """Start to bring `array[line]` into the cache. It changes no result."""
+
+
 def aligned_zeros(lines: int, dtype: np.dtype) -> np.ndarray:
     """(lines, LANES), starting on a cache line."""
     size = lines * LANES * dtype.itemsize
