@@ -16,6 +16,7 @@ from mlc.core.checks import check_dense
 from mlc.core.describing import is_default
 from mlc.core.foreign.wrapped import fit_wrapped
 from mlc.core.memory import Memory
+from mlc.core.recipe import takes_weights
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL, REGRESSION, TASKS
 
@@ -59,6 +60,9 @@ class ScikitLearner(Learner):
         if self.needs_dense:
             check_dense(self.name, shape)
         return 1
+
+    def takes_weights(self, task: str) -> bool:
+        return takes_weights(self.build(task))  # networks do from scikit-learn 1.7
 
     def train_one(self, problem: Problem) -> Model:
         return fit_wrapped(self.build(problem.task, problem.seed), problem)

@@ -86,6 +86,8 @@ def evaluate(
         What a label's 0/0 counts as in a macro average.
     top : int, optional
         How many of each row's best scores to keep: by default all, or 100 past 10,000 labels.
+    fold_file : path, optional
+        A CSV file of `row,fold`, as `mlc split` writes it, that gives the folds.
 
     Examples
     --------

@@ -3,6 +3,7 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
+from sklearn.utils.validation import has_fit_parameter
 
 import mlc
 from tests import synthetic
@@ -28,7 +29,10 @@ def test_equals_scikit_learns_with_the_same_seed(name, kind):
     data = synthetic.classes() if kind == "classifier" else synthetic.numbers(targets=1)
     model = getattr(mlc, name)(**QUICK[name]).fit(data.X, data.Y.ravel(), data.weights)
     expected = theirs(name, kind)(**QUICK[name], random_state=model.model_.estimator.random_state)
-    expected.fit(data.X, data.Y.ravel(), sample_weight=data.weights)
+    if has_fit_parameter(expected, "sample_weight"):
+        expected.fit(data.X, data.Y.ravel(), sample_weight=data.weights)
+    else:
+        expected.fit(data.X.repeat(data.weights, axis=0), data.Y.ravel().repeat(data.weights))
     question = "predict_proba" if kind == "classifier" else "predict"
     np.testing.assert_allclose(getattr(model, question)(data.test), getattr(expected, question)(data.test))
 
