@@ -43,6 +43,7 @@ NAMES = {
     "mlc.features.prepared.Store": "mlc.features.prepared.FeatureStore",
     "mlc.measures.measuring.cardinality": "mlc.measures.descriptive.cardinality",
     "mlc.measures.measuring.frequencies": "mlc.measures.descriptive.frequencies",
+    "mlc.meka.classes.chains.CDN": "mlc.meka.classes.dependency_networks.CDN",
     "mlc.meka.classes.chains.label_dependence": "mlc.meka.dependence.marginal_dependence",
     "mlc.meka.weka.bayes.Summands": "mlc.meka.weka.bayes.SufficientStatistics",
     "mlc.meka.weka.calibration.Curves": "mlc.meka.weka.calibration.Sigmoids",

@@ -1,5 +1,8 @@
 """`java.util.Random`, whose algorithm its documentation fixes. With it, a seed gives MEKA's folds."""
 
+import math
+from collections.abc import Iterator
+
 _MULTIPLIER = 0x5DEECE66D
 _MASK = 2**48 - 1
 
@@ -31,3 +34,16 @@ class JavaRandom:
             other = self.next_int(last + 1)
             order[last], order[other] = order[other], order[last]
         return order
+
+    def next_seed(self) -> int:
+        """`nextInt()`, with its sign."""
+        drawn = self.bits(32)
+        return drawn - (drawn >> 31 << 32)
+
+    def gaussians(self) -> Iterator[float]:
+        """`nextGaussian`, again and again: Marsaglia's polar method."""
+        while True:
+            first, second = 2 * self.next_double() - 1, 2 * self.next_double() - 1
+            if 0 < (square := first**2 + second**2) < 1:
+                factor = math.sqrt(-2 * math.log(square) / square)
+                yield from (first * factor, second * factor)

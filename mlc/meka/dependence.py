@@ -21,6 +21,7 @@ KINDS = {
 }
 # MEKA's stand-in for a count or a share of 0.
 LEAST = 1e-4
+CRITICAL = 4.605  # chi-square at 10 %, for two degrees of freedom
 
 
 def marginal_dependence(problem: Problem, kind: str) -> np.ndarray:
@@ -49,6 +50,22 @@ def error_dependence(learner: Learner, problem: Problem, random: JavaRandom) -> 
     train, test = shuffled_split(problem, random, 60)
     errors = test.Y - problem.targets.decide(learner.train(train).scores(test.X))
     return _chi_square([(errors == error, errors == error) for error in (-1, 0, 1)])
+
+
+def excess_joint_errors(wrong: np.ndarray) -> np.ndarray:
+    """For each pair, the chi-square of erring on both, one or neither, less its critical value.
+
+    MEKA expects errors at the rate of a target's hits. So the pairs of easy targets all seem dependent.
+    """
+    rows, rate = len(wrong), wrong.mean(axis=0)
+    observed, expected = (
+        np.array([both, own[:, None] + own - 2 * both, 1 + both - own[:, None] - own])
+        for both, own in (
+            (wrong.T.astype(float) @ wrong / rows, rate),
+            (np.outer(1 - rate, 1 - rate), 1 - rate),
+        )
+    )
+    return rows * ((observed - expected) ** 2 / expected.clip(1e-12)).sum(axis=0) - CRITICAL
 
 
 def shuffled_split(problem: Problem, random: JavaRandom, percentage: int) -> tuple[Problem, Problem]:

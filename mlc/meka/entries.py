@@ -14,21 +14,32 @@ def _entries(package: str, module: str, names: str) -> dict[str, str]:
 # Where a short name fits several, the first is meant.
 CLASSES = {
     **_entries(LABEL, "classes.binary", "BR BRq RT FW MajorityLabelset meta.MBR"),
-    **_entries(LABEL, "classes.chains", "CC CCq PCC MCC CT BCC CDN"),
-    **_entries(LABEL, "classes.powersets", "LC PS PSt RAkEL RAkELd"),
+    **_entries(LABEL, "classes.chains", "CC CCq PCC MCC CT BCC"),
+    **_entries(LABEL, "classes.chain_population", "PMCC"),
+    **_entries(LABEL, "classes.dependency_networks", "CDN CDT"),
+    **_entries(LABEL, "classes.network", "BPNN"),
+    **_entries(LABEL, "classes.powersets", "LC PS PSt RAkEL RAkELd HASEL"),
     **_entries(LABEL, "classes.mulan", "MULAN"),
     **_entries(
         LABEL + "meta.", "classes.meta", "EnsembleML BaggingML BaggingMLdup RandomSubspaceML SubsetMapper"
     ),
+    **_entries(LABEL + "meta.", "classes.semi_supervised", "EM CM"),
+    **_entries(LABEL + "meta.", "classes.hierarchy", "HOMER"),
+    **_entries(LABEL + "meta.", "classes.search", "MultiSearch"),
     **_entries(TARGET, "classes.binary", "CR"),
     TARGET + "CC": "mlc.meka.classes.chains.TargetCC",
     TARGET + "BCC": "mlc.meka.classes.chains.TargetBCC",
     **_entries(TARGET, "classes.chains", "CCp"),
     **_entries(TARGET, "classes.powersets", "NSR"),
+    TARGET + "RAkELd": "mlc.meka.classes.powersets.TargetRAkELd",
+    **_entries(TARGET, "classes.super_classes", "SCC"),
+    TARGET + "meta.MultiSearch": "mlc.meka.classes.search.TargetMultiSearch",
     **_entries(TARGET + "meta.", "classes.meta", "EnsembleMT BaggingMT"),
     **_entries(WEKA + "multilabel.", "classes.binary", DUMB),
-    **_entries(WEKA + "trees.", "weka.trees", "J48 RandomForest RandomTree DecisionStump"),
+    **_entries(WEKA + "trees.", "weka.trees", "J48 RandomForest RandomTree DecisionStump REPTree"),
     **_entries(WEKA + "bayes.", "weka.bayes", "NaiveBayes NaiveBayesMultinomial"),
+    **_entries(WEKA + "bayes.", "weka.bayes_net", "BayesNet"),
+    **_entries(WEKA + "meta.", "weka.meta", "AdaBoostM1 Bagging"),
     **_entries(WEKA + "functions.", "weka.smo", "SMO"),
     **_entries(WEKA + "functions.", "weka.logistic", "Logistic"),
     **_entries(WEKA + "functions.", "weka.sgd", "SGD"),
@@ -38,7 +49,8 @@ CLASSES = {
 
 _FITTED_PARTS = {
     "base": "Verdicts",
-    "bayes": "Likelihoods MultinomialModel NaiveBayesModel",
+    "densities": "KernelDensities",
+    "bayes": "BinnedBayes Likelihoods MultinomialModel NaiveBayesModel",
     "calibration": "Coupled Sigmoids",
     "ibk": "IBkModel TrainingRows",
     "kernels": "NormalisedPolynomial Pearson",
@@ -52,3 +64,4 @@ SAVED_CLASSES = CLASSES | {
     for name in names.split()
 }
 SAVED_CLASSES |= {f"mulan.{name}": f"mlc.meka.classes.mulan.{name}" for name in ("Powerset", "SubsetVotes")}
+SAVED_CLASSES |= {name: f"mlc.learners.boosting.{name}" for name in ("MeanOfModels", "WeightedVote")}

@@ -28,8 +28,8 @@ def with_options(
         inner = class_for(name, ".multitarget." in found.java_name)
         _check_nesting(found, inner)
         base = with_options(inner, [*quoted, *rest])[0]
-    elif rest:
-        raise MlcError(f"Illegal options: {' '.join(rest)}. {found.java_name} takes nothing after --.")
+    else:
+        own |= found.read_rest(rest)
     return found.from_options(own, base), {flag: value for flag, value in given.items() if flag in others}
 
 

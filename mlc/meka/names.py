@@ -5,7 +5,7 @@ import importlib
 import re
 
 from mlc.errors import MlcError
-from mlc.meka.entries import CLASSES, DUMB, LABEL, TARGET, WEKA
+from mlc.meka.entries import CLASSES, DUMB, LABEL, WEKA
 from mlc.meka.options import JavaClass
 
 _TUTORIAL = re.compile(r"weka\.classifiers?\.(?=multi(label|target)\.)", re.IGNORECASE)
@@ -13,26 +13,18 @@ _TUTORIAL = re.compile(r"weka\.classifiers?\.(?=multi(label|target)\.)", re.IGNO
 
 # For what is not supported, by the last part of its name: the nearest class that is, or a sentence.
 _NEAREST = {
-    "EM CM": f"It learns from unlabelled rows. Its base, {LABEL}CC, runs on the labelled ones.",
     "FilteredClassifier": "Filters are not supported: filter the files first, and run its -W on them.",
-    "MultiSearch CVParameterSelection GridSearch": "mlc run -W 'tune(...)' searches parameters.",
-    "CDT": LABEL + "CDN",
-    "PMCC": LABEL + "MCC",
-    "HASEL": LABEL + "RAkELd",
-    "SCC": TARGET + "NSR",
-    "BPNN DBPNN DeepML": LABEL + "MULAN -S BPMLL",
-    "HOMER": LABEL + "MULAN -S HOMER.BalancedClustering.3.BinaryRelevance",
+    "CVParameterSelection GridSearch": LABEL + "meta.MultiSearch",
+    "DBPNN DeepML": LABEL + "BPNN",
     "PLST MLCBMaD Maniac": LABEL + "BR",
-    "REPTree": WEKA + "trees.J48 -- -R",
     "SimpleCart PART JRip LMT HoeffdingTree": WEKA + "trees.J48",
     "OneR": WEKA + "trees.DecisionStump",
     "LibSVM LibLINEAR": WEKA + "functions.SMO",
     "SimpleLogistic": WEKA + "functions.Logistic",
-    "BayesNet": WEKA + "bayes.NaiveBayes",
     "IB1 KStar LWL": WEKA + "lazy.IBk",
-    "Bagging RandomCommittee": WEKA + "trees.RandomForest",
+    "RandomCommittee": WEKA + "trees.RandomForest",
     "MultilayerPerceptron": "mlc run -W 'br(mlp)' trains a network.",
-    "AdaBoostM1 LogitBoost": "mlc run -W 'br(boost)' boosts trees.",
+    "LogitBoost": WEKA + "meta.AdaBoostM1",
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import Field, fields
+from dataclasses import Field, fields, replace
 from typing import Any, ClassVar, Self
 
 from mlc.core import Estimator, Problem, param
@@ -13,15 +13,22 @@ from mlc.errors import MlcError
 from mlc.meka.java import double_text
 
 SEED = Constraint("a whole number", whole(-(2**63)).accepts)
+PERCENTAGE = Constraint(
+    "a whole number from 1 to 100", lambda value: whole(1).accepts(value) and value <= 100
+)
+# As an option's number of values: one, each time that it is given. They are gathered as lines.
+REPEATED = -1
+_COUNTS: dict[type, int] = {bool: 0, tuple: REPEATED}
 
 
 class JavaClass(Estimator):
     """An estimator that goes by a Java class's name and takes its options.
 
     `flags` maps each option to a parameter, in the order that MEKA prints them. An option whose parameter is
-    True or False takes no value, and turns the default around. `idle` options cannot change a result: each
-    has the number of values that it takes. `refused` options come with what to do instead. `meanings` says
-    what an option does, where its parameter's own description would mislead.
+    True or False takes no value, and turns the default around; one whose parameter is a tuple may repeat.
+    `idle` options cannot change a result: each has the number of values that it takes. `refused` options come
+    with what to do instead. `meanings` says what an option does, where its parameter's own description would
+    mislead.
     """
 
     java_name: ClassVar[str]
@@ -52,9 +59,16 @@ class JavaClass(Estimator):
     @classmethod
     def value_counts(cls) -> dict[str, int]:
         """Every option that the class accepts, with the number of values that it takes."""
-        own = {flag: int(not isinstance(cls.declared(flag).default, bool)) for flag in cls.flags}
+        own = {flag: _COUNTS.get(type(cls.declared(flag).default), 1) for flag in cls.flags}
         common = {"-output-debug-info": 0, "-do-not-check-capabilities": 0, "-num-decimal-places": 1}
         return {**common, "-batch-size": 1, **cls.idle, **own, **({"-W": 1} if cls.default_base else {})}
+
+    @classmethod
+    def read_rest(cls, words: Sequence[str]) -> dict[str, str]:
+        """More options, from the words after `--`, for a class without a -W."""
+        if words:
+            raise MlcError(f"Illegal options: {' '.join(words)}. {cls.java_name} takes nothing after --.")
+        return {}
 
     @classmethod
     def from_options(cls, given: dict[str, str], base: Any = None) -> Self:
@@ -73,6 +87,8 @@ class JavaClass(Estimator):
         declared = cls.declared(flag)
         if isinstance(declared.default, bool):
             return not declared.default
+        if isinstance(declared.default, tuple):
+            return tuple(text.split("\n"))
         rule = declared.metadata["rule"]
         return checked_value(f"{flag} of {cls.java_name}", text, type(declared.default), rule)
 
@@ -87,6 +103,8 @@ class JavaClass(Estimator):
 
     def option_text(self, flag: str) -> str:
         value = getattr(self, self.flags[flag])
+        if isinstance(value, tuple):
+            return " and ".join(value)
         return double_text(value) if isinstance(value, float) else str(value)
 
     def own_options(self, full: bool) -> list[str]:
@@ -95,6 +113,8 @@ class JavaClass(Estimator):
             value, default = getattr(self, self.flags[flag]), self.declared(flag).default
             if isinstance(default, bool):
                 words += [flag] * (value != default)
+            elif isinstance(default, tuple):
+                words += [word for item in value if full or value != default for word in (flag, item)]
             elif full or value != default:
                 words += [flag, self.option_text(flag)]
         return words
@@ -119,6 +139,11 @@ def seed_param(default: int = 0, doc: str = "the seed") -> Any:
 def java_seed(seed: int, problem: Problem) -> int:
     """A Java class is seeded by its own option alone, but the members of mlc's ensembles must differ."""
     return seed + problem.seed if problem.in_ensemble else seed
+
+
+def reseeded(problem: Problem, seed: int) -> Problem:
+    """For a part of mlc that draws from the problem's seed."""
+    return replace(problem, seed=java_seed(seed, problem) % 2**63)
 
 
 def checked_value(what: str, text: str, kind: type, rule: Constraint) -> Any:
@@ -148,13 +173,14 @@ def read_options(
     while rest and (flag := rest.pop(0)) != "--":
         if refused and flag in refused:
             raise MlcError(f"The option {flag} of {owner} is not supported. {refused[flag]}")
-        if flag in given:
+        if flag in given and counts[flag] != REPEATED:
             raise MlcError(f"Illegal options: {flag} is given twice. What belongs to a -W follows a --.")
         if flag not in counts:
             raise IllegalOption(flag, owner, list(counts))
         if counts[flag] and (not rest or rest[0] == "--"):
             raise MlcError(f"The option {flag} needs a value.")
-        given[flag] = rest.pop(0) if counts[flag] else ""
+        value = rest.pop(0) if counts[flag] else ""
+        given[flag] = f"{given[flag]}\n{value}" if flag in given else value
     return given, rest
 
 

@@ -73,7 +73,7 @@ def _trials(
             notify_if_trained_on(saved, test)
             return saved, tested(saved, train, test, threshold, None)
         assert train is not None
-        model, seconds = fitted(classifier, train)
+        model, seconds = fitted(classifier, train, test)
         trial = tested(model, train, test, threshold, seconds) if test is not None and is_wanted else None
         return model if pair is pairs[-1] else None, trial
 

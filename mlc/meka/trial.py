@@ -6,8 +6,13 @@ import time
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from mlc.core import Estimator
+from mlc.data import Dataset
+from mlc.errors import notify
+from mlc.features import Labels
+from mlc.features.matrices import to_dense, to_sparse
 from mlc.features.scores import check_finite
 from mlc.features.targets import MULTILABEL
 from mlc.measures import cardinality, frequencies
@@ -37,10 +42,14 @@ class Trial:
         return self.scores if self.cut is None else (self.scores >= self.cut).view(np.int8)
 
 
-def fitted(classifier: Estimator, train: Part) -> tuple[Estimator, float]:
+def fitted(classifier: Estimator, train: Part, test: Part | None = None) -> tuple[Estimator, float]:
     """A fitted copy, and the seconds that it took. It remembers its rows, for a later `-l`."""
     start = time.perf_counter()
-    model = replace(classifier).fit(train.data())
+    data = train.data()
+    if test is not None and isinstance(classifier, MekaClass) and classifier.takes_test_rows:
+        notify(f"{classifier.name} also learns from the features of the test rows, as in MEKA.")
+        data = _with_unlabelled(data, test.data())
+    model = replace(classifier).fit(data)
     if isinstance(model, MekaClass):
         model.remember_training(train.rows, frequencies(train.Y))
     return model, time.perf_counter() - start
@@ -73,6 +82,21 @@ def is_multi_target(method: Estimator, task: str) -> bool:
 def labels_per_row(Y: np.ndarray) -> float:
     """Whole counts are divided once, as in MEKA: PCut rounds a multiple of this."""
     return cardinality(Y) if np.isnan(Y).any() else float(Y.sum(dtype=float) / len(Y))
+
+
+def _with_unlabelled(data: Dataset, more: Dataset) -> Dataset:
+    values = data.X.values, more.X.values
+    X = replace(
+        data.X,
+        values=to_sparse(scipy.sparse.vstack([*map(to_sparse, values)]))
+        if data.X.is_sparse
+        else np.vstack([*map(to_dense, values)]),
+        texts={name: np.append(text, more.X.texts[name]) for name, text in data.X.texts.items()},
+        groups=None,
+    )
+    truth = Labels(np.vstack([data.Y, np.full_like(more.Y, np.nan)]))
+    weights = None if data.weights is None else np.append(data.weights, np.ones(len(more)))
+    return Dataset(data.name, X, truth, data.targets, weights, options=data.options, sha256=data.sha256)
 
 
 def _training_shares(model: Estimator, train: Part | None) -> tuple[np.ndarray, float]:

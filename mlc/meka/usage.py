@@ -51,7 +51,7 @@ def _option(found: type[JavaClass], flag: str) -> tuple[str, str]:
     meaning = found.meanings.get(flag, declared.metadata["doc"])
     if isinstance(declared.default, bool):
         return flag, meaning
-    value = "TEXT" if isinstance(declared.default, str) else "NUMBER"
+    value = "TEXT" if isinstance(declared.default, str | tuple) else "NUMBER"
     return f"{flag} {value}", f"{meaning} (default {found().option_text(flag)})"
 
 

@@ -19,7 +19,12 @@ from mlc.persistence.walking import everything_in
 from mlc.thresholds import Thresholded
 
 # True to their originals, these score a row by the rows before it too. Each has a method that does not.
-_ORDER_DEPENDENT = {"weka.classifiers.lazy.IBk": "knn", "meka.classifiers.multilabel.CDN": "cdn"}
+_ORDER_DEPENDENT = {
+    "weka.classifiers.lazy.IBk": "knn",
+    "mulan.Powerset": "lp",
+    **{f"meka.classifiers.multilabel.{name}": "cdn" for name in ("CDN", "CDT")},
+    **{f"meka.classifiers.multilabel.{name}": "mcc" for name in ("MCC", "CT", "PMCC")},
+}
 
 
 def save_model(model: Estimator, path: PathLike) -> dict[str, Any]:

@@ -6,13 +6,13 @@ import re
 import numpy as np
 import pytest
 
-from tests.meka.test_reference import MAIN, RECORDED, with_scores
+from tests.meka.test_reference import MAIN, RECORDED, with_scores, with_seed
 
 FOLDER = RECORDED.parent / "more"
 CASES = json.loads((FOLDER / "cases.json").read_text()) if FOLDER.exists() else []
-BUILT = "br-j48|cv10|mulan|thyroid-mt-bcc"
+OTHERS = "inc-|br-hoeffding|filtered"
 # Marked as close or random, but they agree as the exact ones do.
-ALSO_EXACT = ("mulan-lp-j48", "mulan-rakel1")
+ALSO_EXACT = ("mulan-lp-j48", "mulan-rakel1", "br-reptree", "thyroid-scc", "thyroid-mt-rakeld")
 
 
 def cases(match):
@@ -20,7 +20,7 @@ def cases(match):
     chosen = [
         pytest.param(case, id=case["name"])
         for case in CASES
-        if re.match(BUILT, case["name"])
+        if not re.match(OTHERS, case["name"])
         and match == ("exact" if case["name"] in ALSO_EXACT else case["match"])
     ]
     return pytest.mark.parametrize("case", chosen or [None])
@@ -44,3 +44,19 @@ def test_exact_cases(meka, reference, case):
         assert (apart > 1e-4).sum() <= (case["name"] == "thyroid-mt-bcc-nb")
     ours, theirs = main_figures(found, case)
     assert ours == theirs
+
+
+def test_every_case_has_a_test(reference):
+    assert {
+        case["match"]
+        for case in CASES
+        if case["name"] not in ALSO_EXACT and not re.match(OTHERS, case["name"])
+    } == {"exact", "random"}
+
+
+@cases("random")
+def test_random_cases(meka, reference, case):
+    runs = [meka(*with_seed(case["args"], seed)) for seed in range(6)]
+    for name in MAIN[:2]:
+        low, high = map(float, re.search(rf"{name} (0\.\d+) to (0\.\d+)", case["note"]).groups())
+        assert low - 0.01 <= np.mean([run[name] for run in runs]) <= high + 0.01, name

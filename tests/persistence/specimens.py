@@ -27,6 +27,7 @@ KINDS = {
 
 # Parameters that only say how much work to do.
 _SMALL = {"n_estimators": 2, "trees": 2, "n": 2, "epochs": 3, "hidden_layer_sizes": (3,), "iterations": 3}
+_SMALL |= {"rounds": 2, "chains": 2, "steps": 5}
 _WRITTEN = {
     "auto": "auto(effort=0.1)",
     "boost": "boost(max_iter=2, min_samples_leaf=3)",
@@ -58,12 +59,16 @@ JAVA_VARIANTS = {
     "SMO-normalised": "CC -W SMO -- -K NormalizedPolyKernel",
     "SMO-puk": "LC -W SMO -- -K Puk",
     "SMO-absent-class": "FW -W SMO",
+    "NaiveBayes-kernels": "BR -W NaiveBayes -- -K",
+    "IBk-chosen": "CC -W IBk -- -K 3 -X",
     "MULAN-clr": "MULAN -S CLR -W NaiveBayes",
     "MULAN-mlknn": "MULAN -S MLkNN",
     "MULAN-homer": "MULAN -S HOMER.Random.2.LabelPowerset -W Logistic",
 }
 # These refuse the other kinds only once they see the rows.
 _ONLY = {
+    "meka.classifiers.multitarget.RAkELd": ["multilabel"],
+    "meka.classifiers.multitarget.meta.MultiSearch": ["multilabel"],
     "weka.classifiers.bayes.NaiveBayesMultinomial": ["text"],
     "weka.classifiers.functions.SGD": ["multilabel", "text"],
     "scikit-learner": ["multilabel", "multitarget", "text"],

@@ -49,7 +49,10 @@ def test_every_method_on_every_task(name, path):
         assert loaded.schema_ == model.schema_
 
 
-ORDER_DEPENDENT = ["weka.classifiers.lazy.IBk", "meka.classifiers.multilabel.CDN"]
+ORDER_DEPENDENT = [
+    "weka.classifiers.lazy.IBk",
+    *(f"meka.classifiers.multilabel.{name}" for name in ("CDN", "CDT")),
+]
 
 
 @pytest.mark.parametrize("name", ORDER_DEPENDENT)
@@ -58,7 +61,9 @@ def test_saving_says_where_a_row_depends_on_its_batch(name, path, caplog):
     assert f"{name}, whose scores for a row depend on the rows before it" in caplog.text
 
 
-@pytest.mark.parametrize("name", [name for name in specimens.NAMES if name not in ORDER_DEPENDENT])
+@pytest.mark.parametrize(
+    "name", [name for name in specimens.NAMES if name not in [*ORDER_DEPENDENT, "IBk-chosen"]]
+)
 def test_a_row_is_labelled_alone_as_in_a_batch(name, path):
     for kind in {"multilabel", "text"} & set(specimens.kinds_for(name)):
         loaded = reloaded(specimens.fitted(name, kind), path)

@@ -64,7 +64,7 @@ class J48(C45Parameters, Learner):
         if not self.reduced_error:
             return self.induce(problem)
         held_out = np.zeros(len(problem))
-        rows = _last_stratified_fold(problem.codes, self.folds)
+        rows = stratified_order(problem.codes)[self.folds - 1 :: self.folds]
         held_out[rows] = problem.weights[rows]
         induction = Induction(problem)
         draft = induction.grow(self.growth, problem.weights - held_out)
@@ -75,11 +75,11 @@ class J48(C45Parameters, Learner):
         return tree_memory(shape)
 
 
-def _last_stratified_fold(classes: np.ndarray, folds: int) -> np.ndarray:
-    """Weka's rows: it swaps each class together, in order of first appearance, and then deals them out."""
+def stratified_order(classes: np.ndarray) -> np.ndarray:
+    """As Weka has the rows before it deals them to folds: it swaps each class together, first seen first."""
     order, start = np.arange(len(classes)), 0
     while start < len(order):
         for place in (start + np.flatnonzero(classes[order[start:]] == classes[order[start]])).tolist():
             order[start], order[place] = order[place], order[start]
             start += 1
-    return order[folds - 1 :: folds]
+    return order

@@ -4,7 +4,8 @@ None of them inherits from one of mlc's methods. They call the same machinery, a
 cuts and random numbers.
 """
 
-from typing import Any, ClassVar
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -26,6 +27,8 @@ class MekaClass(JavaClass):
     default_base: ClassVar[str | None] = "weka.classifiers.trees.J48"
     # What MEKA's class keeps from one fold to the next by mistake. Here each fold starts afresh.
     carried_over: ClassVar[str] = ""
+    # Whether MEKA's command line adds the test rows, without their labels, to the training rows.
+    takes_test_rows: ClassVar[bool] = False
 
     @classmethod
     def is_multi_target(cls) -> bool:
@@ -57,12 +60,31 @@ class MekaClass(JavaClass):
         return f"{self.java_name}: Node #{number}\n\n{text}"
 
 
+class Wrapper(MekaClass):
+    """One that ends with a single fitted classifier, `method_`, and scores as that does."""
+
+    if TYPE_CHECKING:
+        method_: Any = field(init=False)
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.method_.scores(X)
+
+    def meka_scores(self, X: Prepared) -> np.ndarray:
+        return meka_scores(self.method_, X)
+
+
 def meka_scores(method: Estimator, X: Prepared) -> np.ndarray:
     return method.meka_scores(X) if isinstance(method, MekaClass) else method.scores(X)
 
 
 def keep_param() -> Any:
     return param(0.75, SHARE, "each label's share of the rows; only rows without the label are dropped")
+
+
+def labelled_rows(problem: Problem) -> Problem:
+    """Those that have a label, if any has."""
+    labelled = ~np.isnan(problem.Y).all(axis=1)
+    return problem.rows(labelled) if 0 < labelled.sum() < len(problem) else problem
 
 
 def generator(seed: int, problem: Problem) -> JavaRandom:

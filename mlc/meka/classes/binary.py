@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Problem, Shape, as_learner, as_method, param, slot
+from mlc.core.learner import SideBySide
 from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG
 from mlc.errors import MlcError
@@ -18,6 +19,7 @@ from mlc.meka.classes.base import (
     MekaClass,
     generator,
     keep_param,
+    labelled_rows,
     winning_shares,
 )
 from mlc.meka.options import seed_param
@@ -26,6 +28,7 @@ from mlc.methods.transform.cw import copies_memory, train_on_copies
 from mlc.methods.transform.fw import four_class_memory, pair_votes, train_pairs
 from mlc.methods.transform.label_pairs import count_pairs
 from mlc.methods.transform.quick import thinned
+from mlc.parallel import each
 
 
 class BR(MekaClass):
@@ -63,7 +66,11 @@ class BRq(BR):
 
     def _learn(self, problem: Problem) -> None:
         shuffle = generator(self.seed, problem).permutation
-        super()._learn(thinned(problem, self.keep, range(len(problem.targets)), shuffle))
+        labels, learner = range(len(problem.targets)), as_learner(self.learner, problem.task, self.name)
+        fewer = thinned(problem, self.keep, labels, shuffle)
+        self.model_ = SideBySide(
+            each(lambda j: learner.train(labelled_rows(fewer.labels([j]).child(j))), labels)
+        )
 
     def scores(self, X: Prepared) -> np.ndarray:
         return (super().scores(X) > 0.5).astype(float)

@@ -1,7 +1,6 @@
 """CC, and the classifiers that are built like it."""
 
 import math
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +20,7 @@ from mlc.meka.classes.base import (
     MekaClass,
     generator,
     keep_param,
+    labelled_rows,
     winning_shares,
 )
 from mlc.meka.dependence import KINDS, error_dependence, marginal_dependence, spanning_tree
@@ -28,7 +28,6 @@ from mlc.meka.java import doubles_by_row, list_text
 from mlc.meka.measures import GAINS, LOSSES, payoff
 from mlc.meka.options import checked_value, java_seed, seed_param
 from mlc.methods.chain import Chain, Order, check_order, climb, full_links
-from mlc.methods.gibbs import GibbsSampler, mutual_links
 from mlc.methods.transform.ct import DENSITY, arranged, grid_links, grid_parents
 from mlc.methods.transform.quick import thinned
 from mlc.parallel import blocks, each
@@ -67,11 +66,10 @@ class MekaChain(MekaClass):
         check_order(self.name, self.order, shape.labels)
         return shape.labels * super().count_models(shape)
 
-    def train_chain(self, problem: Problem, links: list[Link], inputs: np.ndarray | None = None) -> None:
-        """`inputs` stand for the labels as features, if the problem's own do not."""
+    def train_chain(self, problem: Problem, links: list[Link]) -> None:
         self.order_, self.links_ = tuple(link.label for link in links), as_in_meka(links)
         # Weka's learners take a missing label as any missing value.
-        values = np.array(problem.Y if inputs is None else inputs, float)
+        values = np.array(problem.Y, float)
         self.models_ = as_learner(self.learner, problem.task, self.name).train_links(
             problem, self.links_, values
         )
@@ -128,7 +126,11 @@ class CCq(MekaChain):
     def _learn(self, problem: Problem) -> None:
         order = tuple(generator(self.seed, problem).permutation(len(problem.targets)))
         fewer = thinned(problem, self.keep, order, generator(self.seed, problem).permutation)
-        self.train_chain(fewer, full_links(order), problem.Y)
+        learner, values = as_learner(self.learner, problem.task, self.name), np.array(problem.Y, float)
+        self.order_, self.links_ = order, as_in_meka(full_links(order))
+        self.models_ = each(
+            lambda link: learner.train(labelled_rows(link.problem(fewer, values))), self.links_
+        )
 
 
 class PCC(CC):
@@ -240,6 +242,14 @@ def dependence_param(doc: str, *more: str) -> Any:
     )
 
 
+def width_param() -> Any:
+    return param(-1, whole(-1), "labels in a row of the grid; -1 makes it square, and 0 one row")
+
+
+def trellis_parents(labels: int, width: int, density: int) -> list[list[int]]:
+    return grid_parents(labels, math.isqrt(labels) if width < 0 else width or labels, density)
+
+
 class CT(MCC):
     """A classifier trellis: MCC on a grid, in which a label sees only the labels to its left and above."""
 
@@ -250,7 +260,7 @@ class CT(MCC):
         "-P": "changes nothing",
     }
 
-    width: int = param(-1, whole(-1), "labels in a row of the grid; -1 makes it square, and 0 one row")
+    width: int = width_param()
     density: int = param(1, DENSITY, "1 is left and above; 2 adds the diagonal, 3 two steps left and up")
     dependence: str = dependence_param("what arranges the grid")
 
@@ -260,9 +270,7 @@ class CT(MCC):
     def _learn(self, problem: Problem) -> None:
         order, random = seeded_order(self.seed, problem)
         labels = len(order)
-        parents = grid_parents(
-            labels, math.isqrt(labels) if self.width < 0 else self.width or labels, self.density
-        )
+        parents = trellis_parents(labels, self.width, self.density)
         if self.swaps:
             first = random.next_int(labels)
             order = (order[first], *order[:first], *order[first + 1 :])
@@ -312,35 +320,6 @@ class CCp(TargetCC):
     def weighted_votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         scores = self.chain().greedy_scores(X)
         return self.targets_.decide(scores), winning_shares(self, scores)
-
-
-class CDN(MekaClass):
-    """A dependency network: each label is learnt from all the others, and predicted by Gibbs sampling."""
-
-    java_name: ClassVar[str] = MULTI_LABEL + "CDN"
-    flags: ClassVar[dict[str, str]] = {"-I": "sweeps", "-Ic": "collect", "-S": "seed"}
-
-    learner: Any = slot("learner", "learns each label")
-    sweeps: int = param(1000, whole(1), "how often each label is drawn")
-    collect: int = param(100, whole(1), "how many of the last sweeps count")
-    seed: int = seed_param()
-
-    def count_models(self, shape: Shape) -> int:
-        return shape.labels * super().count_models(shape)
-
-    def _learn(self, problem: Problem) -> None:
-        self.state_ = generator(self.seed, problem).state
-        self.links_ = as_in_meka(mutual_links(len(problem.targets)))
-        learner = as_learner(self.learner, problem.task, self.name)
-        self.models_ = learner.train_links(problem, self.links_, np.array(problem.Y, float))
-
-    def scores(self, X: Prepared) -> np.ndarray:
-        """MEKA counts one sweep fewer than it divides by, and lets -Ic exceed -I."""
-        uniforms = partial(doubles_by_row, self.state_, per_row=self.sweeps * len(self.links_))
-        sampler = GibbsSampler(
-            self.targets_, self.links_, self.models_, self.sweeps, self.collect - 1, uniforms
-        )
-        return sampler.totals(X, of_draws=True) / self.collect
 
 
 def seeded_order(seed: int, problem: Problem) -> tuple[Order, JavaRandom]:

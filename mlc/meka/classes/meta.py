@@ -7,21 +7,17 @@ import numpy as np
 
 from mlc.core import Problem, Shape, as_method, param, slot
 from mlc.core.memory import Memory
-from mlc.core.parameters import Constraint, whole
+from mlc.core.parameters import whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Columns, MekaClass, generator, meka_scores
 from mlc.meka.classes.powersets import bit_string_hash, in_hash_order
-from mlc.meka.options import seed_param
+from mlc.meka.options import PERCENTAGE, seed_param
 from mlc.methods.meta.committee import MEMBERS_AT_ONCE
 from mlc.methods.meta.nearest_labelset import nearest_labelsets
 from mlc.parallel import blocks, each
-
-PERCENTAGE = Constraint(
-    "a whole number from 1 to 100", lambda value: whole(1).accepts(value) and value <= 100
-)
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,10 @@ class RAkELd(LabelsetClass):
 
     def train_subsets(self, problem: Problem, subsets: Iterable[Iterable[int]]) -> None:
         self.subsets_ = [tuple(sorted(map(int, subset))) for subset in subsets]
-        self.members_ = learn_subsets(PS(self.learner, self.p, max(self.n, 0)), problem, self.subsets_)
+        self.members_ = learn_subsets(self.member(), problem, self.subsets_)
+
+    def member(self) -> LC:
+        return PS(self.learner, self.p, max(self.n, 0))
 
     def votes(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         """The members' summed scores, and how many members hold each column."""
@@ -154,6 +157,32 @@ class RAkEL(RAkELd):
         self.train_subsets(problem, [random.permutation(labels)[: self.k] for _ in range(self.m)])
 
 
+class HASEL(RAkELd):
+    """LC on each group of labels whose names agree up to the first dot."""
+
+    java_name: ClassVar[str] = MULTI_LABEL + "HASEL"
+    meanings: ClassVar[dict[str, str]] = dict.fromkeys(RAkELd.flags, "changes nothing, as in MEKA")
+
+    def count_models(self, shape: Shape) -> int:
+        return len(_by_prefix(shape.targets.names)) * LabelsetClass.count_models(self, shape)
+
+    def _learn(self, problem: Problem) -> None:
+        self.train_subsets(problem, _by_prefix(problem.targets.names))
+
+    def member(self) -> LC:
+        return LC(self.learner)
+
+
+class TargetRAkELd(RAkELd):
+    """NSR on each part of a random partition of the targets."""
+
+    java_name: ClassVar[str] = MULTI_TARGET + "RAkELd"
+    tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET)
+
+    def member(self) -> LC:
+        return NSR(self.learner, self.p, max(self.n, 0))
+
+
 class NSR(LC):
     """Nearest set replacement: each combination of values is a class, and rare ones give way to near ones."""
 
@@ -168,9 +197,7 @@ class NSR(LC):
 
     def _learn(self, problem: Problem) -> None:
         problem = problem.complete(self.name)
-        sets, codes = in_hash_order(
-            problem.Y, lambda row: hash_code("+".join(map(str, map(int, row))).encode(), 0)
-        )
+        sets, codes = in_hash_order(problem.Y, combination_hash)
         self.train_classes(*replace_rare(problem, sets, codes, self.p, self.n))
 
     def scores(self, X: Prepared) -> np.ndarray:
@@ -181,6 +208,13 @@ class NSR(LC):
 
     def additional_info(self) -> str:
         return ""
+
+
+def _by_prefix(names: list[str]) -> list[list[int]]:
+    groups: dict[str, list[int]] = {}
+    for label, name in enumerate(names):
+        groups.setdefault(name.partition(".")[0], []).append(label)
+    return list(groups.values())
 
 
 def pruned_sets(problem: Problem, p: int, n: int) -> tuple[np.ndarray, Problem]:
@@ -216,3 +250,8 @@ def in_hash_order(Y: np.ndarray, hash_of: Callable[[np.ndarray], int]) -> tuple[
 def bit_string_hash(labels: np.ndarray) -> int:
     """Of a labelset that is written as 0110."""
     return hash_code((labels + ord("0")).tolist(), 0)
+
+
+def combination_hash(values: np.ndarray) -> int:
+    """Of values that are written as 0+2+1."""
+    return hash_code("+".join(map(str, map(int, values))).encode(), 0)

@@ -8,11 +8,23 @@ from typing import ClassVar
 import numpy as np
 import scipy
 
-from mlc.core import Model, Problem, Shape
+from mlc.core import Model, Problem, Shape, param
 from mlc.core.memory import Memory
+from mlc.core.parameters import FLAG
 from mlc.errors import MlcError
 from mlc.features import Attribute, Prepared
-from mlc.features.matrices import Matrix, is_sparse, map_values, stored_values, to_sparse
+from mlc.features.matrices import (
+    Matrix,
+    is_sparse,
+    map_values,
+    stored_values,
+    take_columns,
+    to_dense,
+    to_sparse,
+    with_values,
+)
+from mlc.features.prepared import FeatureStore
+from mlc.learners.discretisation import binned, entropy_cuts
 from mlc.meka.weka.base import (
     CountingLearner,
     class_weights,
@@ -22,6 +34,8 @@ from mlc.meka.weka.base import (
     own_raw,
     value_counts,
 )
+from mlc.meka.weka.densities import KernelDensities
+from mlc.meka.weka.scaling import fill_values
 from mlc.parallel import blocks, each
 
 LEAST_LIKELIHOOD = 1e-75
@@ -34,23 +48,36 @@ class NaiveBayes(CountingLearner):
 
     java_name: ClassVar[str] = "weka.classifiers.bayes.NaiveBayes"
     idle: ClassVar[dict[str, int]] = {"-O": 0}
-    refused: ClassVar[dict[str, str]] = {
-        "-K": "Leave it out for normal distributions, in place of kernel densities.",
-        "-D": "Leave it out for normal distributions, in place of discretised attributes.",
-    }
+    flags: ClassVar[dict[str, str]] = {"-K": "kernels", "-D": "discretise"}
+
+    kernels: bool = param(False, FLAG, "kernel densities in place of normal distributions")
+    discretise: bool = param(False, FLAG, "cut numeric attributes into bins, by entropy")
+
+    def check(self) -> None:
+        super().check()
+        if self.kernels and self.discretise:
+            raise MlcError(f"Illegal options: {self.name} takes -K or -D, not both.")
+
+    def train_many(self, problem: Problem) -> Model:
+        return self.train_each(problem) if self.discretise else super().train_many(problem)
 
     def train_one(self, problem: Problem) -> Model:
+        if self.discretise:
+            return BinnedBayes.train(problem, 1.0, fills=False)
         X, members = problem.X, class_weights(problem)
-        own = for_rows(problem, "naive bayes", lambda: SufficientStatistics.of(own_raw(X), X.store.columns))
+        own = for_rows(
+            problem, "naive bayes", lambda: SufficientStatistics.of(own_raw(X), X.store.columns)
+        ).estimate(members)
+        if self.kernels:
+            own.densities = KernelDensities.fit(own_raw(X), own.precision, members)
         added = (
             None if X.added is None else SufficientStatistics.of(X.added, X.added_columns).estimate(members)
         )
-        priors = np.log(members.sum(axis=0) + 1)
-        return NaiveBayesModel(priors, own.estimate(members), added, not problem.targets.has_classes)
+        return NaiveBayesModel(np.log(members.sum(axis=0) + 1), own, added, not problem.targets.has_classes)
 
     def memory(self, shape: Shape) -> Memory:
-        table = _table_bytes(shape)
-        return super().memory(shape) + Memory(2 * table, 5 * table + 8 * shape.matrix_bytes)
+        table = _table_bytes(shape) * (shape.rows if self.kernels and not shape.sparse else 1)
+        return super().memory(shape) + Memory(2 * table, 5 * _table_bytes(shape) + 8 * shape.matrix_bytes)
 
 
 @dataclass(eq=False)
@@ -81,7 +108,7 @@ class SufficientStatistics:
             )
         return cls(counts, precision, rounded, map_values(rounded, np.square), gaps, marks)
 
-    def estimate(self, members: np.ndarray) -> Likelihoods:
+    def estimate(self, members: np.ndarray, smoothing: float = 1.0) -> Likelihoods:
         known = np.tile(members.sum(axis=0), (len(self.counts), 1))
         if self.gaps is not None:
             known -= self.gaps.T @ members
@@ -95,7 +122,9 @@ class SufficientStatistics:
             seen, columns = self.marks.T @ members, np.flatnonzero(self.counts)
             starts = (np.cumsum(self.counts) - self.counts)[columns]
             seen[starts] = known[columns] - np.add.reduceat(seen, starts)
-            nominal = np.log((seen + 1) / np.repeat(known + self.counts[:, None], self.counts, axis=0))
+            nominal = np.log(
+                (seen + smoothing) / np.repeat(known + smoothing * self.counts[:, None], self.counts, axis=0)
+            )
         return Likelihoods(self.counts, self.precision, means, deviations, nominal)
 
 
@@ -109,6 +138,7 @@ class Likelihoods:
     deviations: np.ndarray
     nominal: np.ndarray
     floors_density: bool = True  # models of format 1 put the floor under the interval's probability
+    densities: KernelDensities | None = None
 
     def logs(self, cells: Cells) -> np.ndarray:
         def part(classes: slice) -> np.ndarray:
@@ -128,11 +158,19 @@ class Likelihoods:
         logs[picked] = self.nominal[places, classes]
         if (picked := known & ~is_nominal).any():
             columns, step = columns[picked], self.precision[columns[picked], None]
-            apart = np.rint(values[picked, None] / step) * step - self.means[columns, classes]
-            deviations, below = self.deviations[columns, classes], scipy.special.ndtr
-            mass = below((apart + step / 2) / deviations) - below((apart - step / 2) / deviations)
+            mass = self._masses(columns, values[picked], step, classes)
             logs[picked] = np.log(np.maximum(mass / step if self.floors_density else mass, LEAST_LIKELIHOOD))
         return logs
+
+    def _masses(
+        self, columns: np.ndarray, values: np.ndarray, step: np.ndarray, classes: slice
+    ) -> np.ndarray:
+        rounded = np.rint(values[:, None] / step) * step
+        if self.densities is not None:
+            return self.densities.masses(columns, rounded[:, 0], step[:, 0], classes)
+        apart = rounded - self.means[columns, classes]
+        deviations, below = self.deviations[columns, classes], scipy.special.ndtr
+        return below((apart + step / 2) / deviations) - below((apart - step / 2) / deviations)
 
 
 @dataclass(eq=False)
@@ -170,6 +208,49 @@ class NaiveBayesModel:
             logs = for_store(X, self.own, lambda: self.own.logs(cells))[X.positions]
             logs += self.added.logs(Cells.of(X.added))
         return log_class_shares(logs + self.priors, self.labels)
+
+
+@dataclass(eq=False)
+class BinnedBayes:
+    """Counts on the columns `kept`, the numeric ones cut into bins. Without `fill`, a gap is passed over."""
+
+    kept: np.ndarray
+    cuts: list[np.ndarray | None]
+    fill: np.ndarray | None
+    model: NaiveBayesModel
+
+    @classmethod
+    def train(cls, problem: Problem, smoothing: float, fills: bool) -> BinnedBayes:
+        """On one target. A column of one bin says nothing, and is left out unless it is the first."""
+        X, members = problem.X, class_weights(problem)
+        by_column, kept, cuts, columns = X.raw.tocsc() if is_sparse(X.raw) else X.raw, [], [], []
+        for place, column in enumerate(X.columns):
+            own = None if column.values else entropy_cuts(to_dense(by_column[:, [place]])[:, 0], members)
+            if own is None or len(own) or not place:
+                kept.append(place)
+                cuts.append(own)
+                columns.append(
+                    column if own is None else Attribute(column.name, "nominal", ("",) * (len(own) + 1))
+                )
+        codes = binned(take_columns(X.raw, np.array(kept)), cuts)
+        fill = fill_values(codes, value_counts(tuple(columns)), problem.weights) if fills else None
+        likelihoods = SufficientStatistics.of(_filled(codes, fill), tuple(columns)).estimate(
+            members, smoothing
+        )
+        priors = np.log(members.sum(axis=0) + smoothing)
+        return cls(np.array(kept), cuts, fill, NaiveBayesModel(priors, likelihoods, None, False))
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        codes = _filled(binned(take_columns(X.raw, self.kept), self.cuts), self.fill)
+        return self.model.scores(Prepared(FeatureStore.of_matrix(codes)))
+
+
+def _filled(codes: Matrix, fill: np.ndarray | None) -> Matrix:
+    if fill is None:
+        return codes
+    if not is_sparse(codes):
+        return np.where(np.isnan(codes), fill, codes)
+    return with_values(codes, np.where(np.isnan(codes.data), fill[codes.indices], codes.data))
 
 
 def _precision(raw: Matrix) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -23,10 +23,10 @@ CELLS_AT_ONCE = 2**20
 TIE = 1e-10
 LINEAR_SEARCH = 'weka.core.neighboursearch.LinearNNSearch -A "weka.core.EuclideanDistance -R first-last"'
 _SEARCH = re.compile(
-    r"""[\w.]*LinearNNSearch(\s+-A\s+[\\"']*[\w.]*EuclideanDistance(\s+-R\s+first-last)?[\\"']*)?"""
+    r"""[\w.]*LinearNNSearch(\s+-A\s+[\\"']*[\w.]*(Euclidean|Manhattan)Distance(\s+-R\s+first-last)?[\\"']*)?"""
 )
 _LINEAR = Constraint(
-    "LinearNNSearch with EuclideanDistance (mlc run's knn has other distances)",
+    "LinearNNSearch with EuclideanDistance or ManhattanDistance (mlc run's knn has other distances)",
     lambda value: isinstance(value, str) and bool(_SEARCH.fullmatch(value.strip())),
 )
 
@@ -38,35 +38,41 @@ class IBk(CountingLearner):
     flags: ClassVar[dict[str, str]] = {
         "-K": "k",
         "-W": "window",
+        "-X": "cross_validate",
         "-I": "by_inverse",
         "-F": "by_similarity",
         "-A": "search",
     }
     idle: ClassVar[dict[str, int]] = {"-E": 0}  # for numeric classes only
-    refused: ClassVar[dict[str, str]] = {
-        "-X": "Give -K, or use mlc run -W 'tune(knn(n_neighbors=[1, 5, 9]))'."
-    }
 
     k: int = param(1, whole(1), "how many neighbours vote; so do rows tied with the last")
     window: int = param(0, whole(0), "keep only this many of the last training rows; 0 keeps all")
     by_inverse: bool = param(False, FLAG, "weigh votes by 1 / distance")
     by_similarity: bool = param(False, FLAG, "weigh votes by 1 - distance")
-    search: str = param(LINEAR_SEARCH, _LINEAR, "only the default search")
+    search: str = param(
+        LINEAR_SEARCH, _LINEAR, "the default search, with the Euclidean or the Manhattan distance"
+    )
+    cross_validate: bool = param(False, FLAG, "choose the number of neighbours, up to -K, by leave-one-out")
 
     def check(self) -> None:
         super().check()
         if self.by_inverse and self.by_similarity:
             raise MlcError(f"Illegal options: {self.name} takes -I or -F, not both.")
+        if self.by_similarity and "Manhattan" in self.search:
+            raise MlcError(
+                f"The option -F of {self.name} gives negative votes at Manhattan distances. Use -I."
+            )
 
     def train_one(self, problem: Problem) -> Model:
         if 0 < self.window < len(problem):
             problem = problem.rows(slice(-self.window, None))
-        X = problem.X
-        own = for_rows(problem, "ibk", lambda: TrainingRows.of(own_raw(X), X.store.columns))
-        added = None if X.added is None else TrainingRows.of(X.added, X.added_columns)
+        X, power = problem.X, 1 if "Manhattan" in self.search else 2
+        own = for_rows(problem, "ibk", lambda: TrainingRows.of(own_raw(X), X.store.columns, power), power)
+        added = None if X.added is None else TrainingRows.of(X.added, X.added_columns, power)
         weighting = "inverse" if self.by_inverse else "similarity" if self.by_similarity else "equal"
         k, labels = min(self.k, len(problem)), not problem.targets.has_classes
-        return IBkModel(own, added, class_weights(problem), k, weighting, labels)
+        model = IBkModel(own, added, class_weights(problem), k, weighting, labels)
+        return replace(model, k=model.best_k(X)) if self.cross_validate and len(problem) > 1 else model
 
     def memory(self, shape: Shape) -> Memory:
         members = shape.score_bytes * (1 if shape.targets.has_classes else 2) + 8 * shape.rows * shape.added
@@ -84,10 +90,11 @@ class TrainingRows:
     low: np.ndarray
     high: np.ndarray
     counts: np.ndarray
+    power: int = 2  # 1 is the Manhattan distance, which then stands wherever a squared one does
 
     @classmethod
-    def of(cls, raw: Matrix, columns: tuple[Attribute, ...]) -> TrainingRows:
-        return cls(raw, *_extremes(raw), value_counts(columns))
+    def of(cls, raw: Matrix, columns: tuple[Attribute, ...], power: int = 2) -> TrainingRows:
+        return cls(raw, *_extremes(raw), value_counts(columns), power)
 
     def squared_distances(self, queries: Matrix) -> np.ndarray:
         """Weka's, from each of `queries` to each training row; the ranges grow along `queries`."""
@@ -107,7 +114,7 @@ class TrainingRows:
             asked, other = to_dense(queries[:, part]), to_dense(self.rows[:, part][neighbours])
             low, width = (ranges[rows] for ranges in _grown(asked, self.low[part], self.high[part]))
             apart = _gap_difference((asked[rows] - low) / width, (other - low) / width)
-            squares = np.where(self.counts[part] > 0, asked[rows] != other, apart * apart)
+            squares = np.where(self.counts[part] > 0, asked[rows] != other, np.abs(apart) ** self.power)
             total = np.column_stack([total, squares]).cumsum(axis=1)[:, -1]
         return total
 
@@ -120,14 +127,18 @@ class TrainingRows:
 
     def widened(self, queries: Matrix) -> TrainingRows:
         least, greatest = _extremes(queries)
-        return TrainingRows(self.rows, np.fmin(self.low, least), np.fmax(self.high, greatest), self.counts)
+        return replace(self, low=np.fmin(self.low, least), high=np.fmax(self.high, greatest))
 
     def _block(self, queries: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         low, width = _grown(queries, low, high)
         scale = np.where(self.counts > 0, 1.0, 1 / width)
         by_column = (self.counts > 2) | np.isnan(queries).any(axis=0) | _has_gaps(self.rows)
+        if self.power == 1:  # only between 0 and 1 is a difference its own square
+            by_column |= ~np.isin(queries, (0, 1)).all(axis=0) | (
+                map_values(self.rows, _is_not_bit).sum(axis=0) > 0
+            )
         plain = np.flatnonzero(~by_column)
-        rows, asked, squared = (take_columns(part, plain) for part in (self.rows, queries, scale**2))
+        rows, asked, squared = (take_columns(part, plain) for part in (self.rows, queries, scale**self.power))
         if not is_sparse(rows):
             rows, asked = rows - self.low[plain], asked - self.low[plain]
         distances = squared @ map_values(rows, np.square).T - 2 * ((squared * asked) @ rows.T)
@@ -138,7 +149,9 @@ class TrainingRows:
                 distances += own != other
             else:
                 start, factor = low[:, [column]], scale[:, [column]]
-                distances += _gap_difference((own - start) * factor, (other - start) * factor) ** 2
+                distances += (
+                    np.abs(_gap_difference((own - start) * factor, (other - start) * factor)) ** self.power
+                )
         return np.ascontiguousarray(np.where(distances < TIE, 0, distances))
 
 
@@ -147,7 +160,7 @@ class IBkModel:
     own: TrainingRows
     added: TrainingRows | None
     members: np.ndarray
-    k: int
+    k: int | np.ndarray  # after leave-one-out, one for each column of scores
     weighting: str
     labels: bool
 
@@ -173,33 +186,85 @@ class IBkModel:
             training = training.widened(queries)
         return np.vstack(scores)
 
+    def best_k(self, X: Prepared) -> np.ndarray:
+        """Each target's number of neighbours, up to `k`, with the fewest leave-one-out errors."""
+        known, targets = len(self.members), self.members.shape[1] // 2 if self.labels else 1
+        truth = self.members.reshape(known, targets, -1).argmax(axis=2)
+        errors = np.zeros((min(int(self.k), known - 1), targets))
+        for rows in blocks(known, CELLS_AT_ONCE // known):
+            part = X.take(rows)
+            queries, places = own_raw(part), np.arange(len(part))
+            distances, by_labels = self._with_labels(self.own.squared_distances(queries), part)
+            distances[places, places + rows.start] = np.inf
+            self._settle_ties(distances, by_labels, len(errors), 1, self.own, queries, places)
+            # Below the largest k, Weka compares the distances as it weighs them, which joins near ties.
+            weighed = self._weighed(distances, X)
+            for k, own in enumerate(errors, 1):
+                totals = self._totals(distances if k == len(errors) else weighed, k, weighed).reshape(
+                    len(part), targets, -1
+                )
+                own += (totals.argmax(axis=2) != truth[rows]).sum(axis=0)
+        return np.repeat(errors.argmin(axis=0) + 1, 1 if self.labels else self.members.shape[1])
+
     def _vote(
         self, distances: np.ndarray, X: Prepared, training: TrainingRows, queries: Matrix, places: np.ndarray
     ) -> np.ndarray:
         """`distances` are from `training` to X's rows, which stand at `places` of `queries`."""
-        by_labels = np.broadcast_to(0.0, distances.shape)
-        if self.added is not None:
-            by_labels = self.added.squared_distances(X.added)
-            distances += by_labels
-        rows, neighbours = np.nonzero(distances <= self._furthest(distances) + TIE)
-        # Weka's ties are those of its own sums: thirds that are equal on paper may differ in the last bit.
-        crowded = np.bincount(rows)[rows] > self.k
-        if crowded.any() and not training.is_whole(queries):
+        distances, by_labels = self._with_labels(distances, X)
+        counts = np.unique(self.k).tolist()
+        self._settle_ties(distances, by_labels, counts[-1], counts[0], training, queries, places)
+        scores, weighed = np.zeros(()), self._weighed(distances, X)
+        for k in counts:
+            shares = class_shares(self._totals(distances, k, weighed), self.labels)
+            scores = np.where(self.k == k, shares, scores)
+        return scores
+
+    def _with_labels(self, distances: np.ndarray, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
+        """The distances with a chain's label columns, and those columns' part of them."""
+        if self.added is None:
+            return distances, np.broadcast_to(0.0, distances.shape)
+        by_labels = self.added.squared_distances(X.added)
+        return distances + by_labels, by_labels
+
+    def _settle_ties(
+        self,
+        distances: np.ndarray,
+        by_labels: np.ndarray,
+        most: int,
+        least: int,
+        training: TrainingRows,
+        queries: Matrix,
+        places: np.ndarray,
+    ) -> None:
+        """Weka's ties are those of its own sums: thirds that are equal on paper may differ in the last bit.
+
+        So wherever the `least` to `most` nearest rows are in doubt, their distances are summed as Weka does.
+        """
+        rows, neighbours = np.nonzero(distances <= _kth(distances, most) + TIE)
+        crowded = np.bincount(rows)[rows] > least
+        if crowded.any():
             pairs = rows[crowded], neighbours[crowded]
-            distances[pairs] = training.summed(queries, places[pairs[0]], pairs[1], by_labels[pairs])
-            rows, neighbours = np.nonzero(distances <= self._furthest(distances))
-        apart = np.sqrt(distances[rows, neighbours] / len(X.columns))
+            if training.is_whole(queries):
+                distances[pairs] = np.rint(distances[pairs] - by_labels[pairs]) + by_labels[pairs]
+            else:
+                distances[pairs] = training.summed(queries, places[pairs[0]], pairs[1], by_labels[pairs])
+
+    def _weighed(self, distances: np.ndarray, X: Prepared) -> np.ndarray:
+        return np.sqrt((distances if self.own.power == 2 else distances**2) / len(X.columns))
+
+    def _totals(self, distances: np.ndarray, k: int, weighed: np.ndarray) -> np.ndarray:
+        rows, neighbours = np.nonzero(distances <= _kth(distances, k))
+        apart = weighed[rows, neighbours]
         weights = {"inverse": 1 / (apart + 0.001), "similarity": 1 - apart, "equal": np.ones(len(apart))}
-        votes, starts = weights[self.weighting][:, None], np.searchsorted(rows, np.arange(len(X)))
+        votes, starts = weights[self.weighting][:, None], np.searchsorted(rows, np.arange(len(distances)))
         # Ties can make every training row a neighbour.
         parts = blocks(self.members.shape[1], CELLS_AT_ONCE // len(rows))
-        totals = np.hstack(
-            [np.add.reduceat(self.members[neighbours, part] * votes, starts) for part in parts]
-        )
-        return class_shares(totals + 1 / len(self.members), self.labels)
+        totals = [np.add.reduceat(self.members[neighbours, part] * votes, starts) for part in parts]
+        return np.hstack(totals) + 1 / len(self.members)
 
-    def _furthest(self, distances: np.ndarray) -> np.ndarray:
-        return np.partition(distances, self.k - 1, axis=1)[:, [self.k - 1]]
+
+def _kth(distances: np.ndarray, k: int) -> np.ndarray:
+    return np.partition(distances, k - 1, axis=1)[:, [k - 1]]
 
 
 def _grown(queries: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -222,6 +287,10 @@ def _extremes(raw: Matrix) -> tuple[np.ndarray, np.ndarray]:
     if is_sparse(raw):
         return to_dense(raw.nanmin(axis=0)).ravel(), to_dense(raw.nanmax(axis=0)).ravel()
     return np.fmin.reduce(raw), np.fmax.reduce(raw)
+
+
+def _is_not_bit(values: np.ndarray) -> np.ndarray:
+    return (values != 0) & (values != 1)
 
 
 def _has_gaps(raw: Matrix) -> np.ndarray:

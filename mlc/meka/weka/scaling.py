@@ -42,7 +42,7 @@ class Filters:
         # A one-hot column of a few values is mostly zeros too, but dense work is faster on it.
         sparse = is_sparse(raw) or width < SPARSE_DENSITY * np.maximum(levels, 1).sum()
         binarise = Encoding(
-            _fill(raw, counts, weights), np.zeros(width), np.ones(width), levels, False, sparse
+            fill_values(raw, counts, weights), np.zeros(width), np.ones(width), levels, False, sparse
         )
         numbers = binarise.transform(raw)
         low, high = (to_dense(extreme).ravel() for extreme in (numbers.min(axis=0), numbers.max(axis=0)))
@@ -153,7 +153,7 @@ def _with_added(scaled: Prepared, X: Prepared, scaling: Scaling | None) -> Prepa
     return scaled.extend(values, [Attribute("")] * values.shape[1])
 
 
-def _fill(raw: Matrix, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def fill_values(raw: Matrix, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each column's weighted mean, or its commonest value."""
     known = np.full(raw.shape[1], weights.sum())
     values = raw

@@ -3,16 +3,22 @@
 from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from mlc.core import Learner, Model, Problem, Shape, param
+from mlc.core.learner import SideBySide
 from mlc.core.memory import Memory
-from mlc.core.parameters import FLAG, POSITIVE, whole
+from mlc.core.parameters import FLAG, NON_NEGATIVE, POSITIVE, whole
 from mlc.errors import MlcError
-from mlc.features import Attribute
+from mlc.evaluation.java_random import JavaRandom
+from mlc.features import Attribute, Labels
 from mlc.learners.trees import j48, randomised, stump
 from mlc.learners.trees.induction import tree_memory
 from mlc.learners.trees.printing import format_tree, trees_in
-from mlc.meka.options import SEED, java_seed, seed_param
+from mlc.learners.trees.reduced_error import backfitted_tree
+from mlc.meka.options import SEED, java_seed, reseeded, seed_param
 from mlc.meka.weka.base import WekaLearner
+from mlc.parallel import each
 
 
 class TreeLearner(WekaLearner):
@@ -21,7 +27,7 @@ class TreeLearner(WekaLearner):
     keeps_absent_classes: ClassVar[bool] = True
 
     def engine(self, kind: type[Learner]) -> Learner:
-        return kind(**{each.name: getattr(self, each.name) for each in fields(kind)})
+        return kind(**{own.name: getattr(self, own.name) for own in fields(kind)})
 
     def memory(self, shape: Shape) -> Memory:
         return tree_memory(shape)
@@ -70,6 +76,15 @@ class J48(TreeLearner):
     def check(self) -> None:
         super().check()
         self.engine(j48.J48).check()
+
+    def train_many(self, problem: Problem) -> Model:
+        """A row without the label has no weight, but its values may still become split points."""
+        gaps = np.isnan(problem.Y)
+        if self.reduced_error or not gaps.any() or gaps.all(axis=0).any():
+            return self.train_each(problem)
+        filled = replace(problem, truth=Labels(np.nan_to_num(problem.Y)))
+        parts = [replace(filled.labels([j]), weight=problem.weights * ~own) for j, own in enumerate(gaps.T)]
+        return SideBySide(each(self.train_each, parts))
 
     def train_one(self, problem: Problem) -> Model:
         return self.engine(j48.J48).train_one(problem)
@@ -141,7 +156,7 @@ class RandomTree(RandomTrees):
     seed: int = seed_param(1)
 
     def train_one(self, problem: Problem) -> Model:
-        return self.engine(randomised.RandomTree).train_one(_reseeded(problem, self.seed))
+        return self.engine(randomised.RandomTree).train_one(reseeded(problem, self.seed))
 
 
 class RandomForest(RandomTrees):
@@ -172,11 +187,40 @@ class RandomForest(RandomTrees):
     slots: int = param(1, whole(0), "changes nothing: all cores are used")
 
     def train_one(self, problem: Problem) -> Model:
-        return self.engine(randomised.RandomForest).train_one(_reseeded(problem, self.seed))
+        return self.engine(randomised.RandomForest).train_one(reseeded(problem, self.seed))
 
     def memory(self, shape: Shape) -> Memory:
         return tree_memory(shape, self.trees)
 
 
-def _reseeded(problem: Problem, seed: int) -> Problem:
-    return replace(problem, seed=java_seed(seed, problem) % 2**63)
+class REPTree(TreeLearner):
+    """A tree by information gain, pruned on held-out rows, which then count in its leaves too."""
+
+    java_name: ClassVar[str] = "weka.classifiers.trees.REPTree"
+    flags: ClassVar[dict[str, str]] = {
+        "-M": "min_leaf",
+        "-V": "variance",
+        "-N": "folds",
+        "-S": "seed",
+        "-L": "max_depth",
+        "-P": "pruned",
+        "-I": "prior",
+        "-R": "spread",
+    }
+
+    min_leaf: int = param(2, whole(0), "the weight that two branches of a split must have")
+    variance: float = variance_param()
+    folds: int = param(3, whole(2), "one part in so many is held out")
+    seed: int = seed_param(1, "shuffles the rows")
+    max_depth: int = param(-1, whole(-1), "-1 is no limit")
+    pruned: bool = param(True, FLAG, "do not prune")
+    prior: float = param(0.0, NON_NEGATIVE, "is added to each class's count in a leaf")
+    spread: bool = param(False, FLAG, "share -I among the classes")
+
+    def train_one(self, problem: Problem) -> Model:
+        held_out = np.zeros(len(problem), bool)
+        if self.pruned and len(problem) > 1:
+            order = np.array(JavaRandom(java_seed(self.seed, problem)).permutation(len(problem)))
+            held_out[order[j48.stratified_order(problem.codes[order])[:: self.folds]]] = True
+        prior = self.prior / problem.targets.width if self.spread else self.prior
+        return backfitted_tree(problem, held_out, self.min_leaf, self.max_depth, prior)

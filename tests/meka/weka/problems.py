@@ -16,6 +16,8 @@ KINDS = {
     "odd": ([0, 0, 3, 0, 2], {"odd"}),
 }
 KERNEL = "functions.SMO -K 'weka.classifiers.functions.supportVector.{}'".format
+MANHATTAN = "-A 'weka.core.neighboursearch.LinearNNSearch -A \"weka.core.ManhattanDistance -R first-last\"'"
+BAYES = "weka.classifiers.bayes.NaiveBayes"
 LEARNERS = [
     "rules.ZeroR",
     "bayes.NaiveBayes",
@@ -34,6 +36,14 @@ LEARNERS = [
     KERNEL("RBFKernel -G 0.5") + " -C 4",
     KERNEL("RBFKernel -G 0.2") + " -M",
     KERNEL("Puk -O 2 -S 3") + " -M",
+    *(f"bayes.NaiveBayes {options}" for options in ("-D", "-K")),
+    "bayes.BayesNet",
+    "bayes.BayesNet -E weka.classifiers.bayes.net.estimate.SimpleEstimator -- -A 2",
+    *(f"lazy.IBk {options}" for options in ("-K 9 -X", "-K 12 -X -I", MANHATTAN, f"-K 5 -X -I {MANHATTAN}")),
+    *(f"trees.REPTree {options}" for options in ("-M 2", "-S 4 -N 4 -M 5 -I 1 -R", "-P -L 2")),
+    *(f"meta.AdaBoostM1 {options}" for options in ("-I 10", "-P 80 -I 4", f"-I 3 -W {BAYES}")),
+    *(f"meta.Bagging {options}" for options in ("-I 10", f"-P 60 -S 3 -I 3 -W {BAYES}")),
+    "meta.Bagging -I 3 -represent-copies-using-weights -W weka.classifiers.trees.DecisionStump",
 ]
 
 

@@ -1,0 +1,64 @@
+"""Cutting numeric columns into bins."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+
+from mlc.features.matrices import Matrix, is_sparse, to_sparse
+
+
+def entropy_cuts(values: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Cut in two at the least entropy, and again, while that shortens the classes' description.
+
+    `members` has each row's weight in each class. Fayyad and Irani 1993, "Multi-interval discretization of
+    continuous-valued attributes for classification learning".
+    """
+    order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+    values, totals = values[order], np.vstack([np.zeros(members.shape[1]), members[order].cumsum(axis=0)])
+    steps = np.flatnonzero(np.diff(values) > 0) + 1
+    cuts, waiting = [], [(0, len(values))]
+    while waiting:
+        start, stop = waiting.pop()
+        if not len(places := steps[(start < steps) & (steps < stop)]):
+            continue
+        left, right = totals[places] - totals[start], totals[stop] - totals[places]
+        after = _information(left) + _information(right)
+        best = int((after <= after.min() + 1e-10).argmax())
+        if _pays(left[best], right[best], stop - start - 1):
+            cuts.append((values[places[best] - 1] + values[places[best]]) / 2)
+            waiting += [(start, places[best]), (places[best], stop)]
+    return np.sort(cuts)
+
+
+def _information(counts: np.ndarray) -> np.ndarray:
+    """The entropy in bits, times the weight."""
+    counts = counts.clip(0)
+    return (scipy.special.entr(counts).sum(axis=-1) - scipy.special.entr(counts.sum(axis=-1))) / np.log(2)
+
+
+def _pays(left: np.ndarray, right: np.ndarray, candidates: int) -> bool:
+    counts = np.array([left + right, left, right])
+    information, classes, sign = _information(counts), (counts > 1e-9).sum(axis=1), np.array([1, -1, -1])
+    tables = classes[0] * np.log2(3) + np.log2(1 - 2 * 3.0 ** -max(classes[0], 1))
+    tables -= sign @ (classes * information / counts.sum(axis=1).clip(1e-300))
+    return bool(sign @ information > max(np.log2(candidates) + tables, 1e-10))
+
+
+def binned(raw: Matrix, cuts: Sequence[np.ndarray | None]) -> Matrix:
+    """Each value's bin; one on a cut is in the lower. A column with None for its cuts stays, as do gaps."""
+    codes = scipy.sparse.csc_array(raw, copy=True) if is_sparse(raw) else raw.copy()
+    if is_sparse(raw) and any(own is not None and (own < 0).any() for own in cuts):
+        codes = codes.toarray()  # zeros are not in the bin 0
+    for column, own in enumerate(cuts):
+        if own is not None:
+            cells = (
+                codes.data[slice(*codes.indptr[column : column + 2])]
+                if is_sparse(codes)
+                else codes[:, column]
+            )
+            cells[:] = np.where(np.isnan(cells), np.nan, np.searchsorted(own, cells))
+    if not is_sparse(codes):
+        return codes
+    codes.eliminate_zeros()
+    return to_sparse(codes)

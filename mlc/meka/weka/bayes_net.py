@@ -1,0 +1,71 @@
+"""bayes.BayesNet, with the one parent of its default search."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from mlc.core import Model, Problem, param
+from mlc.core.parameters import FLAG, POSITIVE, Constraint
+from mlc.errors import MlcError
+from mlc.meka.options import read_options
+from mlc.meka.weka.base import WekaLearner
+from mlc.meka.weka.bayes import BinnedBayes
+
+K2 = "weka.classifiers.bayes.net.search.local.K2"
+SIMPLE = "weka.classifiers.bayes.net.estimate.SimpleEstimator"
+
+
+def _only(name: str) -> Constraint:
+    return Constraint(
+        name, lambda value: isinstance(value, str) and f".{name}".endswith(f".{value.lstrip('.')}")
+    )
+
+
+class BayesNet(WekaLearner):
+    """Naive Bayes on discretised attributes, with gaps filled: the class is the one parent."""
+
+    java_name: ClassVar[str] = "weka.classifiers.bayes.BayesNet"
+    flags: ClassVar[dict[str, str]] = {
+        "-D": "tree",
+        "-Q": "search",
+        "-E": "estimator_class",
+        "-A": "smoothing",
+    }
+    keeps_absent_classes: ClassVar[bool] = True
+
+    tree: bool = param(True, FLAG, "changes nothing")
+    search: str = param(K2, _only(K2), "only K2, with -P 1")
+    estimator_class: str = param(SIMPLE, _only(SIMPLE), "only SimpleEstimator")
+    smoothing: float = param(0.5, POSITIVE, "the estimator's option: what is added to every count")
+
+    @classmethod
+    def read_rest(cls, words: Sequence[str]) -> dict[str, str]:
+        """K2's options and -E follow one `--`, and the estimator's another."""
+        given: dict[str, str] = {}
+        while words:
+            more, words = read_options(words, {"-P": 1, "-S": 1, "-E": 1, "-A": 1}, cls.java_name)
+            given |= more
+        if given.get("-P", "1") != "1":
+            raise MlcError(f"The option -P of {K2} is not supported above 1. Leave it out.")
+        return given
+
+    def own_options(self, full: bool) -> list[str]:
+        if not full:
+            return ["-A", self.option_text("-A")] * (self.smoothing != 0.5)
+        return [
+            "-D",
+            "-Q",
+            K2,
+            "--",
+            "-P",
+            "1",
+            "-S",
+            "BAYES",
+            "-E",
+            SIMPLE,
+            "--",
+            "-A",
+            self.option_text("-A"),
+        ]
+
+    def train_one(self, problem: Problem) -> Model:
+        return BinnedBayes.train(problem, self.smoothing, fills=True)

@@ -1,0 +1,112 @@
+"""meta.AdaBoostM1 and meta.Bagging."""
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core import Learner, Model, Problem, Shape, as_learner, param, slot
+from mlc.core.parameters import FLAG, whole
+from mlc.evaluation.java_random import JavaRandom
+from mlc.learners.boosting import MeanOfModels, adaboost
+from mlc.meka.options import PERCENTAGE, java_seed, seed_param
+from mlc.meka.weka.base import WekaLearner
+from mlc.parallel import each
+
+
+class WekaEnsemble(WekaLearner):
+    keeps_absent_classes: ClassVar[bool] = True
+
+    learner: Any = slot("learner", "learns each member")
+    rounds: int = param(10, whole(1), "members")
+    seed: int = seed_param(1)
+
+    def count_models(self, shape: Shape) -> int:
+        return self.rounds * super().count_models(shape)
+
+    def member(self, random: JavaRandom, task: str) -> Learner:
+        """One that has a seed gets the next number as that."""
+        learner: Any = as_learner(self.learner, task, self.name)
+        is_seeded = getattr(learner, "flags", {}).get("-S") == "seed"
+        return replace(learner, seed=random.next_seed()) if is_seeded else learner
+
+
+class AdaBoostM1(WekaEnsemble):
+    """Each member learns with more weight on the rows that the last got wrong."""
+
+    java_name: ClassVar[str] = "weka.classifiers.meta.AdaBoostM1"
+    flags: ClassVar[dict[str, str]] = {"-P": "percentage", "-S": "seed", "-I": "rounds"}
+    refused: ClassVar[dict[str, str]] = {"-Q": "Leave it out: the rows are weighted, not resampled."}
+    default_base: ClassVar[str] = "weka.classifiers.trees.DecisionStump"
+
+    percentage: int = param(
+        100, PERCENTAGE, "a member learns from the heaviest rows with this share of the weight"
+    )
+
+    def train_one(self, problem: Problem) -> Model:
+        random = JavaRandom(java_seed(self.seed, problem))
+        return adaboost(
+            lambda part: self.member(random, part.task).train(self._heaviest(part)), problem, self.rounds
+        )
+
+    def _heaviest(self, problem: Problem) -> Problem:
+        if self.percentage == 100:
+            return problem
+        falling = np.sort(problem.weights)[::-1]
+        last = (falling.cumsum() > falling.sum() * self.percentage / 100).argmax()
+        return problem.rows(problem.weights >= falling[last])
+
+
+class Bagging(WekaEnsemble):
+    """The mean of members on bootstrap samples."""
+
+    java_name: ClassVar[str] = "weka.classifiers.meta.Bagging"
+    flags: ClassVar[dict[str, str]] = {
+        "-P": "percentage",
+        "-represent-copies-using-weights": "as_weights",
+        "-S": "seed",
+        "-num-slots": "slots",
+        "-I": "rounds",
+    }
+    # These only add to Weka's description of the model.
+    idle: ClassVar[dict[str, int]] = dict.fromkeys(
+        ["-O", "-print", "-store-out-of-bag-predictions", "-output-out-of-bag-complexity-statistics"], 0
+    )
+    default_base: ClassVar[str] = "weka.classifiers.trees.REPTree"
+
+    percentage: int = param(100, PERCENTAGE, "the size of each sample, in percent of the rows")
+    as_weights: bool = param(False, FLAG, "a row that is drawn twice has twice the weight")
+    slots: int = param(1, whole(0), "changes nothing: all cores are used")
+
+    def train_one(self, problem: Problem) -> Model:
+        seed, size = java_seed(self.seed, problem), max(int(len(problem) * (self.percentage / 100)), 1)
+        random = JavaRandom(seed)
+        members = [self.member(random, problem.task) for _ in range(self.rounds)]
+        bounds, aliases = alias_table(problem.weights)
+
+        def train(place: int) -> Model:
+            own = JavaRandom(seed + place)
+            drawn = len(problem) * np.array([own.next_double() for _ in range(size)])
+            rows, counts = np.where(drawn < bounds[cells := drawn.astype(int)], cells, aliases[cells]), None
+            if self.as_weights:
+                rows, counts = np.unique(rows, return_counts=True)
+            sample = replace(problem.rows(rows).child(place), weight=None if counts is None else counts * 1.0)
+            return members[place].train(sample)
+
+        return MeanOfModels(each(train, range(self.rounds)))
+
+
+def alias_table(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Walker's method: u from [0, N) draws the row floor(u) if below its bound, and else its alias."""
+    count = len(weights)
+    shares, aliases = (count * (weights / weights.sum())).tolist(), np.arange(count)
+    queue = [row for row in range(count) if shares[row] < 1]
+    donor = len(queue)
+    queue += [row for row in reversed(range(count)) if shares[row] >= 1]
+    for row in queue if donor else ():
+        if donor == count:
+            break
+        aliases[row] = giver = queue[donor]
+        shares[giver] += shares[row] - 1
+        donor += shares[giver] < 1
+    return np.arange(count) + shares, aliases
