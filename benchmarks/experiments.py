@@ -1,4 +1,4 @@
-"""An experiment on two cores against one core and against single runs; resuming it; reading a large one.
+"""An experiment on two cores against one core and single runs; its scores; resuming it; reading a large one.
 
 python -m benchmarks.experiments [--rounds N] [--small]
 """
@@ -35,6 +35,7 @@ def main(rounds: int, small: bool) -> None:
         entries = "".join(f'[[datasets]]\ntrain = "{file}"\n' for file in datasets)
         settings = f"[experiment]\nfolds = {FOLDS}\nmethods = {json.dumps(methods)}\n"
         (folder / "study.toml").write_text(settings + entries)
+        (folder / "figures.toml").write_text(f'{settings}keep = "measures"\n{entries}')
         experiment(folder, 2)  # fetches the data and compiles the inner loops, if that is still to do
         turns = [one_turn(folder, datasets, methods) for _ in range(rounds)]
         seconds = {way: statistics.median(turn[way] for turn in turns) for way in turns[0]}
@@ -42,6 +43,10 @@ def main(rounds: int, small: bool) -> None:
         rows = [[way, f"{own:.1f}", f"{own / two_cores:.2f}"] for way, own in seconds.items()]
         heading = f"{len(datasets)} data sets x {len(methods)} methods x {FOLDS} folds"
         click.echo(render([heading, "Seconds", "Ratio to -j 2"], rows, "markdown"))
+        sizes = {name: (folder / f"{name}.sqlite").stat().st_size / 1e6 for name in ("study", "figures")}
+        click.echo(
+            f"\nThe store takes {sizes['study']:.1f} MB, and {sizes['figures']:.1f} MB without scores."
+        )
 
         large = folder / "large.sqlite"
         make_up_store(large, read_results(folder / "study.sqlite"), side)
@@ -52,14 +57,15 @@ def main(rounds: int, small: bool) -> None:
         )
 
 
-def experiment(folder: Path, jobs: int) -> float:
-    (folder / "study.sqlite").unlink(missing_ok=True)
-    return measure(mlc("experiment", "study.toml", "-j", str(jobs)), folder).seconds
+def experiment(folder: Path, jobs: int, name: str = "study") -> float:
+    (folder / f"{name}.sqlite").unlink(missing_ok=True)
+    return measure(mlc("experiment", f"{name}.toml", "-j", str(jobs)), folder).seconds
 
 
 def one_turn(folder: Path, datasets: list[str], methods: list[str]) -> dict[str, float]:
     """Each way's seconds. They count only if the figures agree and resuming does nothing."""
     seconds = {f"experiment -j {jobs}": experiment(folder, jobs) for jobs in (1, 2)}
+    seconds['experiment -j 2, keep = "measures"'] = experiment(folder, 2, "figures")
     flags = ["-x", str(FOLDS), "-R", "-j", "2", "--format", "json"]
     runs = [
         measure(mlc("run", "-t", file, "-W", method, *flags)) for file, method in product(datasets, methods)
@@ -72,7 +78,12 @@ def one_turn(folder: Path, datasets: list[str], methods: list[str]) -> dict[str,
     resumed = measure(mlc("experiment", "study.toml", "-j", "2"), folder)
     if not resumed.output.startswith("Ran 0 folds") or read_results(path).outcomes != before:
         raise SystemExit("Resuming a finished experiment fitted something.")
+    again = measure(mlc("compare", path, "--threshold", "0.4", "--format", "json"))
+    last = measure(mlc("run", "-t", datasets[-1], "-W", methods[-1], "--threshold", "0.4", *flags))
+    if again.json["means"][-1][-1] != last.json["measures"]["accuracy"]["mean"]:
+        raise SystemExit("The figures under a new threshold differ from those of mlc run.")
     return seconds | {
+        "compare --threshold 0.4": again.seconds,
         "run -j 2, one command after another": sum(run.seconds for run in runs),
         "experiment, resumed when finished": resumed.seconds,
     }

@@ -155,7 +155,7 @@ def make_config(document: dict[str, Any], path: Path, text: str) -> Config:
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """TOML reads the key `mymodule.function`, without quotes, as a table in a table."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in table.items():
         found |= (
             _flat(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {prefix + key: value}

@@ -30,7 +30,8 @@ def export(results: Results, folder: PathLike, format: str = "csv") -> list[Path
             cells.append(cell)
     if not cells:
         raise MlcError("No cell of the study is done, so there is nothing to export.")
-    target, paths = make_folder(folder), {}
+    target = make_folder(folder)
+    paths: dict[str, Path] = {}
     for cell in cells:
         name = stem = re.sub(r"[^\w.=()-]+", "_", f"{cell.dataset}_{cell.method}").lstrip(".-")[:60]
         while name.lower() in paths:

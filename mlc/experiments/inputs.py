@@ -179,7 +179,7 @@ def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> In
             [splits_checksum(workload.splits), _labels_checksum(data), _labels_checksum(tested)]
         ),
         "targets": targets_entry(tested.targets),
-        "ids": ids and [tested.options.id, checksum(ids)],
+        "ids": [tested.options.id, checksum(ids)] if ids else None,
     }
     name = entry.name or data.name
     return Input(entry, name, workload, checksums | {"flags": flags}, protocol, details, tuple(files))

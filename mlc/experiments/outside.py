@@ -133,7 +133,7 @@ def _check_truth(given: Labels, truth: Labels, rows: np.ndarray, targets: Target
         wrong = sorted((cells[0] ^ cells[1]) - missing)
     else:
         agree = np.isclose(given.values, truth.values, rtol=1e-4, atol=1e-4) | np.isnan(truth.values)
-        wrong = np.argwhere(~agree).tolist()
+        wrong = list(map(tuple, np.argwhere(~agree).tolist()))
     if wrong:
         row, label = rows[wrong[0][0]], targets.names[wrong[0][1]]
         raise MlcError(f"its true {label!r} in row {row} is not the data's. Are these the same rows, from 0?")

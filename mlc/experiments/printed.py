@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlc.data.delimited.sheet import Sheet, cells_of
 from mlc.data.source import opened
-from mlc.data.values import number, plain, quoted
+from mlc.data.values import normalized, number, quoted
 from mlc.errors import MlcError
 from mlc.experiments.records import DONE, PRINTED, Cell, Measuring, Outcome, Outcomes, Study
 from mlc.experiments.results import Results
@@ -25,12 +25,12 @@ def read_printed(path: Path, datasets: Mapping[str, Sequence[str]]) -> Results:
     with opened(path, measured=True) as source:
         sheet = Sheet(source)
         batches = list(sheet.batches())
-    names = [plain(name).replace(" ", "").replace("_", "") for name in sheet.names]
+    names = [normalized(name).replace(" ", "").replace("_", "") for name in sheet.names]
     names = ["value" if name == "mean" and "value" not in names else name for name in names]
     if not set(_COLUMNS) <= set(names) or not batches:
         raise MlcError(f"{path} is not a store, nor a CSV file with rows of {','.join(_COLUMNS)}.")
-    known = {plain(file): name for name, files in datasets.items() for file in files[:1]}
-    known |= {plain(name): name for name in datasets}
+    known = {normalized(file): name for name, files in datasets.items() for file in files[:1]}
+    known |= {normalized(name): name for name in datasets}
     study = Study(path.stem, "", {}, {}, [])
     figures: dict[tuple[str, str], dict[str, float | None]] = {}
     columns = [cells_of(batches, names.index(name)) for name in _COLUMNS]
@@ -41,7 +41,7 @@ def read_printed(path: Path, datasets: Mapping[str, Sequence[str]]) -> Results:
                 raise MlcError("it needs both a dataset and a method.")
             measure = None if is_dotted(name) else find_measure(name)  # a file must not make mlc import code
             key, value = measure.key if measure else name, _value(text, measure)
-            dataset = known.setdefault(plain(dataset), dataset)
+            dataset = known.setdefault(normalized(dataset), dataset)
             if figures.setdefault((dataset, method), {}).setdefault(key, value) != value:
                 raise MlcError(f"{method} on {dataset} has another {key} above.")
         except MlcError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,13 @@ from mlc.evaluation.result import Result, summary
 from mlc.experiments import questions, store
 from mlc.experiments.naming import find_datasets, find_methods
 from mlc.experiments.records import DONE, PRINTED, Cell, Measuring, Outcome, Outcomes, Study
-from mlc.experiments.rescoring import check_cut, targets_of, times
 from mlc.experiments.tasks import unpack
-from mlc.features.targets import MULTILABEL, TASKS
+from mlc.features.targets import TASKS
 from mlc.files import PathLike
-from mlc.measures import MEASURES, Measure, MeasureOptions, check_measure, find_measure
+from mlc.measures import MEASURES, Measure, find_measure
 from mlc.measures.table import USERS
 from mlc.measures.users import is_dotted
 from mlc.parallel import cores
-from mlc.thresholds import Strategy, parse_threshold
 
 # What a cell is, if not DONE.
 FAILED, SKIPPED, UNFINISHED = "failed", "skipped", "unfinished"
@@ -157,150 +155,53 @@ class Results:
         zero_division: int | str | None = None,
     ) -> Results:
         """The same study as `mlc run` would measure it with these flags, from the stored scores."""
-        before, strategy = self.study.measuring, None if threshold is None else parse_threshold(threshold)
-        given = self._importable([measures] if isinstance(measures, str) else measures)
-        options = MeasureOptions(
-            given,
-            before.zero_division if zero_division is None else zero_division,
-            before.pool if pool is None else pool,
-        )
-        further = {key: find_measure(key).higher_is_better for key in options.measures if key not in MEASURES}
-        measuring = Measuring(
-            before.measures | further,
-            options.zero_division,
-            options.pool,
-            str(strategy) if strategy else before.threshold,
-        )
-        # A store names users' measures, and reading one must import no code.
-        named = list(
-            dict.fromkeys([*(key for key in before.measures if not is_dotted(key)), *options.measures])
-        )
-        self._check_labels(options.measures)
-        asked = [key for key in options.measures if find_measure(key).higher_is_better is not None]
-        cells, outcomes, summaries = [], dict(self.outcomes), {}
+        names = [measures] if isinstance(measures, str) else measures
+        question = questions.Question(self.study, threshold, names, pool, zero_division)
+        outcomes, summaries = dict(self.outcomes), {}
         with cores():
-            for old in self.study.cells:
-                cell = self._under(old, strategy)
-                folds, own = self._remeasured_cell(old, cell, measuring, named, asked)
-                outcomes |= {(cell.key, number): fold for number, fold in enumerate(folds) if fold}
-                summaries[cell.key] = own
-                cells.append(cell)
-        return Results(
-            replace(self.study, cells=cells, measuring=measuring), outcomes, self.stores, summaries
-        )
+            for cell in (cell for cell in self.study.cells if not cell.is_printed):
+                folds = {(cell.key, at): fold for at, fold in enumerate(self.folds(cell)) if fold}
+                if self.state(cell.dataset, cell.method) == DONE:
+                    known, read = self.summaries.get(cell.key, {}), partial(self._stored_labellings, cell)
+                    answered, summaries[cell.key] = question.answer(cell, list(folds.values()), known, read)
+                    outcomes.update(zip(folds, answered, strict=True))
+                elif question.change(cell):  # its finished folds would still be exported
+                    outcomes |= {place: replace(fold, measures={}) for place, fold in folds.items()}
+        cells = list(map(question.cell, self.study.cells))
+        study = replace(self.study, cells=cells, measuring=question.measuring)
+        return Results(study, outcomes, self.stores, summaries)
 
-    def _importable(self, names: Sequence[str]) -> list[str]:
-        """A user's measure whose module is not here still has its stored figures."""
-        kept = []
-        for name in names:
-            try:
-                kept.append(find_measure(name).key)
-            except MlcError:
-                if name not in self.study.measuring.measures:
-                    raise
-        return kept
-
-    def _check_labels(self, keys: Sequence[str]) -> None:
-        every = (
-            [targets_of(details) for details in self.study.datasets.values() if "targets" in details]
-            if any(":" in key for key in keys)
-            else []
-        )
-        for key in keys:
-            if ":" in key and every and not any(questions.applicable([key], targets) for targets in every):
-                check_measure(find_measure(key), every[0])
-
-    def _under(self, cell: Cell, strategy: Strategy | None) -> Cell:
-        is_multilabel = self.study.datasets[cell.dataset]["task"] == MULTILABEL
-        if (
-            strategy is None
-            or cell.is_printed
-            or not is_multilabel
-            or str(strategy) == cell.recipe["threshold"]
-        ):
-            return cell
-        check_cut(strategy)
-        return replace(cell, recipe=cell.recipe | {"threshold": str(strategy)})
-
-    def _remeasured_cell(
-        self, old: Cell, cell: Cell, measuring: Measuring, named: list[str], asked: Sequence[str]
-    ) -> tuple[Sequence[Outcome | None], questions.Summaries]:
-        folds, task = [fold for fold in self.folds(old) if fold], self.study.datasets[old.dataset]["task"]
-        if old.is_printed:
-            return folds, {}
-        before, thresholds = self.study.measuring, (old.recipe["threshold"], cell.recipe["threshold"])
-        is_cut_anew = cell is not old or measuring.zero_division != before.zero_division
-        if self.state(old.dataset, old.method) != DONE:  # its folds would still show in an export
-            return [
-                fold and replace(fold, measures={}) if is_cut_anew else fold for fold in self.folds(old)
-            ], {}
-        known = self.summaries.get(old.key, {}) if not is_cut_anew and measuring.pool == before.pool else {}
-        # What only a paper's table or another store has is left empty here, unless it was asked for.
-        named = [
-            key
-            for key in named
-            if task in find_measure(key).tasks
-            and (key in asked or folds[0].details.get("scores") or key in folds[0].measures)
-        ]
-        only = questions.outdated(task, named, folds[0], is_cut_anew, measuring.pool)
-        if not (only := [key for key in only if key not in known]):
-            return folds, known
-        question = (
-            f"The threshold {thresholds[1]}"
-            if cell is not old
-            else "Another --zero-division"
-            if is_cut_anew
-            else "--pool"
-            if measuring.pool
-            else only[0]
-        )
-        self.check_scores(old, question)
-        result = self.result(cell, measuring, named, only)
-        folds, fresh = questions.updated(folds, result, is_cut_anew)
-        return [
-            replace(fold, measures=fold.measures | times(fold.measures, *thresholds)) for fold in folds
-        ], known | fresh
-
-    def check_scores(self, cell: Cell, question: str) -> None:
-        """Refuse a question that needs scores, if the store lacks this cell's."""
-        if all(fold and fold.details.get("scores") for fold in self.folds(cell)):
+    def check_scores(self, cell: Cell, purpose: str) -> None:
+        """Say why the store lacks a cell's scores, if it does."""
+        sizes = [fold and fold.details.get("scores") for fold in self.folds(cell)]
+        if all(sizes):
             return
-        if "targets" not in self.study.datasets[cell.dataset] or "python" not in cell.recipe:
-            why = (
-                f"mlc {cell.recipe.get('mlc', '0.1')} made it, and kept no scores. Run `mlc experiment` again"
-            )
-        elif any(fold and fold.details.get("scores") == 0 for fold in self.folds(cell)):
+        if cell.recipe.get("mlc", "0.1.").startswith("0.1."):
+            why = f"mlc {cell.recipe.get('mlc')} made it, and kept no scores. Run `mlc experiment` again"
+        elif 0 in sizes:
             why = "they were too large to keep. Set top = K in the config"
         else:
             why = 'it ran with keep = "measures". Take that out of the config, and run `mlc experiment` again'
-        raise MlcError(f"{question} needs the scores of {cell.method} on {cell.dataset}, but {why}.")
+        raise MlcError(f"{purpose} needs the scores of {cell.method} on {cell.dataset}, but {why}.")
 
-    def result(
-        self,
-        cell: Cell,
-        measuring: Measuring | None = None,
-        named: Sequence[str] = (),
-        only: Sequence[str] = (),
-    ) -> Result:
-        """A finished cell's folds with their labellings, and with the measures `only`."""
-        self.check_scores(cell, "This")
-        folds = [fold for fold in self.folds(cell) if fold]
-        packed = [fold.scores for fold in folds]
+    def _stored_labellings(self, cell: Cell, purpose: str) -> list[Labelling]:
+        self.check_scores(cell, purpose)
+        packed = [fold.scores if fold else None for fold in self.folds(cell)]
         for path in self.stores:
             with store.reading(path) as opened:
-                packed = [own or (opened and opened.scores(cell.key, at)) for at, own in enumerate(packed)]
+                packed = (
+                    [own or opened.scores(cell.key, at) for at, own in enumerate(packed)]
+                    if opened
+                    else packed
+                )
         if not all(packed):
-            raise MlcError(
-                f"The scores of {cell.method} on {cell.dataset} are no longer in the store. Read it again."
-            )
-        labellings = [unpack(each) for each in packed if each]
-        details = self.study.datasets[cell.dataset]
-        try:
-            return questions.as_result(
-                cell, details, folds, labellings, measuring or Measuring(), list(named), list(only)
-            )
-        except MlcError as error:
-            raise MlcError(f"{cell.method} on {cell.dataset}: {error}") from error
+            raise MlcError(f"The scores of {cell.method} on {cell.dataset} are no longer in the store.")
+        return [unpack(each) for each in packed if each]
+
+    def result(self, cell: Cell) -> Result:
+        """A finished cell's folds with their labellings, but without figures."""
+        folds, labellings = [fold for fold in self.folds(cell) if fold], self._stored_labellings(cell, "This")
+        return questions.as_result(cell, self.study.datasets[cell.dataset], folds, labellings, Measuring())
 
     def labellings(self, dataset: str, method: str) -> list[Labelling]:
         """By fold. Empty unless every fold is done and its scores were kept."""
@@ -347,14 +248,11 @@ class Results:
             if (state := self.state(dataset, method)) != DONE:
                 return state
             mean, std = map(self.summary(dataset, method, key).get, ("mean", "std"))
-            spread = (
-                " (printed)"
-                if self.cells[dataset, method].is_printed
-                else ""
-                if std is None
-                else f" +/- {std:.3f}"
-            )
-            return "n/a" if mean is None else f"{mean:.3f}{spread}"
+            if mean is None:
+                return "n/a"
+            if self.cells[dataset, method].is_printed:
+                return f"{mean:.3f} (printed)"
+            return f"{mean:.3f}" if std is None else f"{mean:.3f} +/- {std:.3f}"
 
         rows = [
             [dataset, *(text(dataset, method) for method in self.study.methods)]
