@@ -28,6 +28,7 @@ MODULES = {
     "mlc.targets": "mlc.features.targets",
 }
 NAMES = {
+    "mlc.learners.sparse_products.curved": "mlc.learners.sparse_products.hessian_times",
     "mlc.core.parameters.Rule": "mlc.core.parameters.Constraint",
     "mlc.core.recipe.alone": "mlc.core.recipe.seeded_globals",
     "mlc.core.recipe.blaming": "mlc.core.recipe.naming_errors",

@@ -1,5 +1,6 @@
 """Refusing a wrong or hopeless job before any of it is done."""
 
+from dataclasses import replace
 from typing import Any
 
 from mlc.core.alternatives import has_lists
@@ -8,7 +9,7 @@ from mlc.core.learner import Learner
 from mlc.core.nesting import as_method
 from mlc.core.problem import Problem, Shape
 from mlc.errors import MlcError
-from mlc.features.labels import check_dense_size
+from mlc.features.labels import DENSE_CELLS, check_dense_size
 from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.limits import DENSE_SIZE, MB, MEMORY, SUB_MODELS
 from mlc.registry import LEARNERS, METHODS, class_named
@@ -56,6 +57,9 @@ def check_job(method: Estimator, shape: Shape) -> None:
     cure = "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
     name = as_method(method.unwrapped(), shape.targets.task).describe()
     SUB_MODELS.check(count, f"{name} would fit {count:,} models on {shape.labels:,} labels", cure)
+    is_sparse = shape.truth is not None and shape.truth.is_sparse
+    if is_sparse and all(part.takes_sparse_labels for part in method.walk(shape.targets.task)):
+        shape = replace(shape, dense_cells=DENSE_CELLS)
     size = method.memory(shape).peak / MB
     MEMORY.check(
         size,

@@ -32,6 +32,7 @@ class Shape:
     label_density: float = 0.5
     has_missing_labels: bool = False
     truth: Labels | None = None  # while the targets are the job's own
+    dense_cells: float = math.inf  # the most label cells that are made dense at once
 
     @classmethod
     def of(cls, problem: Problem) -> Shape:
@@ -90,7 +91,7 @@ class Shape:
 
     @property
     def score_bytes(self) -> float:
-        return 8 * self.rows * self.targets.width
+        return 8 * min(self.rows * self.targets.width, self.dense_cells)
 
     @property
     def linear_weights(self) -> float:

@@ -22,7 +22,7 @@ class Design:
         rows, features = X.shape
         self.matrix = side_by_side([X, np.ones((rows, 1))], is_sparse(X))
         self.single = self.matrix.astype(np.float32)
-        self.axes: np.ndarray | None = None
+        self.eigenvectors: np.ndarray | None = None
         if is_sparse(X):
             self.squares = (
                 None if (X.data == 1).all() else map_values(self.single, np.square).astype(np.float32)
@@ -31,10 +31,10 @@ class Design:
         self.means = X.mean(axis=0).astype(np.float32)[:, None]
         if features <= min(WHITENED_FEATURES, 2 * rows):
             centred = self.single[:, :-1] - self.means.T
-            spread, self.axes = np.linalg.eigh(centred.T @ centred / rows)
+            variances, self.eigenvectors = np.linalg.eigh(centred.T @ centred / rows)
         else:
-            spread = X.var(axis=0)
-        self.spread = np.maximum(spread, 0).astype(np.float32)[:, None]
+            variances = X.var(axis=0)
+        self.variances = np.maximum(variances, 0).astype(np.float32)[:, None]
 
     @property
     def width(self) -> int:
@@ -51,7 +51,7 @@ class Design:
         """From v to Xᵀ diag(curvature) X v, for each column of both."""
         if self._has_panels(curvature):
             return partial(
-                sparse_products.curved, self.single, sparse_products.widened(curvature, np.float32)
+                sparse_products.hessian_times, self.single, sparse_products.widened(curvature, np.float32)
             )
         transposed = self.single.T
 
@@ -74,15 +74,17 @@ class Design:
             means = sums / total
             scale = 1 / (penalty + np.maximum(squares - sums * means, 0))
         else:
-            if self.axes is not None and isinstance(penalty, np.ndarray):
-                penalty = self.axes.T**2 @ penalty
-            means, scale = self.means, 1 / (penalty + self.spread * total)
+            if self.eigenvectors is not None and isinstance(penalty, np.ndarray):
+                penalty = self.eigenvectors.T**2 @ penalty
+            means, scale = self.means, 1 / (penalty + self.variances * total)
 
         def solve(residual: np.ndarray) -> np.ndarray:
             centred = residual[:-1] - means * residual[-1]
             solution = np.empty_like(residual)
             solution[:-1] = (
-                centred * scale if self.axes is None else self.axes @ (self.axes.T @ centred * scale)
+                centred * scale
+                if self.eigenvectors is None
+                else self.eigenvectors @ (self.eigenvectors.T @ centred * scale)
             )
             solution[-1] = residual[-1] / total - np.einsum("ij,ij->j", means, solution[:-1])
             return solution

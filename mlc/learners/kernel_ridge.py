@@ -6,7 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Learner, Model, Problem, param
+from mlc.core import Learner, Model, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.numerics import normalised
 from mlc.core.parameters import NONE, POSITIVE, one_of, whole
 from mlc.errors import notify
@@ -69,6 +70,10 @@ class KernelRidge(Learner):
             del system
             notify(f"{self.name} raised its alpha, which was too small for single precision.")
             return self._solve(kernel, part, means, 10 * alpha)
+
+    def memory(self, shape: Shape) -> Memory:
+        system = 4 * min(shape.rows, self.part_rows) ** 2
+        return Memory(shape.score_bytes + 8 * shape.rows * shape.added, system + 3 * shape.score_bytes)
 
 
 @dataclass(eq=False)

@@ -107,8 +107,8 @@ def gamma_for(gamma: float | str, store: FeatureStore) -> float:
         values = stored_values(store.matrix).ravel()
         return float(values @ values / (rows * width) - (values.sum() / (rows * width)) ** 2)
 
-    spread = store.memo.get("variance", variance) if gamma == "scale" else 1.0
-    return 1 / (width * spread) if spread > 1e-12 else 1.0
+    scale = store.memo.get("variance", variance) if gamma == "scale" else 1.0
+    return 1 / (width * scale) if scale > 1e-12 else 1.0
 
 
 def _norms(X: Prepared) -> np.ndarray:

@@ -92,9 +92,9 @@ class Logistic(LinearLearner):
             fitted = minimise(design, self._loss(problem, [link.label for link in links]), allowed)
             return [LinearModel(fitted[used(link), j, None], fitted[-1, [j]]) for j, link in enumerate(links)]
 
-        live = [link for link in inputs if varying[link.label]]
-        trained = each(lambda block: train(live[block]), blocks(len(live), LABELS_AT_ONCE))
-        models = dict(zip(live, (model for block in trained for model in block), strict=True))
+        trainable = [link for link in inputs if varying[link.label]]
+        trained = each(lambda block: train(trainable[block]), blocks(len(trainable), LABELS_AT_ONCE))
+        models = dict(zip(trainable, (model for block in trained for model in block), strict=True))
         return [models.get(link) or Constant(problem.labels([link.label]).averages()) for link in inputs]
 
     def train_labels(self, problem: Problem) -> LinearModel:
@@ -138,6 +138,6 @@ class Logistic(LinearLearner):
 def _inverse_penalty(X: Matrix, Y: np.ndarray, focus: float) -> np.ndarray:
     """By feature and label, with the intercepts' last. A missing cell counts as its label's mean."""
     Y = np.ascontiguousarray(np.where(np.isnan(Y), np.nanmean(Y, axis=0), Y))
-    strengths = np.abs(correlations(X, Y))
-    relative = strengths / np.maximum(strengths.max(axis=0, initial=0), 1e-12)
+    sizes = np.abs(correlations(X, Y))
+    relative = sizes / np.maximum(sizes.max(axis=0, initial=0), 1e-12)
     return np.vstack([np.maximum(relative**focus, 1e-4), np.ones(Y.shape[1])]).astype(np.float32)

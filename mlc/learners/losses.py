@@ -31,20 +31,23 @@ class LabelLoss:
         return type(self)(self.truth.compress(kept, axis=1), cost)
 
     def value(self, margins: np.ndarray) -> np.ndarray:
-        against = margins * (1 - 2 * self.truth)
-        loss = np.log(1 + np.exp(against.clip(-30, 30)))  # log1p takes four times as long
-        if against.max() > 30:
-            loss = np.maximum(loss, against)
+        negated_margins = margins * (1 - 2 * self.truth)
+        loss = np.log(1 + np.exp(negated_margins.clip(-30, 30)))  # log1p takes four times as long
+        if negated_margins.max() > 30:
+            loss = np.maximum(loss, negated_margins)
         return self.cost[:, 0] @ loss if self.cost.shape[1] == 1 else np.einsum("ij,ij->j", self.cost, loss)
 
-    def slopes(self, margins: np.ndarray) -> np.ndarray:
+    def gradient(self, margins: np.ndarray) -> np.ndarray:
         """The first derivatives. Sets `curvature`, the second."""
-        shares = sigmoid(margins)
-        self.curvature = (self.cost * shares * (1 - shares)).astype(np.float32)
-        return self.cost * (shares - self.truth)
+        probabilities = sigmoid(margins)
+        self.curvature = (self.cost * probabilities * (1 - probabilities)).astype(np.float32)
+        return self.cost * (probabilities - self.truth)
+
+    def slopes(self, margins: np.ndarray) -> np.ndarray:  # its name in 0.1
+        return self.gradient(margins)
 
     def hessian(self, design: Design) -> Callable[[np.ndarray], np.ndarray]:
-        """The product with a direction, at the margins of the latest `slopes`."""
+        """The product with a direction, at the margins of the latest `gradient`."""
         return design.hessian(self.curvature)
 
 
@@ -64,18 +67,18 @@ class ClassLoss(LabelLoss):
         loss = np.log(np.exp(shifted).sum(axis=1, keepdims=True)) - shifted
         return (self.cost * self.truth * loss).sum(axis=0)
 
-    def slopes(self, margins: np.ndarray) -> np.ndarray:
-        shares = softmax(margins)
+    def gradient(self, margins: np.ndarray) -> np.ndarray:
+        probabilities = softmax(margins)
         # Single precision is slow on numbers near its least.
-        self.shares = np.maximum(shares, 1e-12).astype(np.float32)
-        self.weighted = self.shares * self.cost.astype(np.float32)
-        self.curvature = self.weighted * (1 - self.shares)
-        return self.cost * (shares - self.truth)
+        self.probabilities = np.maximum(probabilities, 1e-12).astype(np.float32)
+        self.weighted = self.probabilities * self.cost.astype(np.float32)
+        self.curvature = self.weighted * (1 - self.probabilities)
+        return self.cost * (probabilities - self.truth)
 
     def hessian(self, design: Design) -> Callable[[np.ndarray], np.ndarray]:
         def product(direction: np.ndarray) -> np.ndarray:
             change = design.times(direction)
-            change -= np.einsum("ij,ij->i", change, self.shares)[:, None]
+            change -= np.einsum("ij,ij->i", change, self.probabilities)[:, None]
             change *= self.weighted
             return design.transposed_times(change)
 
@@ -93,7 +96,7 @@ class SquaredHingeLoss(LabelLoss):
     def value(self, margins: np.ndarray) -> np.ndarray:
         return (self.cost * np.maximum(1 - (2 * self.truth - 1) * margins, 0) ** 2).sum(axis=0)
 
-    def slopes(self, margins: np.ndarray) -> np.ndarray:
+    def gradient(self, margins: np.ndarray) -> np.ndarray:
         signs = 2 * self.truth - 1
         curvature = 2 * self.cost * (signs * margins < 1)
         self.curvature = curvature.astype(np.float32)

@@ -83,8 +83,9 @@ class NaiveBayes(Learner):
             * (2 * shape.features + min(shape.used_features, shape.features) + 2 * shape.added)
             * shape.targets.width
         )
+        block = 128 * min(shape.features * shape.targets.width, max(CELLS_AT_ONCE, shape.features))
         # Joining the blocks copies them.
-        return Memory(tables, tables + 4 * shape.matrix_bytes)
+        return Memory(tables, tables + block + 4 * shape.matrix_bytes)
 
 
 @dataclass(eq=False)
@@ -109,13 +110,13 @@ class Layout:
         levels = np.array([len(column.values) for column in columns])
         values = stored_values(raw)
         other = (values != 0) & (values != 1) & (values == values)
-        graded = (
+        is_continuous = (
             np.bincount(raw.indices[other], minlength=len(levels)) > 0
             if is_sparse(raw)
             else other.any(axis=0)
         )
-        binary = np.flatnonzero(np.where(levels > 0, levels == 2, ~graded))
-        nominal, gaussian = np.flatnonzero(levels > 2), np.flatnonzero((levels == 0) & graded)
+        binary = np.flatnonzero(np.where(levels > 0, levels == 2, ~is_continuous))
+        nominal, gaussian = np.flatnonzero(levels > 2), np.flatnonzero((levels == 0) & is_continuous)
         numbers = take_columns(raw, gaussian)
         known = np.maximum(raw.shape[0] - map_values(numbers, np.isnan).sum(axis=0), 1)
         centre = map_values(numbers, np.nan_to_num).sum(axis=0) / known

@@ -26,14 +26,14 @@ def nearest(
     With `units`, a code per row, the queries are the reference rows, and rows of one unit are not neighbours.
     Every query must have k rows to choose from.
     """
-    found, apart = np.zeros((queries.shape[0], k), np.int64), np.zeros((queries.shape[0], k))
+    indices, distances = np.zeros((queries.shape[0], k), np.int64), np.zeros((queries.shape[0], k))
     if k == 0:
-        return found, apart
+        return indices, distances
     count, is_euclidean = reference.shape[0], metric == "euclidean"
-    own_units = np.full(len(found), -1) if units is None else units.astype(np.int64)
+    own_units = np.full(len(indices), -1) if units is None else units.astype(np.int64)
     other_units = np.zeros(count, np.int64) if units is None else own_units
     norms = squared_norms(reference) if is_euclidean else np.zeros(count)
-    own_norms = squared_norms(queries) if is_euclidean else np.zeros(len(found))
+    own_norms = squared_norms(queries) if is_euclidean else np.zeros(len(indices))
     if is_sparse(reference) and metric not in SPARSE_METRICS:
         reference = to_dense(reference)
 
@@ -41,11 +41,11 @@ def nearest(
         part = queries[rows]
         values = dots(part, reference) if is_euclidean else _distances(part, reference, metric, p)
         terms = (values, -2.0 if is_euclidean else 1.0, own_norms[rows], norms)
-        _select(*terms, own_units[rows], other_units, found[rows], apart[rows])
+        _select(*terms, own_units[rows], other_units, indices[rows], distances[rows])
 
     row_cells = count if metric in SPARSE_METRICS else max(count, queries.shape[1])
-    each(search, blocks(len(found), max(CELLS_AT_ONCE // row_cells, 64)))
-    return found, np.sqrt(apart) if is_euclidean else apart
+    each(search, blocks(len(indices), max(CELLS_AT_ONCE // row_cells, 64)))
+    return indices, np.sqrt(distances) if is_euclidean else distances
 
 
 def _distances(queries: Matrix, reference: Matrix, metric: str, p: float) -> np.ndarray:
@@ -66,18 +66,18 @@ def _select(
     norms: np.ndarray,
     own_units: np.ndarray,
     units: np.ndarray,
-    found: np.ndarray,
-    apart: np.ndarray,
+    indices: np.ndarray,
+    distances: np.ndarray,
 ) -> None:
     """A distance is `factor * value` plus both norms. A later row must be nearer by more than rounding."""
-    k = found.shape[1]
+    k = indices.shape[1]
     for query in range(len(values)):
-        line, best, places = values[query], apart[query], found[query]
+        line, best, places = values[query], distances[query], indices[query]
         best[:] = np.inf
-        own, worst = own_norms[query], np.inf
+        own, kth_distance = own_norms[query], np.inf
         for row in range(len(line)):
             distance = factor * line[row] + own + norms[row]
-            if distance >= worst or units[row] == own_units[query]:
+            if distance >= kth_distance or units[row] == own_units[query]:
                 continue
             noise = _NOISE * (1 + own + norms[row])
             distance = 0.0 if distance < noise else distance
@@ -88,4 +88,4 @@ def _select(
                 for later in range(k - 1, place, -1):
                     best[later], places[later] = best[later - 1], places[later - 1]
                 best[place], places[place] = distance, row
-                worst = best[k - 1]
+                kth_distance = best[k - 1]

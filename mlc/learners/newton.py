@@ -36,7 +36,7 @@ def minimise(
     coefficients = result.copy()
     columns = np.arange(result.shape[1])
     for _ in range(MAX_STEPS):
-        gradient = design.transposed_times(loss.slopes(margins))
+        gradient = design.transposed_times(loss.gradient(margins))
         penalty = _penalty(inverse_penalty)
         gradient[:-1] += penalty * coefficients[:-1]
         step = _newton_step(design, loss, gradient, inverse_penalty).astype(float)
@@ -82,23 +82,23 @@ def _newton_step(
     residual = masked(-gradient.astype(np.float32))
     step = np.zeros_like(residual)
     direction = masked(precondition(residual))
-    size = inner(residual, direction)
-    goal = STEP_ACCURACY**2 * size
-    active = size > 0
+    residual_norm = inner(residual, direction)
+    tolerance = STEP_ACCURACY**2 * residual_norm
+    active = residual_norm > 0
     for _ in range(MAX_INNER_STEPS):
-        curved = masked(hessian(direction))
-        curved[:-1] += penalty * direction[:-1]
-        curvature = inner(direction, curved)
+        hessian_direction = masked(hessian(direction))
+        hessian_direction[:-1] += penalty * direction[:-1]
+        curvature = inner(direction, hessian_direction)
         active &= curvature > 0
-        length = np.divide(size, curvature, out=np.zeros_like(size), where=active)
+        length = np.divide(residual_norm, curvature, out=np.zeros_like(residual_norm), where=active)
         step += length * direction
-        residual -= length * curved
+        residual -= length * hessian_direction
         preconditioned = masked(precondition(residual))
-        previous, size = size, inner(residual, preconditioned)
-        active &= size > goal
+        previous, residual_norm = residual_norm, inner(residual, preconditioned)
+        active &= residual_norm > tolerance
         if not active.any():
             break
-        direction *= np.divide(size, previous, out=np.zeros_like(size), where=active)
+        direction *= np.divide(residual_norm, previous, out=np.zeros_like(residual_norm), where=active)
         direction += preconditioned
     return step
 

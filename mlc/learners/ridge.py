@@ -82,29 +82,31 @@ class NormalEquations:
     """Weighted least squares on centred features, over the features or over the rows, whichever are fewer."""
 
     def __init__(self, X: Matrix, weights: np.ndarray) -> None:
-        self.X, self.weights, self.roots = X, weights, np.sqrt(weights)[:, None]
+        self.X, self.weights, self.root_weights = X, weights, np.sqrt(weights)[:, None]
         self.means = X.T @ weights / weights.sum()
         self.by_rows = X.shape[0] < X.shape[1]
         if self.by_rows:
-            pulls = X @ self.means
+            mean_dots = X @ self.means
             self.system = (
-                (dots(X, X) - pulls - pulls[:, None] + self.means @ self.means) * self.roots * self.roots.T
+                (dots(X, X) - mean_dots - mean_dots[:, None] + self.means @ self.means)
+                * self.root_weights
+                * self.root_weights.T
             )
         elif is_sparse(X):
             scatter = to_dense(X.T @ X.multiply(weights[:, None]))
             self.system = scatter - weights.sum() * np.outer(self.means, self.means)
         else:
-            centred = (X - self.means) * self.roots
+            centred = (X - self.means) * self.root_weights
             self.system = centred.T @ centred
 
     def solve(self, Y: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         averages = self.weights @ Y / self.weights.sum()
-        residuals = (Y - averages) * self.roots
+        residuals = (Y - averages) * self.root_weights
         if self.by_rows:
-            duals = self._inverse_times(residuals, alpha) * self.roots
+            duals = self._inverse_times(residuals, alpha) * self.root_weights
             weights = self.X.T @ duals - np.outer(self.means, duals.sum(axis=0))
         else:
-            weights = self._inverse_times(self.X.T @ (residuals * self.roots), alpha)
+            weights = self._inverse_times(self.X.T @ (residuals * self.root_weights), alpha)
         return weights, averages - self.means @ weights
 
     def _inverse_times(self, values: np.ndarray, alpha: float) -> np.ndarray:
@@ -116,8 +118,10 @@ class DiagonalisedEquations(NormalEquations):
 
     def __init__(self, X: Matrix, weights: np.ndarray) -> None:
         super().__init__(X, weights)
-        self.strengths, self.axes = np.linalg.eigh(self.system)
+        self.eigenvalues, self.eigenvectors = np.linalg.eigh(self.system)
         del self.system
 
     def _inverse_times(self, values: np.ndarray, alpha: float) -> np.ndarray:
-        return self.axes @ (self.axes.T @ values / (self.strengths.clip(0)[:, None] + alpha))
+        return self.eigenvectors @ (
+            self.eigenvectors.T @ values / (self.eigenvalues.clip(0)[:, None] + alpha)
+        )

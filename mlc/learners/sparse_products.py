@@ -30,12 +30,12 @@ def transposed_times(X: Matrix, columns: np.ndarray) -> np.ndarray:
     return out
 
 
-def curved(X: Matrix, curvature: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def hessian_times(X: Matrix, curvature: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Xᵀ diag(curvature) X v for each column of both, in one pass. `curvature` is `widened`."""
     out = np.empty(columns.shape, X.dtype)
     for part, panel in _panels(columns, X.dtype):
         sums = aligned_zeros(len(out), X.dtype)
-        _curved(X.indptr, X.indices, X.data, curvature, part.start, panel, sums)
+        _hessian_times(X.indptr, X.indices, X.data, curvature, part.start, panel, sums)
         out[:, part] = sums[:, : part.stop - part.start]
     return out
 
@@ -78,7 +78,7 @@ def _transposed_times(
 
 
 @kernel()
-def _curved(
+def _hessian_times(
     starts: np.ndarray,
     places: np.ndarray,
     values: np.ndarray,

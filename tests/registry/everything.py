@@ -53,6 +53,8 @@ EVERY_SPELLING = [
     "rfpct(n_estimators=5, splitter='random')",
     "cc(logistic(focus=2))",
     "knn(metric='cosine', weights='distance')",
+    "logistic(penalty='l1', class_weight='balanced')",
+    "svm(loss='squared_hinge', class_weight='balanced')",
     *(name + _QUICKER.get(name.rpartition(".")[2], "") for name in CLASSES if name not in _LEARNERS),
     *(
         f"meka.classifiers.multilabel.{method} -W {learner}{_QUICKER.get(learner.rpartition('.')[2], '')}"

@@ -30,8 +30,8 @@ class KernelModel:
 class PairsModel:
     """A machine per pair of classes; a class's score is its share of the votes.
 
-    The support rows come class by class, from `starts`. `betas[row, other]` is the row's pull towards its own
-    class in the machine against `other`; `intercepts[a, b]`, for a < b, favours a.
+    The support rows come class by class, from `starts`. `betas[row, other]` is the row's dual coefficient in
+    the machine of its own class against `other`; `intercepts[a, b]`, for a < b, favours a.
     """
 
     support: Support
@@ -41,30 +41,31 @@ class PairsModel:
 
     def margins(self, X: Prepared) -> np.ndarray:
         """(rows, classes, classes): for a < b, the margin of a over b."""
-        pulls = self._pulls(X)
-        return pulls - pulls.transpose(0, 2, 1) + self.intercepts
+        sums = self._sums_by_class(X)
+        return sums - sums.transpose(0, 2, 1) + self.intercepts
 
     def scores(self, X: Prepared) -> np.ndarray:
         classes = len(self.intercepts)
         votes = np.zeros((len(X), classes))
         size = min(2**22 // classes**2, 2**22 // max(len(self.betas), 1))
         each(
-            lambda rows: _vote(self._pulls(X.take(rows)), self.intercepts, votes[rows]), blocks(len(X), size)
+            lambda rows: _vote(self._sums_by_class(X.take(rows)), self.intercepts, votes[rows]),
+            blocks(len(X), size),
         )
         return votes / (classes * (classes - 1) // 2)
 
-    def _pulls(self, X: Prepared) -> np.ndarray:
+    def _sums_by_class(self, X: Prepared) -> np.ndarray:
         values, classes = self.support.values(X), len(self.intercepts)
-        pulls = np.empty((len(X), classes, classes))
-        _pull(values, self.starts, self.betas, pulls)
-        return pulls
+        sums = np.empty((len(X), classes, classes))
+        _class_sums(values, self.starts, self.betas, sums)
+        return sums
 
 
 @kernel(reorder=True)
-def _pull(values: np.ndarray, starts: np.ndarray, betas: np.ndarray, pulls: np.ndarray) -> None:
+def _class_sums(values: np.ndarray, starts: np.ndarray, betas: np.ndarray, sums: np.ndarray) -> None:
     for own in range(len(starts) - 1):
         for row in range(len(values)):
-            line = pulls[row, own]
+            line = sums[row, own]
             line[:] = 0
             for vector in range(starts[own], starts[own + 1]):
                 value, beta = values[row, vector], betas[vector]
@@ -73,12 +74,12 @@ def _pull(values: np.ndarray, starts: np.ndarray, betas: np.ndarray, pulls: np.n
 
 
 @kernel()
-def _vote(pulls: np.ndarray, intercepts: np.ndarray, votes: np.ndarray) -> None:
+def _vote(sums: np.ndarray, intercepts: np.ndarray, votes: np.ndarray) -> None:
     for row in range(len(votes)):
         for first in range(len(intercepts)):
             wins = 0
             for second in range(first + 1, len(intercepts)):
-                won = pulls[row, first, second] - pulls[row, second, first] + intercepts[first, second] > 0
+                won = sums[row, first, second] - sums[row, second, first] + intercepts[first, second] > 0
                 wins += won
                 votes[row, second] += not won
             votes[row, first] += wins

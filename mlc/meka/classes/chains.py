@@ -1,12 +1,14 @@
 """CC, and the classifiers that are built like it."""
 
 import math
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mlc.core import Model, Problem, Shape, as_learner, param, slot
 from mlc.core.learner import Link
+from mlc.core.memory import Memory
 from mlc.core.parameters import NONE, one_of, tuple_of, whole
 from mlc.errors import notify
 from mlc.evaluation.java_random import JavaRandom
@@ -23,11 +25,11 @@ from mlc.meka.classes.base import (
     labelled_rows,
     winning_shares,
 )
-from mlc.meka.dependence import KINDS, error_dependence, marginal_dependence, spanning_tree
+from mlc.meka.dependence import KINDS, error_dependence, marginal_dependence, marginal_memory, spanning_tree
 from mlc.meka.java import doubles_by_row, list_text
 from mlc.meka.measures import GAINS, LOSSES, payoff
 from mlc.meka.options import checked_value, java_seed, seed_param
-from mlc.methods.chain import Chain, Order, check_order, climb, full_links
+from mlc.methods.chain import Chain, Order, chain_memory, check_order, climb, full_links
 from mlc.methods.transform.ct import DENSITY, arranged, grid_links, grid_parents
 from mlc.methods.transform.quick import thinned
 from mlc.parallel import blocks, each
@@ -65,6 +67,9 @@ class MekaChain(MekaClass):
     def count_models(self, shape: Shape) -> int:
         check_order(self.name, self.order, shape.labels)
         return shape.labels * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return chain_memory(as_learner(self.learner, shape.targets.task), shape, shape.labels / 2)
 
     def train_chain(self, problem: Problem, links: list[Link]) -> None:
         self.order_, self.links_ = tuple(link.label for link in links), as_in_meka(links)
@@ -131,6 +136,9 @@ class CCq(MekaChain):
         self.models_ = each(
             lambda link: learner.train(labelled_rows(link.problem(fewer, values))), self.links_
         )
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(replace(shape, has_missing_labels=True))
 
 
 class PCC(CC):
@@ -267,6 +275,10 @@ class CT(MCC):
     def count_models(self, shape: Shape) -> int:
         return MekaChain.count_models(self, shape)
 
+    def memory(self, shape: Shape) -> Memory:
+        links = chain_memory(as_learner(self.learner, shape.targets.task), shape, self.density + 2)
+        return links + marginal_memory(shape, self.dependence) if self.swaps else links
+
     def _learn(self, problem: Problem) -> None:
         order, random = seeded_order(self.seed, problem)
         labels = len(order)
@@ -298,6 +310,11 @@ class BCC(CC):
     def _learn(self, problem: Problem) -> None:
         root = java_seed(self.seed, problem) % len(problem.targets)
         self.train_chain(problem, spanning_tree(self.weigh_pairs(problem), root))
+
+    def memory(self, shape: Shape) -> Memory:
+        return chain_memory(as_learner(self.learner, shape.targets.task), shape, 1) + marginal_memory(
+            shape, self.dependence
+        )
 
 
 class TargetCC(CC):

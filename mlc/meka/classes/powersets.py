@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Problem, Shape, as_learner, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, NONE, whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
@@ -17,9 +18,9 @@ from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, MekaClass, generato
 from mlc.meka.java import hash_code, hash_map_order, list_text
 from mlc.meka.options import SEED, seed_param
 from mlc.methods.labelsets import labelsets
-from mlc.methods.transform.lp import SOFT, powerset_scores
+from mlc.methods.transform.lp import SOFT, powerset_memory, powerset_scores
 from mlc.methods.transform.nsr import replace_rare
-from mlc.methods.transform.rakel import learn_subsets, subset_votes
+from mlc.methods.transform.rakel import learn_subsets, subset_votes, subsets_memory
 
 PRUNING_FLAGS = {"-P": "p", "-N": "n", "-S": "seed"}
 
@@ -68,6 +69,9 @@ class LC(LabelsetClass):
     def additional_info(self) -> str:
         return f"K = {len(self.labelsets_)}, N = {self.rows_}"
 
+    def memory(self, shape: Shape) -> Memory:
+        return powerset_memory(as_learner(self.learner, MULTICLASS), shape)
+
 
 class PS(LC):
     """Pruned sets: LC once each rare labelset is replaced by its frequent subsets."""
@@ -81,6 +85,9 @@ class PS(LC):
 
     def _learn(self, problem: Problem) -> None:
         self.train_classes(*pruned_sets(problem.complete(self.name), self.p, self.n))
+
+    def memory(self, shape: Shape) -> Memory:
+        return powerset_memory(as_learner(self.learner, MULTICLASS), shape, self.p, abs(self.n))
 
 
 class PSt(PS):
@@ -114,6 +121,11 @@ class RAkELd(LabelsetClass):
                 f"The option -k of {self.name} must be at most {shape.labels}, the number of labels."
             )
         return self.count_subsets(shape.labels) * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return subsets_memory(
+            PS(self.learner, self.p, max(self.n, 0)), shape, self.k, self.count_subsets(shape.labels)
+        )
 
     def _learn(self, problem: Problem) -> None:
         shuffled = generator(self.seed, problem).permutation(len(problem.targets))
@@ -208,6 +220,9 @@ class NSR(LC):
 
     def additional_info(self) -> str:
         return ""
+
+    def memory(self, shape: Shape) -> Memory:
+        return powerset_memory(as_learner(self.learner, MULTICLASS), shape, self.p, abs(self.n))
 
 
 def _by_prefix(names: list[str]) -> list[list[int]]:

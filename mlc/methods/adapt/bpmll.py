@@ -17,7 +17,7 @@ from mlc.native import kernel
 from mlc.parallel import blocks
 
 # Adam's rates for the mean and the square of the gradient (Kingma and Ba 2015).
-_MEAN_KEPT, _SQUARE_KEPT = 0.9, 0.999
+_BETA_1, _BETA_2 = 0.9, 0.999
 
 
 class BPMLL(Estimator):
@@ -48,8 +48,8 @@ class BPMLL(Estimator):
         costs = (problem.weights / np.maximum(pairs, 1)).astype(np.float32)
         relevant, irrelevant = problem.Y == 1, problem.Y == 0
 
-        values, slopes, means, squares = np.zeros((4, Network.count(*sizes)), np.float32)
-        network, gradient = Network.over(values, *sizes), Network.over(slopes, *sizes)
+        values, gradients, means, squares = np.zeros((4, Network.count(*sizes)), np.float32)
+        network, gradient = Network.over(values, *sizes), Network.over(gradients, *sizes)
         for layer in (network.inner, network.outer):
             layer[:] = rng.uniform(-1, 1, layer.shape) * math.sqrt(6 / sum(layer.shape))
         batches = blocks(rows, self.batch_size)
@@ -61,8 +61,8 @@ class BPMLL(Estimator):
                 network.backpropagate(X[taken], relevant[taken], irrelevant[taken], costs[taken], gradient)
                 rate = self.learning_rate * (1 - step / (self.epochs * len(batches)))
                 step += 1
-                rate *= math.sqrt(1 - _SQUARE_KEPT**step) / (1 - _MEAN_KEPT**step)
-                _adam(values, slopes, means, squares, rate, 2 * self.decay * len(taken) / rows, penalised)
+                rate *= math.sqrt(1 - _BETA_2**step) / (1 - _BETA_1**step)
+                _adam(values, gradients, means, squares, rate, 2 * self.decay * len(taken) / rows, penalised)
 
         if not pairs.any():
             values[:] = 0  # what is left of the random start would decide the order
@@ -112,17 +112,17 @@ class Network:
         outputs = np.tanh(hidden @ self.outer + self.outer_bias)
         powers = np.exp(outputs)
         low, high = relevant / powers, irrelevant * powers
-        slopes = high * low.sum(axis=1, keepdims=True) - low * high.sum(axis=1, keepdims=True)
-        slopes *= costs[:, None] * (1 - outputs * outputs)
-        inner_slopes = slopes @ self.outer.T * (1 - hidden * hidden)
-        gradient.outer[:], gradient.outer_bias[:] = hidden.T @ slopes, slopes.sum(axis=0)
-        gradient.inner[:], gradient.inner_bias[:] = X.T @ inner_slopes, inner_slopes.sum(axis=0)
+        gradients = high * low.sum(axis=1, keepdims=True) - low * high.sum(axis=1, keepdims=True)
+        gradients *= costs[:, None] * (1 - outputs * outputs)
+        hidden_gradients = gradients @ self.outer.T * (1 - hidden * hidden)
+        gradient.outer[:], gradient.outer_bias[:] = hidden.T @ gradients, gradients.sum(axis=0)
+        gradient.inner[:], gradient.inner_bias[:] = X.T @ hidden_gradients, hidden_gradients.sum(axis=0)
 
 
 @kernel(reorder=True)
 def _adam(
     values: np.ndarray,
-    slopes: np.ndarray,
+    gradients: np.ndarray,
     means: np.ndarray,
     squares: np.ndarray,
     rate: float,
@@ -130,10 +130,12 @@ def _adam(
     penalised: int,
 ) -> None:
     """One step. Only the first `penalised` values decay. `tiny` keeps clear of slow subnormal numbers."""
-    length, pull, tiny = np.float32(rate), np.float32(decay), np.float32(1e-16)
-    mean_gain, square_gain = np.float32(1 - _MEAN_KEPT), np.float32(1 - _SQUARE_KEPT)
+    length, weight_decay, tiny = np.float32(rate), np.float32(decay), np.float32(1e-16)
+    mean_gain, square_gain = np.float32(1 - _BETA_1), np.float32(1 - _BETA_2)
     for place in range(len(values)):
-        slope = slopes[place] + (pull * values[place] if place < penalised else np.float32(0)) + tiny
-        means[place] += mean_gain * (slope - means[place])
-        squares[place] += square_gain * (slope * slope + tiny - squares[place])
+        gradient = (
+            gradients[place] + (weight_decay * values[place] if place < penalised else np.float32(0)) + tiny
+        )
+        means[place] += mean_gain * (gradient - means[place])
+        squares[place] += square_gain * (gradient * gradient + tiny - squares[place])
         values[place] -= length * means[place] / np.sqrt(squares[place])

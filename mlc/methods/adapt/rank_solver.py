@@ -63,10 +63,10 @@ def solve_ranking(
         diagonal, means = rows.diagonal().astype(float), rows.mean(axis=1, dtype=float)
     else:
         diagonal, means = squared_norms(rows), rows @ (rows.sum(axis=0) / count)
-    spread = np.maximum(diagonal - 2 * means + means.mean(), 0)
-    rho = _RHO * max(spread.mean(), 1 / costs.mean())
+    centred_diagonal = np.maximum(diagonal - 2 * means + means.mean(), 0)
+    rho = _RHO * max(centred_diagonal.mean(), 1 / costs.mean())
     # Under a small C the outputs vary little, and the tolerance must shrink with them.
-    tolerance *= np.clip(costs.sum() * spread.mean() / labels, 1e-3, 1)
+    tolerance *= np.clip(costs.sum() * centred_diagonal.mean() / labels, 1e-3, 1)
 
     kinds = np.where(Y == 1, np.int8(0), np.where(Y == 0, np.int8(1), np.int8(2)))
     sorted_labels = np.ascontiguousarray(np.argsort(kinds, axis=1, kind="stable"), np.int32)
@@ -76,7 +76,7 @@ def solve_ranking(
         sorted_labels, sizes, np.concatenate([[0], np.cumsum(counts)]), costs / np.maximum(counts, 1)
     )
     dense, sparse, weights = _stored(rows, is_gram, labels)
-    stored = _Rows(is_gram, dense, sparse, means.astype(float), spread + rho)
+    stored = _Rows(is_gram, dense, sparse, means.astype(float), centred_diagonal + rho)
     alphas, betas = np.zeros(pairs.starts[-1], np.float32), np.zeros((count, labels))
     intercepts, totals, mean_totals, outputs, changes = np.zeros((5, labels))
     solution = _Solution(alphas, betas, weights, intercepts, totals, mean_totals, np.zeros(count))

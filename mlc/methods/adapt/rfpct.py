@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, param
+from mlc.core import Estimator, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, NONE, SHARE, one_of, whole
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, to_sparse
@@ -58,17 +59,17 @@ class RFPCT(Estimator):
 
         X, Y = _single_precision(problem.X.matrix), np.ascontiguousarray(problem.targets.certain(problem.Y))
         X = X.tocsc() if is_sparse(X) else np.asfortranarray(X)
-        centre, spread = np.zeros(Y.shape[1]), np.ones(Y.shape[1])
+        centre, scale = np.zeros(Y.shape[1]), np.ones(Y.shape[1])
         if problem.task == REGRESSION:
-            centre, spread = Y.mean(axis=0), np.where(np.ptp(Y, axis=0) > 0, Y.std(axis=0), 1.0)
-            Y = (Y - centre) / spread
+            centre, scale = Y.mean(axis=0), np.where(np.ptp(Y, axis=0) > 0, Y.std(axis=0), 1.0)
+            Y = (Y - centre) / scale
         names = ("max_features", "max_depth", "min_samples_leaf", "splitter")
         settings = {name: getattr(self, name) for name in names}
 
         def grow(seed: int) -> DecisionTree:
             tree = DecisionTreeRegressor(**settings, random_state=seed)
             weights = _bootstrap(problem, seed) if self.bootstrap else problem.weight
-            return _as_arrays(tree.fit(X, Y, weights).tree_, centre, spread)
+            return _as_arrays(tree.fit(X, Y, weights).tree_, centre, scale)
 
         # The seeds that RandomForestRegressor gives its trees.
         seeds = np.random.RandomState(problem.seed % 2**32).randint(2**31 - 1, size=self.n_estimators)
@@ -79,6 +80,14 @@ class RFPCT(Estimator):
             return np.minimum(self.trees_.scores(X), 1.0)
         cells = cells_of(_single_precision(X.matrix))
         return mean_scores(self.trees_, cells, len(X), bounded=self.targets_.task != REGRESSION)
+
+    def memory(self, shape: Shape) -> Memory:
+        """A kept tree has only its leaves' non-zero scores. scikit-learn grows it with all, at every node."""
+        nodes = min(1.3 * shape.rows / self.min_samples_leaf, 2 ** min(self.max_depth or 40, 40) * 2)
+        scores = shape.labels * (shape.label_density if shape.targets.task == MULTILABEL else 1)
+        is_dense = self.splitter == "best" or shape.targets.task == REGRESSION
+        tree = Memory(nodes * (60 + 6 * scores), 20 * nodes * shape.targets.width * is_dense)
+        return tree * self.n_estimators + Memory(work=shape.matrix_bytes + shape.score_bytes)
 
 
 def _features_per_node(max_features: Any, columns: int) -> int:
@@ -96,12 +105,12 @@ def _single_precision(matrix: Matrix) -> Matrix:
 
 
 def _bootstrap(problem: Problem, seed: int) -> np.ndarray:
-    chances = None if problem.weight is None else problem.weight / problem.weight.sum()
-    drawn = np.random.RandomState(seed).choice(len(problem), len(problem), p=chances)
+    probabilities = None if problem.weight is None else problem.weight / problem.weight.sum()
+    drawn = np.random.RandomState(seed).choice(len(problem), len(problem), p=probabilities)
     return np.bincount(drawn, minlength=len(problem)).astype(float)
 
 
-def _as_arrays(grown: Any, centre: np.ndarray, spread: np.ndarray) -> DecisionTree:
+def _as_arrays(grown: Any, centre: np.ndarray, scale: np.ndarray) -> DecisionTree:
     """Only the leaves' non-zero scores are kept: scikit-learn holds every label at every node."""
     splits = np.flatnonzero(grown.children_left >= 0)
     order = np.append(0, np.column_stack([grown.children_left, grown.children_right])[splits])
@@ -111,7 +120,7 @@ def _as_arrays(grown: Any, centre: np.ndarray, spread: np.ndarray) -> DecisionTr
     nodes[is_split, FEATURE] = grown.feature[order[is_split]]
     nodes[is_split, FIRST_CHILD] = 1 + 2 * np.searchsorted(splits, order[is_split])
     reals[:, THRESHOLD], reals[:, BRANCH_SHARE] = grown.threshold[order], 0.5
-    scores = grown.value[order[~is_split], :, 0] * spread + centre
+    scores = grown.value[order[~is_split], :, 0] * scale + centre
     leaves, columns = np.nonzero(scores)
     bounds = np.searchsorted(leaves, np.arange(len(scores) + 1))
     nodes[~is_split, START], nodes[~is_split, STOP] = bounds[:-1], bounds[1:]

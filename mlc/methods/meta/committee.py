@@ -38,7 +38,7 @@ class Committee(Estimator):
     def scores(self, X: Prepared) -> np.ndarray:
         own: Any = self
 
-        def ballot(place: int) -> np.ndarray:
+        def member_scores(place: int) -> np.ndarray:
             member, seen = own.members_[place], self._seen_by(place, X)
             return (
                 self.targets_.certain(member.decide(seen)[1])
@@ -49,7 +49,7 @@ class Committee(Estimator):
         total, weight = np.zeros((len(X), self.targets_.width)), 0.0
         places = range(len(own.members_))
         for block in blocks(len(places), min(MEMBERS_AT_ONCE, max(2**24 // max(total.size, 1), 2))):
-            for place, scores in zip(places[block], each(ballot, places[block]), strict=True):
+            for place, scores in zip(places[block], each(member_scores, places[block]), strict=True):
                 total += own.weights_[place] * scores
                 weight += own.weights_[place]
         return total / weight

@@ -122,13 +122,13 @@ class Tune(Estimator):
             )
             for place in running:
                 search.next_candidate()
-                figures[place, number] = _judge(
+                figures[place, number] = _validation_score(
                     as_method(methods[place], train.task).learn(train), goal, train, test
                 )
 
         def ranked() -> np.ndarray:
-            merits = np.nan_to_num(goal.sign * _means(figures[running]), nan=-np.inf)
-            return running[np.argsort(-merits, kind="stable")]
+            mean_scores = np.nan_to_num(goal.sign * _means(figures[running]), nan=-np.inf)
+            return running[np.argsort(-mean_scores, kind="stable")]
 
         done = 0
         while len(running) > HALVED_ABOVE and done < len(folds):
@@ -142,7 +142,7 @@ class Tune(Estimator):
         return winner, None if math.isnan(mean) else mean
 
 
-def _judge(model: Estimator, goal: Measure, train: Problem, test: Problem) -> float:
+def _validation_score(model: Estimator, goal: Measure, train: Problem, test: Problem) -> float:
     """Scores are cut as the run will cut them."""
     means, strategy = frequencies(train.truth), train.threshold if train.task == MULTILABEL else None
     predictions: Any = None

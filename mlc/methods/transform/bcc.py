@@ -35,12 +35,12 @@ class BayesianChain(ClassifierChain):
 def tree_links(dependence: np.ndarray, root: int) -> list[Link]:
     """The maximum spanning tree by Prim's algorithm, parents first."""
     outside = np.arange(len(dependence)) != root
-    strongest, parent = dependence[root].copy(), np.full(len(dependence), root)
+    best_weight, parent = dependence[root].copy(), np.full(len(dependence), root)
     links = [Link(root, ())]
     while outside.any():
-        label = int(np.where(outside, strongest, -np.inf).argmax())
+        label = int(np.where(outside, best_weight, -np.inf).argmax())
         links.append(Link(label, (int(parent[label]),)))
         outside[label] = False
-        closer = dependence[label] > strongest
-        strongest[closer], parent[closer] = dependence[label, closer], label
+        closer = dependence[label] > best_weight
+        best_weight[closer], parent[closer] = dependence[label, closer], label
     return links

@@ -57,10 +57,10 @@ class ClassifierChain(Estimator):
                 scores = out_of_fold(learner.train, link.problem(problem, values))
                 values[:, link.label] = self._as_input(link, scores)
             return np.nan_to_num(values)
-        if len(gappy := np.flatnonzero(np.isnan(values).any(axis=0))):
-            part = problem.labels(gappy)
-            guesses = part.targets.decide(learner.train(part).scores(part.X))
-            values[:, gappy] = np.where(np.isnan(part.Y), guesses, part.Y)
+        if len(incomplete := np.flatnonzero(np.isnan(values).any(axis=0))):
+            part = problem.labels(incomplete)
+            imputed = part.targets.decide(learner.train(part).scores(part.X))
+            values[:, incomplete] = np.where(np.isnan(part.Y), imputed, part.Y)
         return (values - self.low_) / self.span_
 
     def _as_input(self, link: Link, scores: np.ndarray) -> np.ndarray:

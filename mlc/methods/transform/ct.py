@@ -64,8 +64,8 @@ def grid_links(order: tuple[int, ...], parents: list[list[int]]) -> list[Link]:
 
 def arranged(order: tuple[int, ...], parents: list[list[int]], dependence: np.ndarray) -> tuple[int, ...]:
     """Fill the places greedily. Of equally dependent labels, the earliest in `order` is taken."""
-    waiting, placed = list(order), list[int]()
+    unplaced, placed = list(order), list[int]()
     for own in parents:
-        pull = dependence[[placed[at] for at in own]][:, waiting].sum(axis=0)
-        placed.append(waiting.pop(int(pull.argmax())))
+        with_parents = dependence[[placed[at] for at in own]][:, unplaced].sum(axis=0)
+        placed.append(unplaced.pop(int(with_parents.argmax())))
     return tuple(placed)

@@ -72,10 +72,10 @@ class HOMER(Estimator):
         decisions = np.zeros(scores.shape, np.int8)
         waiting = [(0, np.arange(len(X)), np.ones(len(X)))]
         while waiting:
-            node, rows, ceiling = waiting.pop()
-            found, admitted = self.members_[node].decide(X.take(rows))
-            for branch, score, sent in zip(self.nodes_[node], found.T, admitted.T == 1, strict=True):
-                score = np.minimum(score, ceiling)
+            node, rows, path_score = waiting.pop()
+            found, predicted = self.members_[node].decide(X.take(rows))
+            for branch, score, sent in zip(self.nodes_[node], found.T, predicted.T == 1, strict=True):
+                score = np.minimum(score, path_score)
                 if len(branch.labels) == 1:
                     scores[rows, branch.labels[0]], decisions[rows, branch.labels[0]] = score, sent
                 elif branch.node >= 0:

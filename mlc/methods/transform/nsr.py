@@ -46,13 +46,13 @@ def replace_rare(
     kept = np.flatnonzero(counts > min(p, np.sort(counts)[-2:][0] - 1))
     best_first = np.argsort(-counts[kept], kind="stable")
     candidates = sets[kept[best_first]]
-    heirs = [[place] for place in np.searchsorted(kept, np.arange(len(sets))).tolist()]
+    replacements = [[place] for place in np.searchsorted(kept, np.arange(len(sets))).tolist()]
     for rare in np.setdiff1d(np.arange(len(sets)), kept, assume_unique=True):
-        heirs[rare] = best_first[(candidates != sets[rare]).sum(axis=1) == 1][:n].tolist()
-    copies = np.array([len(own) for own in heirs])[codes]
+        replacements[rare] = best_first[(candidates != sets[rare]).sum(axis=1) == 1][:n].tolist()
+    copies = np.array([len(own) for own in replacements])[codes]
     rows = np.repeat(np.arange(len(problem)), copies)
     copied = problem.rows(rows)
     if copies.max() > 1:
         copied = replace(copied, weight=copied.weights / copies[rows])
-    classes = np.array([heir for code in codes for heir in heirs[code]])
+    classes = np.array([replacement for code in codes for replacement in replacements[code]])
     return sets[kept], copied.with_classes(classes, len(kept))

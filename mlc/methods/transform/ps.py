@@ -26,14 +26,14 @@ class PrunedSets(Powerset):
         sets, codes = labelsets(problem.Y)
         counts = np.bincount(codes)
         kept = np.flatnonzero(counts > min(self.p, np.sort(counts)[-2:][0] - 1))
-        heirs = [[place] for place in np.searchsorted(kept, np.arange(len(sets))).tolist()]
+        replacements = [[place] for place in np.searchsorted(kept, np.arange(len(sets))).tolist()]
         sizes = sets[kept].sum(axis=1)
         best_first = np.lexsort((-counts[kept], -sizes))[: np.count_nonzero(sizes)]
         candidates = sets[kept[best_first]]
         for rare in np.setdiff1d(np.arange(len(sets)), kept, assume_unique=True):
-            heirs[rare] = best_first[candidates @ (1 - sets[rare]) == 0][: self.n].tolist()
-        rows = np.repeat(np.arange(len(problem)), [len(heirs[code]) for code in codes])
-        classes = np.array([heir for code in codes for heir in heirs[code]])
+            replacements[rare] = best_first[candidates @ (1 - sets[rare]) == 0][: self.n].tolist()
+        rows = np.repeat(np.arange(len(problem)), [len(replacements[code]) for code in codes])
+        classes = np.array([replacement for code in codes for replacement in replacements[code]])
         return sets[kept], problem.rows(rows).with_classes(classes, len(kept))
 
     def scores(self, X: Prepared) -> np.ndarray:

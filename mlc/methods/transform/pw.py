@@ -43,12 +43,12 @@ class Pairwise(Estimator):
 
         def train(block: tuple[np.ndarray, np.ndarray]) -> PairModels | None:
             first, second = block
-            ahead = problem.Y[:, first] - problem.Y[:, second]
-            differs = np.abs(ahead) == 1
+            difference = problem.Y[:, first] - problem.Y[:, second]
+            differs = np.abs(difference) == 1
             decided = differs.any(axis=0)
             if not decided.any():
                 return None
-            preferred = np.where(differs, ahead > 0, np.float32(np.nan))[:, decided]
+            preferred = np.where(differs, difference > 0, np.float32(np.nan))[:, decided]
             pairs = problem.with_labels(preferred).child(int(first[0]), int(second[0]))
             return PairModels(first[decided], second[decided], learner.train(pairs))
 
@@ -62,9 +62,9 @@ class Pairwise(Estimator):
         """How many of the other labels each label beats."""
         votes = np.full((len(X), labels), (labels - 1) / 2)
         for pairs in self.pairs_:
-            lead = self._vote(pairs.model.scores(X)) - 0.5
-            add_votes(votes, pairs.first, lead)
-            add_votes(votes, pairs.second, -lead)
+            margin = self._vote(pairs.model.scores(X)) - 0.5
+            add_votes(votes, pairs.first, margin)
+            add_votes(votes, pairs.second, -margin)
         return np.clip(votes, 0, labels - 1, out=votes)
 
     def _vote(self, scores: np.ndarray) -> np.ndarray:

@@ -47,8 +47,8 @@ class Stacking(Estimator):
         scores = self._training_scores(learner, problem)
         self.offset_, self.span_ = np.zeros(scores.shape[1]), np.ones(scores.shape[1])
         if problem.task == REGRESSION:
-            spread = np.ptp(scores, axis=0)
-            self.offset_, self.span_ = scores.min(axis=0), np.where(spread > 0, spread, np.inf)
+            span = np.ptp(scores, axis=0)
+            self.offset_, self.span_ = scores.min(axis=0), np.where(span > 0, span, np.inf)
         self.second_ = learner.train(replace(problem.child("second"), X=self._inputs(problem.X, scores)))
 
     def scores(self, X: Prepared) -> np.ndarray:
