@@ -25,11 +25,12 @@ from mlc.meka.classes.base import (
     labelled_rows,
     winning_shares,
 )
-from mlc.meka.dependence import KINDS, error_dependence, marginal_dependence, marginal_memory, spanning_tree
+from mlc.meka.dependence import KINDS, error_dependence, marginal_dependence, spanning_tree
 from mlc.meka.java import doubles_by_row, list_text
 from mlc.meka.measures import GAINS, LOSSES, payoff
 from mlc.meka.options import checked_value, java_seed, seed_param
 from mlc.methods.chain import Chain, Order, chain_memory, check_order, climb, full_links
+from mlc.methods.label_dependence import dependence_memory
 from mlc.methods.transform.ct import DENSITY, arranged, grid_links, grid_parents
 from mlc.methods.transform.quick import thinned
 from mlc.parallel import blocks, each
@@ -353,3 +354,11 @@ def two_places(random: JavaRandom, count: int) -> tuple[int, int]:
 def as_in_meka(links: list[Link]) -> list[Link]:
     """A link's labels stand before the features, in the file's order. That settles a tree's ties."""
     return [Link(link.label, tuple(sorted(link.inputs)), first=True) for link in links]
+
+
+def marginal_memory(shape: Shape, kind: str) -> Memory:
+    """Of `marginal_dependence`."""
+    if kind == "I":
+        return dependence_memory(shape)
+    tables = {"C": 2, "Ib": 5, "Ibf": 5}.get(kind, 10)
+    return Memory(work=8 * tables * shape.labels**2 + 2 * shape.score_bytes)
