@@ -24,6 +24,8 @@ def under_stable_names(content: bytes, names: dict[str, str]) -> bytes:
     """A skops file in which each object of a class in `names`, by its path, is a `Stored`."""
 
     def replaced(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("__module__") == "_loss" and node["__class__"].startswith("Cy"):
+            return node | {"__module__": "sklearn._loss._loss"}  # scikit-learn 1.6 gives half of the name
         name = names.get(f"{node.get('__module__')}.{node.get('__class__')}")
         if name is None or node.get("__loader__") != "ObjectNode":
             return node
@@ -31,7 +33,7 @@ def under_stable_names(content: bytes, names: dict[str, str]) -> bytes:
         return node | _node(Stored, "ConstructorFromReduceNode", _node(tuple, "TupleNode", arguments))
 
     with zipfile.ZipFile(io.BytesIO(content)) as source:
-        if b'"mlc.' not in (schema := source.read(_SCHEMA)):
+        if b'"mlc.' not in (schema := source.read(_SCHEMA)) and b'"_loss"' not in schema:
             return content
         with zipfile.ZipFile(changed := io.BytesIO(), "w") as target:
             target.writestr(_SCHEMA, json.dumps(json.loads(schema, object_hook=replaced)))

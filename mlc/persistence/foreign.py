@@ -31,6 +31,11 @@ SCIKIT_PARTS = frozenset(
             f"sklearn.feature_selection._univariate_selection.{name}"
             for name in ("chi2", "f_classif", "f_regression")
         ),
+        # skops allows these by itself, but under scikit-learn 1.6 only by another name.
+        *(
+            f"sklearn._loss._loss.Cy{name}"
+            for name in ("HalfBinomialLoss", "HalfMultinomialLoss", "HalfSquaredError")
+        ),
         "numpy.dtype",
         "sklearn.multiclass._ConstantPredictor",
         "sklearn.utils._bunch.Bunch",

@@ -1,7 +1,7 @@
 """A method together with its threshold."""
 
 from copy import copy
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,7 +34,7 @@ class Thresholded(Estimator):
     takes_sparse_labels: ClassVar[bool] = True
 
     method: Any = slot("method", "gives the scores")
-    threshold: Any = None
+    threshold: Any = field(default=None, metadata={"doc": "as for --threshold"})
     top: int | None = param(
         None, whole(1) | NONE, "scores kept for each row; by default all, or 100 past 10,000 labels"
     )
