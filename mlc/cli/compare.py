@@ -1,76 +1,138 @@
 """mlc compare"""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import click
 
+from mlc.cli.result_flags import FORMATS
 from mlc.cli.study_flags import chosen_results, study_flags
 from mlc.errors import MlcError, notify
-from mlc.experiments.comparison import Comparison, compare
+from mlc.experiments.comparison import Comparison, compare, ranks_across
+from mlc.experiments.curves import Curve, find_curves
 from mlc.files import check_output
-from mlc.report.comparison import comparison_text, rank_sentences
-from mlc.report.study_exports import fold_records, folds_csv, means_csv, pairs_csv
+from mlc.report import study_exports as exports
+from mlc.report.charts import charts_figure
+from mlc.report.comparison import comparisons_text, rank_sentences
+from mlc.report.figures import figure_format, file_name, save_figure
+from mlc.report.layout import Layout, document
+from mlc.report.study_plots import critical_difference_figure, curve_charts
+from mlc.report.study_tables import curves_table
 
 
 @click.command("compare")
 @study_flags
+@click.option("--format", "style", type=click.Choice(FORMATS, case_sensitive=False), default="table")
+@click.option("--transpose", is_flag=True, help="A row per method, for studies with many of them.")
+@click.option("--spread/--no-spread", default=True, help="Whether cells show the standard deviation.")
+@click.option("--ranks", is_flag=True, help="Show each cell's rank.")
 @click.option(
-    "--format",
-    "style",
-    type=click.Choice(["table", "json", "csv", "markdown", "latex"], case_sensitive=False),
-    default="table",
+    "--significance",
+    "by_dataset",
+    is_flag=True,
+    help="Mark the cells that differ significantly from the --control, or from their data set's best.",
 )
+@click.option("--table-only", is_flag=True, help="Leave out the tests; notes go to stderr.")
+@click.option("--caption", metavar="TEXT", help="Opens the caption. In LaTeX the table becomes a float.")
+@click.option("--label", metavar="KEY", help="The LaTeX table's label.")
 @click.option("--folds", is_flag=True, help="Export every fold with every measure instead, as csv or json.")
 @click.option("--pairs", is_flag=True, help="Export the tests of pairs instead, as csv.")
-@click.option("--transpose", is_flag=True, help="A row per method, for studies with many of them.")
 @click.option("--diagram", metavar="FILE", help="Draw the critical-difference diagram: .svg, .pdf or .png.")
+@click.option("--curve", metavar="PARAMETER", help="Tabulate the measure against a spread parameter instead.")
+@click.option("--plot", metavar="FILE", help="Draw the --curve.")
 def command(
     store: tuple[str, ...],
-    style: str,
+    measures: tuple[str, ...],
     folds: bool,
     pairs: bool,
-    digits: int,
-    transpose: bool,
     diagram: str | None,
+    curve: str | None,
+    plot: str | None,
+    titles: bool,
     **choices: Any,
 ) -> None:
     """Tabulate, rank and test the results in STORE, which `mlc experiment` wrote.
 
     Several stores are joined, and so are CSV files of printed means: dataset,method,measure,value.
     """
-    if folds and style not in ("csv", "json"):
+    layout = Layout(**{name: choices.pop(name) for name in Layout.__dataclass_fields__})
+    if folds and layout.style not in ("csv", "json"):
         raise MlcError("--folds exports every fold: give --format csv or --format json with it.")
-    if pairs and (folds or style != "csv"):
+    if pairs and (folds or layout.style != "csv"):
         raise MlcError(
             "--pairs goes with --format csv, and not with --folds. The other formats hold the pairs."
         )
-    results = chosen_results(store, choices["measure"], choices)
-    comparison = compare(results, **choices)
-    if diagram is not None:
-        check_output(diagram, store)
-        _draw(comparison, diagram)
+    if curve is not None and (folds or pairs):
+        raise MlcError("--curve prints its own table. Leave out --folds and --pairs.")
+    if plot is not None and curve is None:
+        raise MlcError("--plot draws a curve: give --curve PARAMETER too. --diagram draws the ranks.")
+    for path in filter(None, (diagram, plot)):
+        figure_format(path)
+        check_output(path, store)
+    results = chosen_results(store, measures, choices)
+    found = (compare(results, name, **choices) for name in measures or [None])
+    comparisons = list({c.measure.key: c for c in found}.values())
+    curves = [] if curve is None else find_curves(results, curve)
+    for c in comparisons:
+        if diagram is not None:
+            save_figure(_diagram(c), _figure_path(diagram, c, comparisons), titles)
+        if plot is not None and curve is not None:
+            save_figure(
+                charts_figure(curve_charts(c, curves, curve)), _figure_path(plot, c, comparisons), titles
+            )
     if folds:
-        click.echo(json.dumps(fold_records(results)) if style == "json" else folds_csv(results))
-    elif style == "json":
-        click.echo(json.dumps(comparison.to_json()))
-    elif style == "csv":
-        click.echo(pairs_csv(comparison) if pairs else means_csv(comparison, transpose))
-        for sentence in rank_sentences(comparison) + comparison.notes:
-            notify(sentence)
+        click.echo(json.dumps(results.records()) if layout.style == "json" else exports.folds_csv(results))
+    elif curve is not None:
+        click.echo(_curves_text(comparisons, curves, curve, layout))
     else:
-        click.echo(comparison_text(comparison, style, digits, transpose))
+        _print(comparisons, layout, pairs)
     for failure in results.failures():
         notify(str(failure))
 
 
-def _draw(comparison: Comparison, path: str) -> None:
-    from mlc.report.figures import save_figure
-    from mlc.report.study_plots import critical_difference_figure
+def _print(comparisons: list[Comparison], layout: Layout, pairs: bool) -> None:
+    if layout.style == "json":
+        across = ranks_across(comparisons)
+        shared = {"average_ranks_across": None if across is None else across.tolist()}
+        click.echo("\n".join(json.dumps(c.to_json() | shared) for c in comparisons))
+        return
+    if layout.style == "csv":
+        grids = {
+            c.measure.key: exports.pairs_grid(c) if pairs else exports.means_grid(c, layout.transpose)
+            for c in comparisons
+        }
+        click.echo(exports.grids_csv(grids))
+    else:
+        click.echo(comparisons_text(comparisons, layout))
+    if layout.style == "csv" or layout.table_only:
+        for c in comparisons:
+            for sentence in filter(None, [c.conditions, *rank_sentences(c), *c.notes]):
+                notify(f"{c.measure.key}: {sentence}" if len(comparisons) > 1 else sentence)
 
-    if (figure := critical_difference_figure(comparison)) is None:
+
+def _curves_text(comparisons: list[Comparison], curves: list[Curve], parameter: str, layout: Layout) -> str:
+    if layout.style not in ("csv", "json"):
+        return document([curves_table(c, curves, parameter, layout) for c in comparisons], layout)
+    grids = {c.measure.key: exports.curves_grid(c, curves) for c in comparisons}
+    if layout.style == "csv":
+        return exports.grids_csv(grids)
+    points = {
+        key: [dict(zip(header, row, strict=True)) for row in rows] for key, (header, rows) in grids.items()
+    }
+    return "\n".join(json.dumps({"schema": 1, "measure": key, "points": own}) for key, own in points.items())
+
+
+def _diagram(c: Comparison) -> Any:
+    if (figure := critical_difference_figure(c)) is None:
         raise MlcError(
             "A critical-difference diagram needs two methods and two ranked data sets; this comparison has "
-            f"{len(comparison.methods)} and {len(comparison.ranked)}."
+            f"{len(c.methods)} and {len(c.ranked)}."
         )
-    save_figure(figure, path)
+    return figure
+
+
+def _figure_path(path: str, c: Comparison, comparisons: list[Comparison]) -> Path:
+    """Of several measures, each adds its name."""
+    file = Path(path)
+    return file if len(comparisons) == 1 else file.with_stem(f"{file.stem}-{file_name(c.measure.key)}")

@@ -9,7 +9,7 @@ from mlc.cli.study_flags import chosen_results, study_flags
 from mlc.errors import MlcError, notify
 from mlc.experiments.comparison import compare, rankable_measures
 from mlc.files import check_output, make_folder, write_text
-from mlc.report.figures import FIGURE_FORMATS, save_figure
+from mlc.report.figures import FIGURE_FORMATS, file_name, save_figure
 from mlc.report.page import figures_of, page_text, require_page
 
 
@@ -24,7 +24,8 @@ from mlc.report.page import figures_of, page_text, require_page
 )
 def command(
     store: tuple[str, ...],
-    measure: str | None,
+    measures: tuple[str, ...],
+    titles: bool,
     digits: int,
     output: str | None,
     plot: str | None,
@@ -33,17 +34,19 @@ def command(
 ) -> None:
     """Write the results in STORE as one HTML page that needs no network."""
     require_page()
-    results = chosen_results(store, measure, choices)
+    results = chosen_results(store, measures, choices)
     output = output or str(Path(store[0]).with_suffix(".html"))
     check_output(output, store)
     if Path(output).suffix.lower() not in ("", ".html", ".htm") and Path(output).is_file():
         # The study's config and data are inputs too, and the store does not know where they are.
         raise MlcError(f"{output} exists and would be overwritten by a page. Use a name that ends in .html.")
     folder = None if plot is None else make_folder(plot)
-    write_text(output, page_text(results, measure, digits=digits, **choices))
+    write_text(output, page_text(results, next(iter(measures), None), digits=digits, **choices))
     notify(f"Wrote {output}.")
     if folder is not None:
-        for name in [measure] if measure else [each.key for each in rankable_measures(results)]:
+        for name in measures or [each.key for each in rankable_measures(results)]:
             comparison = compare(results, name, **choices)
             for kind, figure in figures_of(comparison, results).items():
-                save_figure(figure, folder / f"{comparison.measure.key}-{kind}.{plot_format}")
+                save_figure(
+                    figure, folder / f"{file_name(comparison.measure.key)}-{kind}.{plot_format}", titles
+                )

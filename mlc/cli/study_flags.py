@@ -31,7 +31,13 @@ _READING = [
     ),
 ]
 _COMPARING = [
-    click.option("--measure", metavar="NAME", help="The measure to compare by.  [default: accuracy]"),
+    click.option(
+        "--measure",
+        "measures",
+        multiple=True,
+        metavar="NAME",
+        help="The measure to compare by; repeatable.  [default: accuracy]",
+    ),
     click.option("--pool/--no-pool", default=None, help="Measure all folds' predictions together."),
     click.option(
         "--zero-division",
@@ -47,6 +53,14 @@ _COMPARING = [
         help="Leave out data sets with a failed or skipped cell, or rank such cells last.",
     ),
     click.option("--alpha", type=float, default=0.05, show_default=True, help="The significance level."),
+    click.option("--bayes", is_flag=True, help="Add the Bayesian signed-rank test of each pair."),
+    click.option(
+        "--rope",
+        type=float,
+        metavar="R",
+        help="With it, differences within R count as none.  [default: 0.01]",
+    ),
+    click.option("--titles/--no-titles", default=True, help="Whether figures in files have titles."),
     click.option(
         "--digits", type=click.IntRange(0, 17), default=3, show_default=True, help="Decimals in tables."
     ),
@@ -65,8 +79,10 @@ def study_flags(command: Command) -> Command:
     return store_flags(command)
 
 
-def chosen_results(stores: Sequence[str], measure: str | None, flags: dict[str, Any]) -> Results:
-    """Takes out of `flags` those that say what to read."""
+def chosen_results(stores: Sequence[str], measures: Sequence[str], flags: dict[str, Any]) -> Results:
+    """Takes out of `flags` those that say what to read, and leaves the arguments of `compare`."""
+    if flags.pop("bayes", False) and flags["rope"] is None:
+        flags["rope"] = 0.01
     names = ("threshold", "methods", "datasets", "earlier", "pool", "zero_division")
     reading = {name: flags.pop(name) for name in names}
-    return read_study(*stores, measures=[measure] if measure else [], **reading)
+    return read_study(*stores, measures=measures, **reading)

@@ -4,29 +4,26 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
-from mlc.data.values import counted
 from mlc.errors import MlcError
 from mlc.experiments import significance
+from mlc.experiments.caveats import conditions_text, notes_on
 from mlc.experiments.naming import find_method
 from mlc.experiments.records import DONE, Measuring
-from mlc.experiments.results import FAILED, SKIPPED, UNFINISHED, Results
-from mlc.experiments.significance import Significance
+from mlc.experiments.results import FAILED, SKIPPED, Results
+from mlc.experiments.significance import FEWEST_FOR_RANK_TESTS as FEWEST_FOR_RANK_TESTS
+from mlc.experiments.significance import Posterior, Significance
 from mlc.measures import Measure, find_measure
 
 UNDEFINED = "n/a"
 MISSING_POLICIES = ("drop", "worst")
 WILCOXON, CORRECTED_T = "wilcoxon", "corrected_t"
-# Below this many data sets, the distributions that Friedman's and Nemenyi's tests assume are too rough.
-FEWEST_FOR_RANK_TESTS = 5
 _RESAMPLING = ("cross-validation", "split")
-
-_Test = Callable[[np.ndarray], Significance | None]
 
 
 @dataclass(frozen=True)
@@ -68,6 +65,11 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
     printed: set[tuple[str, str]] = field(default_factory=set)  # the data set and method of a paper's means
     measuring: Measuring = field(default_factory=Measuring)
+    conditions: str = ""  # the protocol and the threshold, in words
+    bonferroni_dunn_cd: float | None = None
+    rope: float | None = None
+    posteriors: list[Posterior] = field(default_factory=list)  # of the pairs
+    by_dataset: dict[str, list[Pair]] = field(default_factory=dict)
 
     @property
     def ranked(self) -> list[str]:
@@ -95,12 +97,30 @@ class Comparison:
         enough = len(self.ranked) >= FEWEST_FOR_RANK_TESTS
         return enough and self.iman_davenport is not None and self.iman_davenport.p <= self.alpha
 
+    @property
+    def critical_difference(self) -> float | None:
+        return self.bonferroni_dunn_cd or self.nemenyi_cd
+
+    def outranked_by(self, method: str) -> list[str]:
+        """Those whose average rank is significantly worse. Under a control, only its pairs are tested."""
+        if not self.ranks_differ or self.average_ranks is None or self.critical_difference is None:
+            return []
+        least = self.average_ranks[self.methods.index(method)] + self.critical_difference
+        worse = itertools.compress(self.methods, self.average_ranks >= least)
+        return [other for other in worse if self.control in (None, method, other)]
+
     def is_significant(self, pair: Pair) -> bool:
         return pair.p_holm is not None and pair.p_holm <= self.alpha
 
     def to_json(self) -> dict[str, Any]:
         def cells(matrix: np.ndarray) -> list[list[float | None]]:
             return [[value if math.isfinite(value) else None for value in row] for row in matrix.tolist()]
+
+        def pairs(tested: list[Pair], posteriors: Sequence[Posterior] = ()) -> list[dict[str, Any]]:
+            return [
+                vars(pair) | {"significant": self.is_significant(pair)} | (vars(bayes) if bayes else {})
+                for pair, bayes in itertools.zip_longest(tested, posteriors)
+            ]
 
         return {
             "schema": 1,
@@ -125,8 +145,12 @@ class Comparison:
             "nemenyi_cd": self.nemenyi_cd,
             "control": self.control,
             "test": self.test,
-            "pairs": [{**vars(pair), "significant": self.is_significant(pair)} for pair in self.pairs],
+            "pairs": pairs(self.pairs, self.posteriors),
             "notes": self.notes,
+            "conditions": self.conditions,
+            "bonferroni_dunn_cd": self.bonferroni_dunn_cd,
+            "rope": self.rope,
+            "pairs_by_dataset": {name: pairs(tested) for name, tested in self.by_dataset.items()},
         }
 
 
@@ -156,7 +180,12 @@ def compare(
     control: str | None = None,
     missing: str = "drop",
     alpha: float = 0.05,
+    rope: float | None = None,
+    by_dataset: bool = False,
 ) -> Comparison:
+    """A `rope` asks for the Bayesian signed-rank test, and `by_dataset` for t-tests on each data set."""
+    if rope is not None and not 0 <= rope < math.inf:
+        raise MlcError(f"--rope is a difference of the measure, from 0 up, as in 0.01, not {rope}.")
     if missing not in MISSING_POLICIES:
         raise MlcError(f"--missing must be drop or worst, not {missing!r}.")
     if not 1e-6 <= alpha < 1:
@@ -173,10 +202,19 @@ def compare(
     comparison = Comparison(chosen, datasets, methods, means, stds, states, missing, alpha, control)
     comparison.printed = {place for place, cell in results.cells.items() if cell.is_printed}
     comparison.measuring = results.study.measuring
+    comparison.conditions, comparison.rope = conditions_text(results), rope
     _rank(comparison)
     _test_pairs(comparison, results)
-    comparison.notes = _notes(comparison, results)
+    if by_dataset:
+        comparison.by_dataset = {name: _by_fold(comparison, results, name) for name in datasets}
+    comparison.notes = notes_on(comparison, results)
     return comparison
+
+
+def ranks_across(comparisons: Sequence[Comparison]) -> np.ndarray | None:
+    """Each method's mean of its average ranks, over the measures that rank any data set."""
+    ranks = [c.average_ranks for c in comparisons if c.average_ranks is not None]
+    return np.mean(ranks, axis=0) if ranks else None
 
 
 def _rank(c: Comparison) -> None:
@@ -196,6 +234,8 @@ def _rank(c: Comparison) -> None:
     if min(ranks.shape) > 1:
         c.friedman, c.iman_davenport = significance.friedman(ranks)
         c.nemenyi_cd = significance.nemenyi_cd(len(c.methods), len(ranks), c.alpha)
+        if c.control is not None:
+            c.bonferroni_dunn_cd = significance.bonferroni_dunn_cd(len(c.methods), len(ranks), c.alpha)
 
 
 def _test_pairs(c: Comparison, results: Results) -> None:
@@ -203,121 +243,50 @@ def _test_pairs(c: Comparison, results: Results) -> None:
     if not c.tested_on:
         return
     c.test = WILCOXON if len(c.tested_on) > 1 else CORRECTED_T
-    samples, test = _by_dataset(c) if c.test == WILCOXON else _by_fold(c, results)
-    if c.control is None:
-        names = list(itertools.combinations(samples, 2))
-    else:
-        names = [(c.control, other) for other in samples if other != c.control and c.control in samples]
-    pairs = []
-    for a, b in names:
-        gaps = significance.differences(samples[a], samples[b])
-        gaps = gaps[~np.isnan(gaps)]
-        lean = significance.signed_rank_sum(gaps) if c.test == WILCOXON else gaps.sum()
-        wins, ties, losses = (int(np.count_nonzero(side)) for side in (gaps > 0, gaps == 0, gaps < 0))
-        statistic, p = (found.statistic, found.p) if (found := test(gaps)) else (None, None)
-        pairs.append(Pair(a, b, wins, ties, losses, a if lean > 0 else b if lean < 0 else None, statistic, p))
-    # A pair that cannot be tested still belongs to the family, so the others' correction is no milder.
-    adjusted = significance.holm([1.0 if pair.p is None else pair.p for pair in pairs])
-    c.pairs = [
-        pair if pair.p is None else replace(pair, p_holm=p) for pair, p in zip(pairs, adjusted, strict=True)
-    ]
+    if c.test == CORRECTED_T:
+        c.pairs = _by_fold(c, results, c.tested_on[0])
+        return
+    scores = c.scores[[name not in c.left_out for name in c.datasets]]
+    names, gaps = _gaps(c, c.methods, scores.T)
+    c.pairs = _pairs(names, gaps, significance.signed_rank_sum(gaps), significance.wilcoxon_rows(gaps))
+    if c.rope is not None:
+        c.posteriors = [significance.bayesian_signed_rank(row, c.rope) for row in gaps]
 
 
-def _by_dataset(c: Comparison) -> tuple[dict[str, np.ndarray], _Test]:
-    scores = c.scores[[name in c.tested_on for name in c.datasets]]
-    return dict(zip(c.methods, scores.T, strict=True)), significance.wilcoxon
-
-
-def _by_fold(c: Comparison, results: Results) -> tuple[dict[str, np.ndarray], _Test]:
-    (dataset,) = c.tested_on
-    states = c.states[c.datasets.index(dataset)]
-    done = [method for method, state in zip(c.methods, states, strict=True) if state == DONE]
-    done = [method for method in done if (dataset, method) not in c.printed]
-    samples = {m: c.measure.sign * np.array(results.values(dataset, m, c.measure.key), float) for m in done}
+def _by_fold(c: Comparison, results: Results, dataset: str) -> list[Pair]:
+    states = zip(c.methods, c.states[c.datasets.index(dataset)], strict=True)
+    if not (done := [m for m, state in states if state == DONE and (dataset, m) not in c.printed]):
+        return []
+    values = np.array([results.values(dataset, method, c.measure.key) for method in done], float)
+    names, gaps = _gaps(c, done, c.measure.sign * values)
+    tests: Sequence[Significance | None] = [None] * len(names)
     # Repeats on one test file differ by the seed alone, which says nothing of other rows.
-    if not done or (cell := results.cells[dataset, done[0]]).recipe["protocol"]["kind"] not in _RESAMPLING:
-        return samples, lambda gaps: None
-    folds = [fold.details for fold in results.folds(cell) if fold]
-    ratio = sum(fold["n_test"] for fold in folds) / sum(fold["n_train"] for fold in folds)
-    return samples, lambda gaps: significance.corrected_t(gaps, ratio)
+    if (cell := results.cells[dataset, done[0]]).recipe["protocol"]["kind"] in _RESAMPLING:
+        folds = [fold.details for fold in results.folds(cell) if fold]
+        ratio = sum(fold["n_test"] for fold in folds) / sum(fold["n_train"] for fold in folds)
+        tests = [significance.corrected_t(own[~np.isnan(own)], ratio) for own in gaps]
+    return _pairs(names, gaps, np.nansum(gaps, axis=1), tests)
 
 
-def _notes(c: Comparison, results: Results) -> list[str]:
-    notes = [f"{dataset} is left out of the ranks: {reason}." for dataset, reason in c.left_out.items()]
-    states = {state for row in c.states for state in row}
-    if states & {FAILED, SKIPPED}:
-        notes.append(
-            "Failed and skipped cells are ranked last (--missing worst)."
-            if c.missing == "worst"
-            else "Data sets with a failed or skipped cell are dropped (--missing drop); "
-            "--missing worst ranks such cells last."
-        )
-    if UNFINISHED in states:
-        notes.append("The study is unfinished: `mlc experiment` does the rest.")
-    seen: dict[str, str] = {}
-    for name in c.ranked:
-        if (twin := seen.setdefault(results.study.datasets[name].get("sha256") or name, name)) != name:
-            notes.append(f"{twin} and {name} are one file, but the tests take them to be independent.")
-    notes += [
-        f"The folds ran under several versions of {library}: {', '.join(versions)}."
-        for library, versions in results.versions().items()
-        if len(versions) > 1
-    ]
-    return _sources(c, results) + notes + _limits(c)
+def _gaps(c: Comparison, methods: list[str], samples: np.ndarray) -> tuple[list[tuple[str, str]], np.ndarray]:
+    """The pairs to test, and a row of differences for each. `samples` has a row for each method."""
+    both = itertools.permutations(range(len(methods)), 2)
+    places = [(a, b) for a, b in both if (a < b if c.control is None else methods[a] == c.control)]
+    first, second = np.array(places, int).reshape(-1, 2).T
+    names = [(methods[a], methods[b]) for a, b in places]
+    return names, significance.differences(samples[first], samples[second])
 
 
-def _sources(c: Comparison, results: Results) -> list[str]:
-    """Where figures are not simply the means over a study's own folds."""
-    cells, measuring = results.study.cells, c.measuring
-    notes = []
-    if measuring.threshold:
-        notes.append(f"The stored scores were cut again, by the threshold {measuring.threshold}.")
-        notes += dict.fromkeys(
-            f"{cell.method} was tuned under the threshold {old}. Under this one it might choose other values."
-            for cell in cells
-            if (old := cell.recipe.get("tuned_under", measuring.threshold)) != measuring.threshold
-        )
-    if measuring.pool:
-        notes.append(
-            "Each figure is that of all folds' predictions together (--pool); a spread is over repeats."
-        )
-    elif c.measure.of_label:
-        notes.append("A label's figure is taken over all folds together, and has no spread.")
-    if measuring.zero_division != 0:
-        notes.append(f"A label's 0/0 is measured under --zero-division {measuring.zero_division}.")
-    if files := dict.fromkeys(cell.recipe["file"] for cell in cells if cell.is_printed):
-        notes.append(
-            f"Means marked (printed) are copied from {', '.join(files)}. Their folds, thresholds and "
-            "definitions may not be the study's."
-        )
-    return notes
-
-
-def _limits(c: Comparison) -> list[str]:
-    """What these data cannot show."""
-    count = len(c.tested_on)
-    if len(c.methods) < 2:
-        return ["There is one method, so nothing to test."]
-    if count == 0:
-        return ["No data set is left, which is too few to conclude anything."]
-    if count == 1:
-        notes = [f"One data set is too few to conclude anything beyond {c.tested_on[0]} itself."]
-        if any(pair.p is None for pair in c.pairs):
-            notes.append(
-                "The t-test needs several test sets, with differences that vary. Without them p is n/a."
-            )
-        return notes
-    notes = []
-    if count < FEWEST_FOR_RANK_TESTS:
-        notes.append(
-            f"{count} data sets are too few to conclude anything from Friedman's and Nemenyi's tests, "
-            f"whose p-values are too rough below {FEWEST_FOR_RANK_TESTS}."
-        )
-    if count < (needed := significance.datasets_needed(len(c.pairs), c.alpha)):
-        alone = significance.datasets_needed(len(c.methods) - 1, c.alpha)
-        notes.append(
-            f"{count} data sets are too few for Wilcoxon's test on {counted(len(c.pairs), 'pair')}: "
-            f"even a method that always wins needs {needed}"
-            + (f", or {alone} with --control." if alone < needed else ".")
-        )
-    return notes
+def _pairs(
+    names: list[tuple[str, str]], gaps: np.ndarray, leans: np.ndarray, tests: Sequence[Significance | None]
+) -> list[Pair]:
+    counts = np.column_stack([side.sum(axis=1) for side in (gaps > 0, gaps == 0, gaps < 0)]).tolist()
+    # A pair that cannot be tested still belongs to the family, so the others' correction is no milder.
+    adjusted = significance.holm([test.p if test else 1.0 for test in tests])
+    pairs = []
+    for (a, b), (wins, ties, losses), lean, test, p_holm in zip(
+        names, counts, leans.tolist(), tests, adjusted, strict=True
+    ):
+        found = (test.statistic, test.p, p_holm) if test else (None, None, None)
+        pairs.append(Pair(a, b, wins, ties, losses, a if lean > 0 else b if lean < 0 else None, *found))
+    return pairs

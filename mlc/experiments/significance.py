@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
 
@@ -14,6 +15,10 @@ import numpy as np
 _DECIMALS = 12
 # Up to these numbers of data sets Wilcoxon's p is exact, as in scipy.
 _EXACT_WITHOUT_TIES, _EXACT_WITH_TIES = 50, 13
+# Below this many data sets, the distributions that Friedman's and Nemenyi's tests assume are too rough.
+FEWEST_FOR_RANK_TESTS = 5
+# Benavoli et al.'s weight of the pseudo-observation at 0, and enough draws for two decimals.
+_PRIOR_STRENGTH, _DRAWS = 0.5, 50_000
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,18 @@ class Significance:
     p: float
 
 
+@dataclass(frozen=True)
+class Posterior:
+    """The chances that the first method is better, that the two are as good in practice, and the rest."""
+
+    p_a_better: float
+    p_equivalent: float
+    p_b_better: float
+
+
 def rank_rows(scores: np.ndarray) -> np.ndarray:
     """The best of each row is 1; ties share the mean of their ranks."""
-    return np.array([_midranks(-row)[0] for row in np.round(scores, _DECIMALS)]).reshape(scores.shape)
+    return _midranks(-np.round(scores, _DECIMALS))
 
 
 def friedman(ranks: np.ndarray) -> tuple[Significance, Significance]:
@@ -43,7 +57,8 @@ def friedman(ranks: np.ndarray) -> tuple[Significance, Significance]:
     plain = Significance(chi_square, float(chdtrc(k - 1, chi_square)))
     if between == n * total:
         # All data sets agree, so F is infinite and its p would be 0. The exact chance of agreeing is not.
-        orders = math.factorial(k) // math.prod(map(math.factorial, _midranks(ranks[0])[1]))
+        tie_sizes = np.unique(ranks[0], return_counts=True)[1]
+        orders = math.factorial(k) // math.prod(map(math.factorial, tie_sizes))
         return plain, Significance(None, 1 / orders ** (n - 1))
     f = (n - 1) * between / (n * total - between)
     return plain, Significance(f, float(fdtrc(k - 1, (k - 1) * (n - 1), f)))
@@ -54,6 +69,12 @@ def nemenyi_cd(methods: int, datasets: int, alpha: float) -> float:
     return _range_quantile(methods, alpha) * math.sqrt(methods * (methods + 1) / (12 * datasets))
 
 
+def bonferroni_dunn_cd(methods: int, datasets: int, alpha: float) -> float:
+    """The least difference from a control's average rank that the Bonferroni-Dunn test calls significant."""
+    z = -NormalDist().inv_cdf(alpha / (2 * (methods - 1)))
+    return z * math.sqrt(methods * (methods + 1) / (6 * datasets))
+
+
 def differences(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """a - b, in which two failures tie."""
     with np.errstate(invalid="ignore"):
@@ -62,22 +83,51 @@ def differences(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def wilcoxon(gaps: np.ndarray) -> Significance:
     """The two-sided signed-rank test. Zeros are left out; the statistic is the smaller sum of ranks."""
-    signed = gaps[gaps != 0]
-    if not len(signed):
-        return Significance(0.0, 1.0)
-    ranks, tie_sizes = _midranks(np.abs(signed))
-    smaller = float(min(ranks[signed > 0].sum(), ranks[signed < 0].sum()))
-    if len(gaps) <= (_EXACT_WITHOUT_TIES if len(tie_sizes) == len(gaps) else _EXACT_WITH_TIES):
-        chances = _rank_sum_chances(tuple(sorted((2 * ranks).astype(int).tolist())))
-        return Significance(smaller, min(1.0, 2 * float(chances[round(2 * smaller)])))
-    z = (ranks.sum() / 2 - smaller) / math.sqrt((ranks**2).sum() / 4)
-    return Significance(smaller, math.erfc(z / math.sqrt(2)))
+    return wilcoxon_rows(gaps[None])[0]
 
 
-def signed_rank_sum(gaps: np.ndarray) -> float:
-    """Its sign says which way Wilcoxon's test leans."""
-    signed = gaps[gaps != 0]
-    return float(np.sign(signed) @ _midranks(np.abs(signed))[0])
+def wilcoxon_rows(gaps: np.ndarray) -> list[Significance]:
+    """The test of each row. A study has thousands of pairs, so they are ranked together."""
+    signed, count = _signed_ranks(gaps), gaps.shape[1]
+    ranks = np.abs(signed)
+    totals, squares = ranks.sum(axis=1), (ranks**2).sum(axis=1)
+    smaller = (totals - np.abs(signed.sum(axis=1))) / 2
+    # Any tie or zero lowers the sum of the squares.
+    untied = squares == count * (count + 1) * (2 * count + 1) // 6
+    exact = count <= np.where(untied, _EXACT_WITHOUT_TIES, _EXACT_WITH_TIES)
+    doubled = np.sort(2 * ranks, axis=1).astype(int).tolist()
+    found = []
+    for row, (least, total, square) in enumerate(np.column_stack([smaller, totals, squares]).tolist()):
+        if total == 0:
+            p = 1.0
+        elif exact[row]:
+            p = min(1.0, 2 * float(_rank_sum_chances(tuple(filter(None, doubled[row])))[round(2 * least)]))
+        else:
+            p = math.erfc((total / 2 - least) / math.sqrt(square / 2))
+        found.append(Significance(least, p))
+    return found
+
+
+def signed_rank_sum(gaps: np.ndarray) -> np.ndarray:
+    """Along the last axis. Its sign says which way Wilcoxon's test leans."""
+    return _signed_ranks(gaps).sum(axis=-1)
+
+
+def bayesian_signed_rank(gaps: np.ndarray, rope: float) -> Posterior:
+    """Benavoli, Corani, Demšar and Zaffalon (2017). Differences within `rope` of 0 do not matter.
+
+    Each draw from the Dirichlet process weighs the data sets, and votes for the likeliest outcome.
+    """
+    # A failure's gap is infinite. Two of opposite signs must cancel.
+    points = np.append(0, gaps.clip(-1e200, 1e200))
+    sums = np.round(points[:, None] + points, _DECIMALS)
+    weights = _dirichlet_draws(len(gaps))
+    above, below = (
+        np.einsum("ij,ij->i", weights @ np.heaviside(side - 2 * rope, 0.5), weights) for side in (sums, -sums)
+    )
+    shares = np.round([above, 1 - above - below, below], _DECIMALS)
+    votes = shares == shares.max(axis=0)
+    return Posterior(*(votes / votes.sum(axis=0)).mean(axis=1).tolist())
 
 
 def corrected_t(gaps: np.ndarray, test_to_train: float) -> Significance | None:
@@ -108,10 +158,27 @@ def datasets_needed(pairs: int, alpha: float) -> int:
     return math.ceil(math.log2(2 * pairs / alpha))
 
 
-def _midranks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ascending ranks, and the size of each group of equal values."""
-    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(sizes) - (sizes - 1) / 2)[group], sizes
+def _midranks(values: np.ndarray) -> np.ndarray:
+    """Ascending, along the last axis. Importing scipy.stats for this would take longer than the tests."""
+    order, places = np.argsort(values, axis=-1), np.arange(values.shape[-1])
+    ordered = np.take_along_axis(values, order, axis=-1)
+    opens = (places == 0) | (ordered != np.roll(ordered, 1, axis=-1))
+    first = np.maximum.accumulate(np.where(opens, places, 0), axis=-1)
+    closes = np.where(np.roll(opens, -1, axis=-1), places, len(places))
+    last = np.minimum.accumulate(closes[..., ::-1], axis=-1)[..., ::-1]
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, (first + last) / 2 + 1, axis=-1)
+    return ranks
+
+
+def _signed_ranks(gaps: np.ndarray) -> np.ndarray:
+    """The ranks of the sizes of those that are not 0, with their signs."""
+    return np.sign(gaps) * (_midranks(np.abs(gaps)) - (gaps == 0).sum(axis=-1, keepdims=True))
+
+
+@lru_cache(maxsize=1)
+def _dirichlet_draws(datasets: int) -> np.ndarray:
+    return np.random.default_rng(0).dirichlet([_PRIOR_STRENGTH, *[1] * datasets], _DRAWS)
 
 
 @lru_cache(maxsize=256)

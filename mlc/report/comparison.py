@@ -1,46 +1,62 @@
-"""A comparison as text, Markdown or LaTeX."""
+"""What a comparison says, in sentences and tables."""
 
-import math
-import textwrap
-from collections.abc import Callable
+import itertools
+from collections.abc import Sequence
 
 from mlc.data.values import counted
-from mlc.experiments.comparison import FEWEST_FOR_RANK_TESTS, WILCOXON, Comparison
-from mlc.experiments.records import DONE
-from mlc.parallel import blocks
-from mlc.report.tables import escape_latex, escape_markdown
+from mlc.experiments.caveats import listed
+from mlc.experiments.comparison import WILCOXON, Comparison
+from mlc.experiments.significance import FEWEST_FOR_RANK_TESTS, datasets_needed
+from mlc.report.layout import Layout, Table, document
+from mlc.report.study_tables import cell_text as cell_text
+from mlc.report.study_tables import heading as heading
+from mlc.report.study_tables import means_table, ranks_table
 
 PAIR_HEADER = ["A", "B", "Wins/ties/losses", "p", "p (Holm)", "Better"]
-
-# About what a page holds: LaTeX breaks no tabular by itself.
-_LATEX_ROWS, _LATEX_COLUMNS = 36, 8
-_LATEX_START = r"""% With \usepackage{graphicx}, a table that is wider than the line shrinks to fit.
-\providecommand{\mlcfit}[1]{\noindent\sbox0{#1}\ifdim\wd0>\linewidth\ifdefined\resizebox
-  \sbox0{\resizebox{\linewidth}{!}{#1}}\fi\fi\usebox0\par\medskip}"""
-
-# Per style: how text is escaped, what stands before a spread, and how the best cell is marked.
-_STYLES: dict[str, tuple[Callable[[str], str], str, str]] = {
-    "table": (str, " +/- ", "{} *"),
-    "markdown": (escape_markdown, " ± ", "**{}**"),
-    "latex": (escape_latex, r" $\pm$ ", r"\textbf{{{}}}"),
-}
-
-
-def heading(c: Comparison) -> str:
-    return f"{c.measure.key} ({'higher' if c.measure.higher_is_better else 'lower'} is better)"
-
-
-def cell_text(c: Comparison, row: int, column: int, plus_minus: str, digits: int = 3) -> str:
-    if c.states[row][column] != DONE:
-        return c.states[row][column]
-    mean, std = c.means[row, column], c.stds[row, column]
-    if (c.datasets[row], c.methods[column]) in c.printed:
-        return f"{mean:z.{digits}f} (printed)"
-    return f"{mean:z.{digits}f}" + ("" if math.isnan(std) else f"{plus_minus}{std:.{digits}f}")
+_BAYES_HEADER = ["P(A better)", "P(equivalent)", "P(B better)"]
 
 
 def p_text(p: float | None) -> str:
     return "n/a" if p is None else f"{p:.3g}" if p > 0 else "below 1e-300"
+
+
+def rank_test(c: Comparison) -> str:
+    return "Nemenyi's test" if c.control is None else "the Bonferroni-Dunn test"
+
+
+def verdict(c: Comparison) -> str:
+    """One sentence: the best method, and whom it beats significantly."""
+    if len(c.methods) < 2:
+        return f"{c.methods[0]} is the only method."
+    if len(c.datasets) == 1 and c.best.any():
+        leaders, where = list(itertools.compress(c.methods, c.best[0])), f" on {c.datasets[0]}"
+    elif c.average_ranks is not None:
+        leaders = list(itertools.compress(c.methods, c.average_ranks == c.average_ranks.min()))
+        where = f" on {c.ranked[0]}"
+        if len(c.ranked) > 1:
+            where = f", with an average rank of {c.average_ranks.min():.2f} on {len(c.ranked)} data sets"
+    else:
+        return "No method can be called best, as no data set has a figure for all of them."
+    opening = f"{listed(leaders)} {'is' if len(leaders) == 1 else 'tie for'} best{where}"
+    # The counts alone choose the test, never its outcome.
+    if c.test == WILCOXON and len(c.tested_on) < datasets_needed(len(c.pairs), c.alpha):
+        if len(c.ranked) < FEWEST_FOR_RANK_TESTS:
+            return f"{opening}, which are too few to call any difference significant."
+        test, beaten = rank_test(c), [set(c.outranked_by(leader)) for leader in leaders]
+    elif any(pair.p is not None for pair in c.pairs):
+        test = "Wilcoxon's test" if c.test == WILCOXON else "the corrected t-test"
+        won = [pair for pair in c.pairs if c.is_significant(pair)]
+        beaten = [{p.b if p.a == leader else p.a for p in won if p.better == leader} for leader in leaders]
+    else:
+        return f"{opening}, but these folds allow no test of significance."
+    names = [method for method in c.methods if all(method in own for own in beaten)]
+    one, by = len(leaders) == 1, f"by {test} at {c.alpha:g}"
+    if names:
+        whom = "every other method" if len(names) == len(c.methods) - len(leaders) > 1 else listed(names, 7)
+        return f"{opening}, and {'beats' if one else 'each beats'} {whom} significantly, {by}."
+    if c.control is not None and c.control not in leaders:
+        return f"{opening}, but {'does not beat' if one else 'not all beat'} {c.control} significantly, {by}."
+    return f"{opening}, but {'beats no method' if one else 'no method loses to each'} significantly, {by}."
 
 
 def rank_sentences(c: Comparison) -> list[str]:
@@ -51,17 +67,30 @@ def rank_sentences(c: Comparison) -> list[str]:
         if c.iman_davenport.statistic is None
         else f"= {c.iman_davenport.statistic:.2f}"
     )
-    verdict = (
+    outcome = (
         f"The methods differ at {c.alpha:g}." if c.ranks_differ else f"No difference is shown at {c.alpha:g}."
     )
     return [
         f"Friedman's test on {len(c.ranked)} data sets: chi-square = {c.friedman.statistic:.2f}, "
         f"p = {p_text(c.friedman.p)}. "
         f"With the Iman-Davenport correction: F {f}, p = {p_text(c.iman_davenport.p)}."
-        + f" {verdict}"
+        + f" {outcome}"
         * (len(c.ranked) >= FEWEST_FOR_RANK_TESTS),
         f"Nemenyi's critical difference of average ranks at {c.alpha:g}: {c.nemenyi_cd:.2f}.",
+        *_against_control(c),
     ]
+
+
+def _against_control(c: Comparison) -> list[str]:
+    if c.control is None or c.bonferroni_dunn_cd is None:
+        return []
+    text = f"The Bonferroni-Dunn critical difference from {c.control}: {c.bonferroni_dunn_cd:.2f}."
+    sides = {
+        "better": [method for method in c.methods if c.control in c.outranked_by(method)],
+        "worse": c.outranked_by(c.control),
+    }
+    found = [f" Significantly {side}: {', '.join(names)}." for side, names in sides.items() if names]
+    return [text + ("".join(found) or " No method is shown to differ from it.")]
 
 
 def pairs_heading(c: Comparison) -> str:
@@ -70,75 +99,44 @@ def pairs_heading(c: Comparison) -> str:
     else:
         folds = max(pair.wins + pair.ties + pair.losses for pair in c.pairs)
         test = f"The corrected resampled t-test over {counted(folds, 'fold')} of {c.tested_on[0]}"
-    return f"{test}, with Holm's correction. Better is named where that p is at most {c.alpha:g}."
+    text = f"{test}, with Holm's correction. Better is named where that p is at most {c.alpha:g}."
+    bayes = f" P is by the Bayesian signed-rank test, in which differences within {c.rope} are equivalent."
+    return text + bayes * bool(c.posteriors)
 
 
-def pair_rows(c: Comparison) -> list[list[str]]:
+def pair_header(c: Comparison) -> list[str]:
+    return PAIR_HEADER + _BAYES_HEADER * bool(c.posteriors)
+
+
+def pair_row(c: Comparison, number: int) -> list[str]:
+    pair = c.pairs[number]
     return [
-        [
-            pair.a,
-            pair.b,
-            f"{pair.wins}/{pair.ties}/{pair.losses}",
-            p_text(pair.p),
-            p_text(pair.p_holm),
-            pair.better or "" if c.is_significant(pair) else "",
-        ]
-        for pair in c.pairs
+        pair.a,
+        pair.b,
+        f"{pair.wins}/{pair.ties}/{pair.losses}",
+        p_text(pair.p),
+        p_text(pair.p_holm),
+        pair.better or "" if c.is_significant(pair) else "",
+        *(f"{chance:.2f}" for chance in (vars(c.posteriors[number]).values() if c.posteriors else ())),
     ]
 
 
+def pair_rows(c: Comparison) -> list[list[str]]:
+    return [pair_row(c, number) for number in range(len(c.pairs))]
+
+
 def comparison_text(c: Comparison, style: str, digits: int = 3, transpose: bool = False) -> str:
-    escape = _STYLES[style][0]
-
-    def paragraph(text: str) -> str:
-        return (
-            textwrap.fill(text, 100, break_on_hyphens=False)
-            if style == "table"
-            else _prose(escape(text), style)
-        )
-
-    best = "* marks the best" if style == "table" else "the best is bold"
-    parts = [paragraph(f"{heading(c)}: mean and standard deviation over folds; {best}.")]
-    parts.append(_table(_means(c, style, digits, transpose), style))
-    parts += map(paragraph, rank_sentences(c))
-    if c.pairs:
-        parts.append(paragraph(pairs_heading(c)))
-        parts.append(_table([list(map(escape, row)) for row in [PAIR_HEADER, *pair_rows(c)]], style))
-    return "\n\n".join([*[_LATEX_START] * (style == "latex"), *parts, *map(paragraph, c.notes)])
+    return comparisons_text([c], Layout(style, digits, transpose))
 
 
-def _means(c: Comparison, style: str, digits: int, transpose: bool) -> list[list[str]]:
-    escape, plus_minus, mark = _STYLES[style]
-    best = c.best & (len(c.methods) > 1)
-    rows = [["Method" if transpose else "Data set", *map(escape, c.methods)]]
-    for row, dataset in enumerate(c.datasets):
-        cells = [cell_text(c, row, column, plus_minus, digits) for column in range(len(c.methods))]
-        rows.append(
-            [escape(dataset), *(mark.format(t) if b else t for t, b in zip(cells, best[row], strict=True))]
-        )
-    if c.average_ranks is not None:
-        rows.append(["Average rank", *(f"{rank:.2f}" for rank in c.average_ranks)])
-    return [list(column) for column in zip(*rows, strict=True)] if transpose else rows
-
-
-def _table(rows: list[list[str]], style: str) -> str:
-    """Of cells that are already escaped and marked."""
-    from tabulate import tabulate
-
-    if style != "latex":
-        return tabulate(
-            rows[1:], rows[0], "github" if style == "markdown" else "simple", disable_numparse=True
-        )
-    tables = []
-    for across in blocks(len(rows[0]) - 1, _LATEX_COLUMNS):
-        header, *body = ([row[0], *row[1:][across]] for row in rows)
-        for down in blocks(len(body), _LATEX_ROWS):
-            tables.append(tabulate(body[down], header, "latex_raw", disable_numparse=True))
-    return "\n\n".join(f"\\mlcfit{{%\n{table}}}" for table in tables)
-
-
-def _prose(text: str, style: str) -> str:
-    if style == "latex":
-        return text.replace("--", "-{}-").replace("`", "")
-    # A data set's name may open the line, where these would start a heading or a list.
-    return "\\" + text if text.startswith(("#", "-", "+")) else text
+def comparisons_text(comparisons: Sequence[Comparison], layout: Layout) -> str:
+    """Each measure's table and tests, and of several measures their average ranks."""
+    parts: list[Table | str] = []
+    for c in comparisons:
+        parts += [means_table(c, layout), verdict(c), *rank_sentences(c)]
+        if c.pairs and not layout.table_only:
+            parts.append(Table(f"{c.measure.key} pairs", pairs_heading(c), [pair_header(c), *pair_rows(c)]))
+        parts += [note for note in c.notes if note not in parts]
+    if len(comparisons) > 1 and (ranks := ranks_table(comparisons, layout)):
+        parts.append(ranks)
+    return document(parts, layout)

@@ -1,5 +1,6 @@
 """Making and saving matplotlib figures, without pyplot's global state."""
 
+import re
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +12,9 @@ from mlc.files import PathLike, replacing
 FIGURE_FORMATS = ("png", "svg", "pdf")
 # Without dates and with fixed ids, the same figure is the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+# Publishers refuse the Type 3 fonts that are matplotlib's default. 42 is TrueType.
+_SETTINGS: Any = {"svg.hashsalt": "mlc", "pdf.fonttype": 42}
+TITLE = "title"
 
 
 def require_plotting() -> None:
@@ -38,16 +42,31 @@ def plain_text(text: str, longest: int = 40) -> str:
     return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
-def save_figure(figure: Any, path: PathLike) -> None:
-    """Write the figure whole or not at all, in the format that the name ends in."""
-    import matplotlib
+def file_name(text: str) -> str:
+    """A measure's or a data set's name, as part of a file's."""
+    return re.sub(r"[^\w.]+", "-", text).strip("-.")[:100]
 
+
+def figure_format(path: PathLike) -> str:
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in FIGURE_FORMATS:
         raise MlcError(f"Cannot draw {path}: the name must end in .png, .svg or .pdf.")
-    with replacing(path) as draft, matplotlib.rc_context({"svg.hashsalt": "mlc"}):  # noqa: SIM117
+    return kind
+
+
+def save_figure(figure: Any, path: PathLike, titles: bool = True) -> None:
+    """Write the figure whole or not at all, in the format that the name ends in.
+
+    Without `titles`, it loses the texts whose id is TITLE, which a paper gives in its own caption.
+    """
+    import matplotlib
+
+    kind, box = figure_format(path), None if titles else "tight"
+    for text in figure.findobj(lambda artist: artist.get_gid() == TITLE):
+        text.set_visible(titles)
+    with replacing(path) as draft, matplotlib.rc_context(_SETTINGS):  # noqa: SIM117
         with warnings.catch_warnings(record=True) as caught:
             warnings.filterwarnings("always", "Glyph .* missing")
-            figure.savefig(draft, format=kind, metadata=_METADATA[kind])
+            figure.savefig(draft, format=kind, metadata=_METADATA[kind], bbox_inches=box)
     if any("missing from font" in str(warning.message) for warning in caught):
         notify("The plots' font lacks some characters of the names, and shows boxes for them.")

@@ -52,6 +52,7 @@ def page_text(
     missing: str = "drop",
     alpha: float = 0.05,
     digits: int = 3,
+    rope: float | None = None,
 ) -> str:
     """`measure` is the one shown at first."""
     require_page()

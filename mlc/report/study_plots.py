@@ -1,25 +1,30 @@
-"""A comparison's critical-difference diagram, and its quality against time."""
+"""A comparison's critical-difference diagram, its quality against time, and its curves."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mlc.data.values import counted
 from mlc.experiments.comparison import FEWEST_FOR_RANK_TESTS, Comparison
-from mlc.report.figures import new_figure, plain_text
+from mlc.experiments.curves import Curve
+from mlc.report.charts import LONGEST_NAME, Chart, Series, charts_figure
+from mlc.report.comparison import rank_test
+from mlc.report.figures import TITLE, new_figure, plain_text
 
 _INK, _MUTED, _ACCENT = "#1f2933", "#7b8794", "#c2410c"
-_MARKERS = "osD^vPX"
-_LONGEST_NAME = 60
 # The diagram is laid out in inches.
 _ROW, _BAR_GAP, _LETTER = 0.23, 0.09, 0.078
 
 
 def indistinct_groups(c: Comparison) -> list[tuple[float, float]]:
-    """The longest spans of average ranks within which no difference is shown."""
+    """The longest spans of average ranks within which no difference is shown, or that around a control."""
     assert c.average_ranks is not None and c.nemenyi_cd is not None
     ranks = np.sort(c.average_ranks)
+    if c.control is not None and c.bonferroni_dunn_cd is not None and c.ranks_differ:
+        centre, cd = float(c.average_ranks[c.methods.index(c.control)]), c.bonferroni_dunn_cd
+        return [(max(1, centre - cd), min(len(ranks), centre + cd))]
     reach = np.searchsorted(ranks, ranks + (c.nemenyi_cd if c.ranks_differ else np.inf)) - 1
     firsts = [
         first for first, last in enumerate(reach) if last > max(first, reach[first - 1] if first else 0)
@@ -29,15 +34,15 @@ def indistinct_groups(c: Comparison) -> list[tuple[float, float]]:
 
 def critical_difference_figure(c: Comparison) -> Any | None:
     """Demšar's diagram. None with fewer than two data sets or methods."""
-    if c.average_ranks is None or c.nemenyi_cd is None:
+    if c.average_ranks is None or (cd := c.critical_difference) is None:
         return None
     count, groups = len(c.methods), indistinct_groups(c)
     order, on_left = np.argsort(c.average_ranks, kind="stable"), math.ceil(count / 2)
-    margin = max(1.0, 0.4 + _LETTER * min(max(map(len, c.methods)), _LONGEST_NAME))
+    margin = max(1.0, 0.4 + _LETTER * min(max(map(len, c.methods)), LONGEST_NAME))
     length = max(4.4, 0.16 * count)
     first_row = 0.3 + _BAR_GAP * len(groups)
     bottom, top, reach = first_row + _ROW * on_left + 0.3, -1.0, 0.45
-    per_rank = length / max(count - 1, c.nemenyi_cd)
+    per_rank = length / max(count - 1, cd)
     end = (count - 1) * per_rank
 
     figure, axes = new_figure(length + 2 * (margin + reach), bottom - top)
@@ -47,16 +52,16 @@ def critical_difference_figure(c: Comparison) -> Any | None:
 
     def write(
         x: float, y: float, text: str, align: str = "center", size: float = 9.5, color: str = _INK
-    ) -> None:
-        axes.text(x, y, text, ha=align, va="center", size=size, color=color)
+    ) -> Any:
+        return axes.text(x, y, text, ha=align, va="center", size=size, color=color)
 
     def scale(stops: Any, y: float, tick: float) -> None:
         path = [point for x in stops for point in ((x, y), (x, y - tick), (x, y))]
         axes.plot(*zip(*path, strict=True), color=_INK, linewidth=1)
 
-    write(length / 2, -0.82, f"Average rank by {c.measure.key} on {len(c.ranked)} data sets", size=11)
-    scale([0, c.nemenyi_cd * per_rank], -0.4, 0.05)
-    write(-0.08, -0.42, f"CD = {c.nemenyi_cd:.2f}", "right", 9)
+    write(length / 2, -0.82, plain_text(diagram_title(c), 90), size=11).set_gid(TITLE)
+    scale([0, cd * per_rank], -0.4, 0.05)
+    write(-0.08, -0.42, f"CD = {cd:.2f}", "right", 9)
     scale(np.arange(count) * per_rank, 0, 0.06)
     for rank in range(1, count + 1):
         if count <= 20 or rank == 1 or rank % 5 == 0:
@@ -69,26 +74,37 @@ def critical_difference_figure(c: Comparison) -> Any | None:
         write(
             edge + 0.06 * outward,
             y,
-            plain_text(c.methods[method], _LONGEST_NAME),
+            plain_text(c.methods[method], LONGEST_NAME),
             "right" if left else "left",
         )
         write(edge - 0.03 * outward, y - 0.075, f"{rank:.2f}", "left" if left else "right", 7.5, _MUTED)
     for level, (low, high) in enumerate(groups):
         span = [(low - 1) * per_rank - 0.03, (high - 1) * per_rank + 0.03]
         axes.plot(span, [0.13 + _BAR_GAP * level] * 2, color=_ACCENT, linewidth=3, solid_capstyle="round")
-    write(length / 2, bottom - 0.17, _caption(c), size=8.5, color=_MUTED)
+    write(length / 2, bottom - 0.17, diagram_caption(c), size=8.5, color=_MUTED).set_gid(TITLE)
     return figure
 
 
-def _caption(c: Comparison) -> str:
+def diagram_title(c: Comparison) -> str:
+    return f"Average rank by {c.measure.key} on {len(c.ranked)} data sets"
+
+
+def diagram_caption(c: Comparison) -> str:
     if len(c.ranked) < FEWEST_FOR_RANK_TESTS:
         return "Too few data sets to tell any methods apart."
     if not c.ranks_differ:
         return f"Friedman's test shows no difference at {c.alpha:g}."
+    if c.control is not None:
+        return f"Methods outside the bar differ from the control, by {rank_test(c)} at {c.alpha:g}."
     return f"A bar joins methods that Nemenyi's test cannot tell apart at {c.alpha:g}."
 
 
 def time_figure(c: Comparison, times: np.ndarray) -> Any | None:
+    chart = time_chart(c, times)
+    return chart and charts_figure([chart])
+
+
+def time_chart(c: Comparison, times: np.ndarray) -> Chart | None:
     """Each method's mean figure against its time, over the data sets on which all of them have both."""
     known = np.isfinite(c.means) & np.isfinite(times)
     methods = np.flatnonzero(known.any(axis=0))
@@ -98,27 +114,48 @@ def time_figure(c: Comparison, times: np.ndarray) -> Any | None:
     shared = np.ix_(datasets, methods)
     quality = c.means[shared].mean(axis=0)
     seconds = np.exp(np.log(times[shared].clip(1e-6)).mean(axis=0))
-    names = [plain_text(c.methods[method], _LONGEST_NAME) for method in methods]
-
-    width, height = 6.6 + _LETTER * max(map(len, names)), max(3.6, 0.2 * len(names) + 0.7)
-    figure, axes = new_figure(width, height)
-    figure.set_layout_engine("none")
-    axes.set_position((0.85 / width, 0.55 / height, 5 / width, 1 - 0.95 / height))
     by_time = np.lexsort((-c.measure.sign * quality, seconds))
     gain = c.measure.sign * quality[by_time]
     front = by_time[gain >= np.maximum.accumulate(gain)]
-    axes.step(seconds[front], quality[front], where="post", color=_MUTED, linewidth=0.9, linestyle=":")
-    for n in np.argsort(-c.measure.sign * quality, kind="stable"):
-        marker = _MARKERS[n % len(_MARKERS)]
-        axes.plot(seconds[n], quality[n], marker, color=f"C{n % 10}", markersize=7, label=names[n])
-    axes.set(xscale="log", xlim=(seconds.min() / 1.6, seconds.max() * 1.6))
-    steps = (1, 2, 5) if seconds.max() / seconds.min() < 300 else (1,)
-    ticks = [step * 10.0**power for power in range(-6, 7) for step in steps]
-    ticks = [tick for tick in ticks if seconds.min() / 1.6 <= tick <= seconds.max() * 1.6]
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-    axes.minorticks_off()
-    axes.set_xlabel("Seconds to train and test one fold (geometric mean)")
-    axes.set_ylabel(f"{c.measure.key} (mean)")
-    axes.set_title(f"Quality against time on {counted(len(datasets), 'data set')}", size=11, y=1.0)
-    axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, fontsize=9)
-    return figure
+    steps = zip(seconds[front].repeat(2)[1:].tolist(), quality[front].repeat(2).tolist(), strict=False)
+    points = [
+        Series(c.methods[methods[n]], int(methods[n]), [seconds.item(n)], [quality.item(n)])
+        for n in np.argsort(-c.measure.sign * quality, kind="stable")
+    ]
+    return Chart(
+        f"Quality against time on {counted(len(datasets), 'data set')}",
+        "Seconds for one fold (geometric mean)",
+        f"{c.measure.key} (mean)",
+        points,
+        list(steps),
+        log=True,
+        ticks=_log_ticks(seconds.min(), seconds.max()),
+    )
+
+
+def curve_charts(c: Comparison, curves: Sequence[Curve], parameter: str) -> list[Chart]:
+    """One for each data set. The band is a standard deviation over the folds, to either side."""
+    names = list(dict.fromkeys(curve.name for curve in curves))
+    values = list(dict.fromkeys(value for curve in curves for value in curve.methods))
+    numeric = all(curve.numbers for curve in curves)
+    places = {value: float(value) if numeric else float(number) for number, value in enumerate(values)}
+    low, high = min(places.values()), max(places.values())
+    log = numeric and 0 < 50 * low <= high
+    ticks = _log_ticks(low, high) if log else [] if numeric else [(x, value) for value, x in places.items()]
+    series: dict[str, list[Series]] = {}
+    for curve in curves:
+        row = c.datasets.index(curve.dataset)
+        own = sorted(curve.methods, key=places.__getitem__)
+        columns = [c.methods.index(curve.methods[value]) for value in own]
+        figures = [places[value] for value in own], c.means[row, columns], c.stds[row, columns]
+        series.setdefault(curve.dataset, []).append(Series(curve.name, names.index(curve.name), *figures))
+    return [Chart(name, parameter, c.measure.key, own, log=log, ticks=ticks) for name, own in series.items()]
+
+
+def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """Round numbers that enclose the range, eight at most."""
+    powers = range(math.floor(math.log10(low)) - 1, math.ceil(math.log10(high)) + 2)
+    steps = (1, 2, 5) if high < 50 * low else (1,)
+    ticks = [float(f"{step}e{power}") for power in powers for step in steps]
+    first, last = np.searchsorted(ticks, low, "right") - 1, np.searchsorted(ticks, high)
+    return [(tick, f"{tick:g}") for tick in ticks[first : last + 1 : (last - first) // 8 + 1]]

@@ -203,7 +203,7 @@ def test_other_files_are_refused_and_left_alone(cli, config, folder, made_up_sto
     with closing(sqlite3.connect("other.db")) as db:
         db.execute("CREATE TABLE mine (x)")
     with closing(sqlite3.connect(newer := made_up_store(values(1, 1)))) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
     for file, words in [("other.db", "not a store"), ("tickets.csv", "not a store"), (newer, "Upgrade mlc")]:
         before = (folder / file).read_bytes()
         for line in (["compare", file], ["experiment", config(["br"]), "--store", file]):

@@ -1,0 +1,162 @@
+"""What a reader must know beside a study's figures: how they were measured, and what they cannot show."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mlc.data.values import counted
+from mlc.experiments import significance
+from mlc.experiments.results import FAILED, SKIPPED, UNFINISHED, Results
+from mlc.experiments.significance import FEWEST_FOR_RANK_TESTS
+from mlc.features.targets import MULTILABEL
+
+if TYPE_CHECKING:
+    from mlc.experiments.comparison import Comparison
+
+_MOST_DATASETS_NAMED = 8
+
+
+def listed(names: list[str], most: int = 4) -> str:
+    """As a sentence has it: a, b and c."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def conditions_text(results: Results) -> str:
+    """The commonest protocol and threshold, and where others hold."""
+    datasets, measuring = results.study.datasets, results.study.measuring
+    cells = {place: cell for place, cell in results.cells.items() if not cell.is_printed}
+    protocols = {place: datasets[cell.dataset]["protocol"] for place, cell in cells.items()}
+    thresholds = {
+        place: cell.recipe["threshold"]
+        for place, cell in cells.items()
+        if datasets[cell.dataset]["task"] == MULTILABEL
+    }
+    parts = {"Protocol": _with_exceptions(protocols), "Threshold": _with_exceptions(thresholds)}
+    parts["A label's 0/0"] = str(measuring.zero_division or "")
+    return " ".join(f"{name}: {text}." for name, text in parts.items() if text)
+
+
+def notes_on(c: Comparison, results: Results) -> list[str]:
+    notes = [f"{dataset} is left out of the ranks: {reason}." for dataset, reason in c.left_out.items()]
+    states = {state for row in c.states for state in row}
+    if states & {FAILED, SKIPPED}:
+        notes.append(
+            "Failed and skipped cells are ranked last (--missing worst)."
+            if c.missing == "worst"
+            else "Data sets with a failed or skipped cell are dropped (--missing drop); "
+            "--missing worst ranks such cells last."
+        )
+    if UNFINISHED in states:
+        notes.append("The study is unfinished: `mlc experiment` does the rest.")
+    seen: dict[str, str] = {}
+    for name in c.ranked:
+        if (twin := seen.setdefault(results.study.datasets[name].get("sha256") or name, name)) != name:
+            notes.append(f"{twin} and {name} are one file, but the tests take them to be independent.")
+    notes += [
+        f"The folds ran under several versions of {library}: {', '.join(versions)}."
+        for library, versions in results.versions().items()
+        if len(versions) > 1
+    ]
+    if c.rope is not None and len(c.tested_on) == 1:
+        notes.append("The Bayesian signed-rank test needs several data sets.")
+    return _sources(c, results) + notes + _worse_than_nothing(c, results) + _limits(c)
+
+
+def _sources(c: Comparison, results: Results) -> list[str]:
+    """Where figures are not simply the means over a study's own folds."""
+    cells, measuring = results.study.cells, c.measuring
+    notes = []
+    if measuring.threshold:
+        notes.append(f"The stored scores were cut again, by the threshold {measuring.threshold}.")
+        notes += dict.fromkeys(
+            f"{cell.method} was tuned under the threshold {old}. Under this one it might choose other values."
+            for cell in cells
+            if (old := cell.recipe.get("tuned_under", measuring.threshold)) != measuring.threshold
+        )
+    if measuring.pool:
+        notes.append(
+            "Each figure is that of all folds' predictions together (--pool); a spread is over repeats."
+        )
+    elif c.measure.of_label:
+        notes.append("A label's figure is taken over all folds together, and has no spread.")
+    if measuring.zero_division != 0:
+        notes.append(f"A label's 0/0 is measured under --zero-division {measuring.zero_division}.")
+    if files := dict.fromkeys(cell.recipe["file"] for cell in cells if cell.is_printed):
+        notes.append(
+            f"Means marked (printed) are copied from {', '.join(files)}. Their folds, thresholds and "
+            "definitions may not be the study's."
+        )
+    return notes
+
+
+def _limits(c: Comparison) -> list[str]:
+    """What these data cannot show."""
+    count = len(c.tested_on)
+    if len(c.methods) < 2:
+        return ["There is one method, so nothing to test."]
+    if count == 0:
+        return ["No data set is left, which is too few to conclude anything."]
+    if count == 1:
+        notes = [f"One data set is too few to conclude anything beyond {c.tested_on[0]} itself."]
+        if any(pair.p is None for pair in c.pairs):
+            notes.append(
+                "The t-test needs several test sets, with differences that vary. Without them p is n/a."
+            )
+        return notes
+    notes = []
+    if count < FEWEST_FOR_RANK_TESTS:
+        notes.append(
+            f"{count} data sets are too few to conclude anything from Friedman's and Nemenyi's tests, "
+            f"whose p-values are too rough below {FEWEST_FOR_RANK_TESTS}."
+        )
+    if count < (needed := significance.datasets_needed(len(c.pairs), c.alpha)):
+        alone = significance.datasets_needed(len(c.methods) - 1, c.alpha)
+        notes.append(
+            f"{count} data sets are too few for Wilcoxon's test on {counted(len(c.pairs), 'pair')}: "
+            f"even a method that always wins needs {needed}"
+            + (f", or {alone} with --control." if alone < needed else ".")
+        )
+    return notes
+
+
+def _with_exceptions(by_cell: dict[tuple[str, str], str]) -> str:
+    counts, parts = Counter(by_cell.values()), []
+    for text, _ in counts.most_common()[1:]:
+        own = [place for place, other in by_cell.items() if other == text]
+        rest = [place for place, other in by_cell.items() if other != text]
+        datasets, methods = map(set, zip(*rest, strict=True))
+        where = [
+            f"on {d}" if d not in datasets else f"for {m}" if m not in methods else f"for {m} on {d}"
+            for d, m in own
+        ]
+        parts.append(f"{text} {listed(list(dict.fromkeys(where)), _MOST_DATASETS_NAMED)}")
+    return "; ".join([text for text, _ in counts.most_common(1)] + parts)
+
+
+def _worse_than_nothing(c: Comparison, results: Results) -> list[str]:
+    nothing = _of_nothing(results, c.measure.key)
+    worse = significance.differences(nothing[:, None], c.means) * c.measure.sign > 0
+    parts = []
+    for dataset, figure, row in zip(c.datasets, nothing, worse, strict=True):
+        if names := list(itertools.compress(c.methods, row)):
+            who = "every method" if len(names) == len(c.methods) > 1 else listed(names)
+            parts.append(f"{who} on {dataset} ({figure:.3g})")
+    if len(parts) > _MOST_DATASETS_NAMED:
+        parts[_MOST_DATASETS_NAMED:] = [f"some on {len(parts) - _MOST_DATASETS_NAMED} more"]
+    text = f"By {c.measure.key}, predicting nothing (its figure in parentheses) beats {'; '.join(parts)}."
+    return [text] * bool(parts)
+
+
+def _of_nothing(results: Results, key: str) -> np.ndarray:
+    """By data set, or NaN."""
+    details = list(results.study.datasets.values())
+    if key != "hamming_loss":
+        return np.full(len(details), np.nan)
+    labels = [np.nan if each.get("missing_labels") else each.get("L", np.nan) for each in details]
+    return np.fmax.reduce(results.means("lcard_real")[0], axis=1) / np.array(labels, float)

@@ -1,0 +1,132 @@
+"""The tables of a study's means, ranks and curves, with their marks."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlc.experiments.comparison import Comparison, Pair, ranks_across
+from mlc.experiments.curves import Curve
+from mlc.experiments.records import DONE
+from mlc.report.layout import BETTER, WORSE, Layout, Number, Table
+
+
+def heading(c: Comparison) -> str:
+    return f"{c.measure.key} ({'higher' if c.measure.higher_is_better else 'lower'} is better)"
+
+
+def cell_text(c: Comparison, row: int, column: int, plus_minus: str | None, digits: int = 3) -> str:
+    """Without `plus_minus`, no spread."""
+    if c.states[row][column] != DONE:
+        return c.states[row][column]
+    mean, std = c.means.item(row, column), c.stds.item(row, column)
+    if c.printed and (c.datasets[row], c.methods[column]) in c.printed:
+        return f"{mean:z.{digits}f} (printed)"
+    spread = "" if plus_minus is None or math.isnan(std) else f"{plus_minus}{std:.{digits}f}"
+    return f"{mean:z.{digits}f}{spread}"
+
+
+def means_table(c: Comparison, layout: Layout) -> Table:
+    rows: list[Sequence[str | Number]] = [["Data set", *c.methods]]
+    ranks = c.ranks if layout.ranks else np.full(c.means.shape, np.nan)
+    for row, (dataset, best) in enumerate(zip(c.datasets, c.best.argmax(axis=1).tolist(), strict=True)):
+        rows.append([dataset, *_cells(c, row, best, ranks[row].tolist(), layout)])
+    if c.average_ranks is not None:
+        rows.append(["Average rank", *(Number(f"{rank:.2f}") for rank in c.average_ranks)])
+    if _counts_wins(c):
+        counts = {pair.b: f"{pair.losses}/{pair.ties}/{pair.wins}" for pair in c.pairs}
+        rows.append(["Wins/ties/losses", *(counts.get(method, "control") for method in c.methods)])
+    description = f"{heading(c)}: {_contents(c, layout)}; {layout.best_mark}."
+    table = Table(c.measure.key, description, rows, len(rows) - 1 - len(c.datasets), _legend(c, layout))
+    return table.transposed("Method") if layout.transpose else table
+
+
+def ranks_table(comparisons: Sequence[Comparison], layout: Layout) -> Table | None:
+    """None if no measure ranks any data set."""
+    if (overall := ranks_across(comparisons)) is None:
+        return None
+    ranks = {c.measure.key: c.average_ranks for c in comparisons if c.average_ranks is not None}
+    rows: list[Sequence[str | Number]] = [["Measure", *comparisons[0].methods]]
+    for name, own in [*ranks.items(), ("Mean", overall)]:
+        texts = [f"{rank:.2f}" for rank in own]
+        rows.append([name, *(Number(text, text == texts[own.argmin()] and len(own) > 1) for text in texts)])
+    description = f"Average ranks across the measures; {layout.best_mark}."
+    table = Table("ranks", description, rows, 1, comparisons[0].conditions)
+    return table.transposed("Method") if layout.transpose else table
+
+
+def curves_table(c: Comparison, curves: Sequence[Curve], parameter: str, layout: Layout) -> Table:
+    """A row for each curve, and a column for each value."""
+    values = list(dict.fromkeys(value for curve in curves for value in curve.methods))
+    if all(curve.numbers for curve in curves):
+        values.sort(key=float)
+    rows: list[Sequence[str | Number]] = [["Data set", "Method", *(f"{parameter}={v}" for v in values)]]
+    plus_minus = " ± " if layout.spread else None
+    for curve in curves:
+        row = c.datasets.index(curve.dataset)
+        cells = {
+            value: Number(cell_text(c, row, c.methods.index(method), plus_minus, layout.digits))
+            for value, method in curve.methods.items()
+        }
+        rows.append([curve.dataset, curve.name, *(cells.get(value, "") for value in values)])
+    description = f"{heading(c)} against {parameter}: {_contents(c, layout)}."
+    return Table(c.measure.key, description, rows, legend=c.conditions)
+
+
+def _cells(c: Comparison, row: int, best: int, ranks: list[float], layout: Layout) -> list[str | Number]:
+    """Marks go by what is printed, since a reader cannot see why two equal cells should differ."""
+    plus_minus = " ± " if layout.spread else None
+    texts = [cell_text(c, row, column, plus_minus, layout.digits) for column in range(len(c.methods))]
+    means = [text.partition(" ")[0] for text in texts]
+    signs = _significance_marks(c, row, best, means) if c.by_dataset else {}
+    cells: list[str | Number] = []
+    for text, mean, state, rank in zip(texts, means, c.states[row], ranks, strict=True):
+        marks = signs.get(mean, "") + ("" if math.isnan(rank) else f" ({rank:g})")
+        cells.append(
+            Number(text, mean == means[best] and len(means) > 1, marks) if state == DONE else text + marks
+        )
+    return cells
+
+
+def _significance_marks(c: Comparison, row: int, best: int, means: list[str]) -> dict[str, str]:
+    """By printed mean. It is marked only if every cell that shows it has earned the mark."""
+    reference = c.control or c.methods[best]
+
+    def mark(pair: Pair) -> str:
+        return "" if not c.is_significant(pair) else WORSE if pair.better == reference else BETTER
+
+    earned = {
+        pair.b if pair.a == reference else pair.a: mark(pair)
+        for pair in c.by_dataset[c.datasets[row]]
+        if reference in (pair.a, pair.b)
+    }
+    marks: dict[str, set[str]] = {}
+    for method, mean in zip(c.methods, means, strict=True):
+        marks.setdefault(mean, set()).add(earned.get(method, ""))
+    return {mean: own.pop() for mean, own in marks.items() if len(own) == 1}
+
+
+def _counts_wins(c: Comparison) -> bool:
+    return c.control is not None and len(c.tested_on) > 1 and bool(c.pairs)
+
+
+def _contents(c: Comparison, layout: Layout) -> str:
+    if not c.measure.is_time and (c.measuring.pool or c.measure.of_label):
+        return "of all folds together"
+    return "mean and standard deviation over folds" if layout.spread else "mean over folds"
+
+
+def _legend(c: Comparison, layout: Layout) -> str:
+    parts = [c.conditions]
+    if layout.ranks:
+        parts.append("Ranks, of the unrounded means, are in parentheses.")
+    if c.by_dataset:
+        signs = f"{WORSE} is significantly worse than the best"
+        if c.control is not None:
+            signs = f"{WORSE} is significantly worse than {c.control}, and {BETTER} better"
+        parts.append(f"{signs} (corrected resampled t-test with Holm's correction, at {c.alpha:g}).")
+        untested = [name for name, pairs in c.by_dataset.items() if all(pair.p is None for pair in pairs)]
+        parts += [f"The test cannot be made on {', '.join(untested)}."] * bool(untested)
+    if _counts_wins(c):
+        parts.append(f"Wins, ties and losses are against {c.control}.")
+    return " ".join(filter(None, parts))
