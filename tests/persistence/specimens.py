@@ -51,7 +51,7 @@ VARIANTS = {
     "auto-f1": "auto(measure='f1_example', effort=0.1)",
     "tune-methods": "tune([br(nb), ps(svm(C=[0.1, 10]))])",
     "scikit-learner": "cc(sklearn.linear_model.SGDClassifier(max_iter=5))",
-    "scikit-pipeline": "sklearn.pipeline.Pipeline([('m', lp(nb))])",
+    "scikit-pipeline": "sklearn.pipeline.Pipeline([('m', br)])",
     "scikit-method": "sklearn.multioutput.MultiOutputClassifier(sklearn.naive_bayes.BernoulliNB())",
 }
 JAVA_VARIANTS = {
