@@ -12,10 +12,10 @@ import numpy as np
 
 from mlc import registry
 from mlc.core.component import Component
-from mlc.core.dotted import can_build, can_pass, public_name
 from mlc.core.notation import parse_method
 from mlc.core.parameters import TUPLE_SLOTS
 from mlc.core.recipe import PlainList, Recipe, are_named_steps, name_of
+from mlc.dotted import can_build, can_pass, public_name
 from mlc.errors import MlcError
 
 _NOT_KEPT = object()

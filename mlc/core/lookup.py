@@ -5,9 +5,9 @@ from dataclasses import fields
 from typing import Any
 
 from mlc.core.component import Component
-from mlc.core.dotted import import_object
 from mlc.core.parameters import TUPLE_SLOTS
 from mlc.core.recipe import Recipe
+from mlc.dotted import import_object
 from mlc.errors import MlcError, suggest
 from mlc.registry import ALIASES, ENTRIES, class_named
 

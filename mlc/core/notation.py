@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from mlc.core.dotted import can_build, can_pass, import_object
 from mlc.core.lookup import construct, find_class
 from mlc.core.recipe import Recipe, are_named_steps, plain_list
+from mlc.dotted import can_build, can_pass, import_object
 from mlc.errors import MlcError
 from mlc.limits import NESTING
 from mlc.registry import JAVA_PACKAGES

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from mlc.core.component import Component
-from mlc.core.dotted import public_name
+from mlc.dotted import public_name
 from mlc.errors import MlcError
 from mlc.parallel import exclusive
 

@@ -1,12 +1,10 @@
 """A user's own measure: `f(truth, predictions, scores)`, named as `mymodule.function`."""
 
-import importlib
-import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
-from mlc.errors import MlcError, suggest
+from mlc.dotted import import_object
+from mlc.errors import MlcError
 from mlc.features.targets import REGRESSION
 from mlc.measures.statistics import Statistics
 
@@ -16,18 +14,8 @@ def is_dotted(name: str) -> bool:
 
 
 def import_function(name: str) -> Callable[..., Any]:
-    module_name, _, attribute = name.rpartition(".")
-    # Last, so that a file in the working folder never hides an installed package.
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    try:
-        importlib.invalidate_caches()
-        module = importlib.import_module(module_name)
-    except Exception as error:
-        cure = "Its module must be installed or lie in the working folder."
-        raise MlcError(f"Cannot import {name}: {type(error).__name__}: {error}. {cure}") from error
-    if not callable(function := getattr(module, attribute, None)):
-        raise MlcError(f"{module_name} has no function {attribute!r}.{suggest(attribute, dir(module))}")
+    if not callable(function := import_object(name, "function")):
+        raise MlcError(f"{name} is not a function.")
     return function
 
 

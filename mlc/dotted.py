@@ -11,7 +11,7 @@ import numpy as np
 from mlc.errors import MlcError, suggest
 
 
-def import_object(name: str) -> Any:
+def import_object(name: str, wanted: str = "class") -> Any:
     module_name, _, attribute = name.rpartition(".")
     # Last, so that a file in the working folder never hides an installed package.
     if os.getcwd() not in sys.path:
@@ -25,7 +25,7 @@ def import_object(name: str) -> Any:
             raise MlcError(f"Cannot import {name}: {type(error).__name__}: {error}. {cure}") from error
     found = getattr(owner, attribute, None)
     if found is None:
-        raise MlcError(f"{module_name} has no class {attribute!r}.{suggest(attribute, dir(owner))}")
+        raise MlcError(f"{module_name} has no {wanted} {attribute!r}.{suggest(attribute, dir(owner))}")
     return found
 
 
