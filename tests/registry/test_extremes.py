@@ -16,6 +16,10 @@ pytestmark = [
     pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::sklearn.exceptions.ConvergenceWarning"),
     pytest.mark.usefixtures("one_core"),
 ]
+# Those that compute with the features themselves.
+LEARNER_SPELLINGS = [
+    each for each in EVERY_SPELLING if len(list(spelt(each).walk("multilabel"))) == 1 or ".BR -W" in each
+]
 LARGEST = np.finfo(float).max
 SAMPLE = synthetic.labels(rows=24, count=3, tests=6)
 
@@ -35,7 +39,8 @@ def extreme_features(sparse):
 
 
 def does_regression(spelling):
-    return all("regression" in part.tasks for part in spelt(spelling).walk("regression"))
+    parts = spelt(spelling).walk("regression")
+    return "class_weight" not in spelling and all("regression" in part.tasks for part in parts)
 
 
 def assert_sound(fit, X, names):
@@ -48,16 +53,26 @@ def assert_sound(fit, X, names):
         assert np.isfinite(scores).all()
 
 
-@pytest.mark.parametrize("spelling", EVERY_SPELLING)
-@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize(
+    "spelling, sparse",
+    [(each, False) for each in EVERY_SPELLING] + [(each, True) for each in LEARNER_SPELLINGS],
+)
 def test_extreme_features(spelling, sparse):
     X, test = extreme_features(sparse)
     X = abs(X) if "Multinomial" in spelling else X
     assert_sound(lambda: spelt(spelling).fit(X, SAMPLE.Y), test, "column 'x")
 
 
-@pytest.mark.parametrize("spelling", EVERY_SPELLING)
-@pytest.mark.parametrize("least, largest", [(1e-320, 1), (1e8, 1e9), (1e-10, 1e-9)])
+@pytest.mark.parametrize(
+    "spelling, least, largest",
+    [(each, 1e-320, 1) for each in EVERY_SPELLING]
+    + [
+        (each, *sizes)
+        for each in LEARNER_SPELLINGS
+        if each != "auto"
+        for sizes in [(1e14, 1e15), (1e-16, 1e-15)]
+    ],
+)
 def test_extreme_weights(spelling, least, largest):
     weights = np.where(SAMPLE.Y[:, 0] == 1, least, largest)
     assert_sound(lambda: spelt(spelling).fit(SAMPLE.X, SAMPLE.Y, weights), SAMPLE.test, "row weight")

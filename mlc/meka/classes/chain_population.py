@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import NON_NEGATIVE, whole
 from mlc.errors import notify
 from mlc.evaluation.java_random import JavaRandom
@@ -30,6 +31,9 @@ class PMCC(MCC):
         if self.swaps < self.chains:
             notify(f"{self.name} tries {self.chains} swaps, as many as -M. MEKA fails where -Is is less.")
         return (max(self.swaps, self.chains) + 1) * MekaChain.count_models(self, shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(shape) * (self.chains + 1)
 
     def _learn(self, problem: Problem) -> None:
         random = generator(self.seed, problem)

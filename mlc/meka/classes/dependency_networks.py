@@ -7,14 +7,16 @@ import numpy as np
 
 from mlc.core import Problem, Shape, as_learner, param, slot
 from mlc.core.learner import Link
+from mlc.core.memory import Memory
 from mlc.core.parameters import one_of, whole
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
 from mlc.meka.classes.base import MULTI_LABEL, MekaClass, generator
-from mlc.meka.classes.chains import as_in_meka, trellis_parents, width_param
+from mlc.meka.classes.chains import as_in_meka, marginal_memory, trellis_parents, width_param
 from mlc.meka.dependence import KINDS, marginal_dependence
 from mlc.meka.java import doubles_by_row
 from mlc.meka.options import seed_param
+from mlc.methods.chain import chain_memory
 from mlc.methods.gibbs import GibbsSampler, mutual_links
 from mlc.methods.transform.ct import DENSITY, arranged, grid_links
 
@@ -32,6 +34,9 @@ class CDN(MekaClass):
 
     def count_models(self, shape: Shape) -> int:
         return shape.labels * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return chain_memory(as_learner(self.learner, shape.targets.task), shape, shape.labels)
 
     def _learn(self, problem: Problem) -> None:
         self.train_network(problem, mutual_links(len(problem.targets)), generator(self.seed, problem))
@@ -71,3 +76,9 @@ class CDT(CDN):
                 neighbours[link.label].append(parent)
                 neighbours[parent].append(link.label)
         self.train_network(problem, [Link(label, tuple(own)) for label, own in enumerate(neighbours)], random)
+
+    def memory(self, shape: Shape) -> Memory:
+        links = chain_memory(
+            as_learner(self.learner, shape.targets.task), shape, 2 * self.density + 4
+        ) + Memory(work=shape.labels**2)
+        return links if self.dependence == "None" else links + marginal_memory(shape, self.dependence)

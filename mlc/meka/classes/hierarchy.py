@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Problem, Shape, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import Constraint, is_number, one_of, whole
 from mlc.features import Prepared
 from mlc.meka.classes.base import MULTI_LABEL, MekaClass
@@ -30,6 +31,9 @@ class HOMER(MekaClass):
 
     def count_models(self, shape: Shape) -> int:
         return homer.HOMER(self.method, self.k).count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return homer.HOMER(self.method, self.k).memory(shape)
 
     def _learn(self, problem: Problem) -> None:
         node = Thresholded(self.method, self.cut + 1e-12)

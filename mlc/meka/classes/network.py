@@ -6,7 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlc.core import Problem, param
+from mlc.core import Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.numerics import sigmoid
 from mlc.core.parameters import NON_NEGATIVE, POSITIVE, whole
 from mlc.errors import MlcError
@@ -57,6 +58,10 @@ class BPNN(MekaClass):
     def scores(self, X: Prepared) -> np.ndarray:
         hidden = sigmoid(map_values(X.raw, np.nan_to_num) @ self.lower_[1:] + self.lower_[0])
         return sigmoid(hidden @ self.upper_[1:] + self.upper_[0])
+
+    def memory(self, shape: Shape) -> Memory:
+        weights = 8 * self.hidden * (shape.features + shape.labels + 2)
+        return Memory(weights, 6 * weights + 3 * shape.matrix_bytes + 3 * shape.score_bytes)
 
 
 @kernel()

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_method, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import Constraint, one_of, tuple_of
 from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL, MULTITARGET
@@ -79,6 +80,12 @@ class MultiSearch(Wrapper):
         counts = [method.count_models(shape) for method in self.candidates().values()]
         first, later = read_folds(self.algorithm)
         return first * sum(counts) + later * min(3 ** len(self.grid), len(counts)) * max(counts)
+
+    def memory(self, shape: Shape) -> Memory:
+        return (
+            max((method.memory(shape) for method in self.candidates().values()), key=lambda need: need.peak)
+            * 2
+        )
 
     def _learn(self, problem: Problem) -> None:
         candidates, (first, later) = self.candidates(), read_folds(self.algorithm)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Learner, Problem, Shape, as_method, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
@@ -44,6 +45,9 @@ class SCC(MekaClass):
 
     def count_models(self, shape: Shape) -> int:
         return (2 + self.validations + bool(self.validations)) * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(shape) + Memory(work=100 * shape.labels**2)
 
     def _learn(self, problem: Problem) -> None:
         problem, random = problem.complete(self.name), generator(self.seed, problem)

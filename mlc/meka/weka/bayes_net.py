@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from mlc.core import Model, Problem, param
+from mlc.core import Model, Problem, Shape, param
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, POSITIVE, Constraint
 from mlc.errors import MlcError
 from mlc.meka.options import read_options
@@ -69,3 +70,8 @@ class BayesNet(WekaLearner):
 
     def train_one(self, problem: Problem) -> Model:
         return BinnedBayes.train(problem, self.smoothing, fills=True)
+
+    def memory(self, shape: Shape) -> Memory:
+        """Roughly: it is not known beforehand into how many bins a feature is cut."""
+        tables = 64 * (shape.features + shape.added) * shape.targets.width
+        return Memory(tables, 8 * shape.matrix_bytes + 3 * shape.score_bytes)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Learner, Model, Problem, Shape, as_learner, param, slot
+from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, whole
 from mlc.evaluation.java_random import JavaRandom
 from mlc.learners.boosting import MeanOfModels, adaboost
@@ -23,6 +24,9 @@ class WekaEnsemble(WekaLearner):
 
     def count_models(self, shape: Shape) -> int:
         return self.rounds * super().count_models(shape)
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(replace(shape, copies=shape.copies * self.rounds)) * self.rounds
 
     def member(self, random: JavaRandom, task: str) -> Learner:
         """One that has a seed gets the next number as that."""

@@ -1,0 +1,121 @@
+"""A job's estimate covers what it takes, on small jobs that are wide or have many labels or classes."""
+
+import tracemalloc
+from functools import cache
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.metrics import mutual_info_score
+
+import mlc
+from mlc.core import Problem, Shape
+from mlc.features import Attribute, Features, Labels, Preparation
+from mlc.features.targets import Targets
+from mlc.limits import MB
+from mlc.methods import label_dependence
+from tests import synthetic
+from tests.registry.everything import EVERY_SPELLING, spelt
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),
+    pytest.mark.usefixtures("one_core"),
+]
+# What works in blocks takes a bounded amount that the estimates leave out.
+BLOCKS_MB = 8
+
+
+@cache
+def job(kind):
+    rng = np.random.default_rng(0)
+    rows, width, labels, density = {
+        "wide": (24, 20_000, 40, 0.2),
+        "labels": (12, 4, 1000, 0.002),
+        "classes": (1000, 4, 14, 0.5),
+        "nominal": (1000, 3, 2, 0.5),
+    }[kind]
+    X, columns = rng.random((rows, width)), [Attribute(f"x{column}") for column in range(width)]
+    if kind == "wide":
+        X = scipy.sparse.csr_array(X * (X < 0.002))
+    if kind == "nominal":
+        X[:, 0], columns[0] = np.arange(rows), Attribute("id", "nominal", tuple(map(str, range(3 * rows))))
+    return Features(X, tuple(columns)), (rng.random((rows, labels)) < density).astype(np.float32)
+
+
+def problem_of(X, Y):
+    return Problem(Preparation.fit(X)[1], Labels(Y), Targets.binary(map(str, range(Y.shape[1]))))
+
+
+def peak_mb(method, problem):
+    tracemalloc.start()
+    try:
+        method.learn(problem).scores(problem.X)
+        return tracemalloc.get_traced_memory()[1] / MB
+    finally:
+        tracemalloc.stop()
+
+
+MEKA = "meka.classifiers.multilabel."
+GROWING = {
+    "wide": ["logistic", "svm", "nb", "ridge", "j48", "ranksvm", "cc(svm)", "lp(nb)", "ebr"]
+    + [f"{MEKA}BR -W {learner}" for learner in ("SMO", "SGD", "NaiveBayesMultinomial")],
+    "labels": ["br", "stack", "mlknn", "ranksvm", "bpmll", "rfpct", "lp", "nearest_labelset"],
+    "classes": ["lp(ridge)", "lp(knn)", "lp(tree)", "cw", "ps"],
+    "nominal": ["nb", "logistic", "ridge", "j48", f"{MEKA}BR -W NaiveBayes"],
+}
+
+
+@pytest.mark.parametrize("kind, spelling", [(kind, each) for kind in GROWING for each in GROWING[kind]])
+def test_the_estimate_covers_the_peak(kind, spelling):
+    problem, method = problem_of(*job(kind)), spelt(spelling)
+    spelt(spelling).learn(problem.rows(slice(12)).labels([0, 1])).scores(problem.X)  # imports and compiles
+    problem = problem_of(*job(kind))
+    assert peak_mb(method, problem) < method.memory(Shape.of(problem)).peak / MB + BLOCKS_MB
+
+
+@pytest.mark.parametrize("spelling", EVERY_SPELLING)
+def test_every_method_that_keeps_something_has_an_estimate(spelling):
+    keeps_nothing = ("dumb", "majority", "majority_labelset", "MajorityLabelset", "DumbClassifier")
+    # auto chooses its candidates by the size of the job.
+    if not spelling.endswith((*keeps_nothing, "auto")):
+        shape = Shape(1000, 100, Targets.binary("abcdefgh"), sparse=False)
+        assert 0 < spelt(spelling).memory(shape).peak < 1024 * MB
+
+
+@pytest.mark.parametrize(
+    "spelling, kind",
+    [("lp", "classes"), (f"{MEKA}LC -W Logistic", "classes"), ("mlp", "wide"), ("cdn", "labels")],
+)
+def test_a_job_past_the_limit_is_refused(spelling, kind, monkeypatch):
+    monkeypatch.setenv("MLC_MAX_MEMORY_MB", "10")
+    with pytest.raises(mlc.MlcError, match=r"would need about [\d,]+ MB.*MLC_MAX_MEMORY_MB"):
+        spelt(spelling).fit(*job(kind))
+
+
+@pytest.mark.parametrize("spelling", ["logistic", "svm", "ridge", "ranksvm", "cc(svm)", "cc", "lp", "ecc"])
+def test_unused_features_change_no_score_and_take_no_room(spelling, tmp_path):
+    sample = synthetic.sparse_labels()
+    X, test = (np.pad(part, ((0, 0), (1000, 1000))) for part in (sample.X, sample.test))
+    test[:, 0] = 1
+    mlc.save_model(spelt(spelling).fit(X, sample.Y), tmp_path / "model.mlc")
+    expected = spelt(spelling).fit(sample.X, sample.Y).predict_proba(sample.test)
+    assert mlc.load_model(tmp_path / "model.mlc").predict_proba(test) == pytest.approx(expected, abs=1e-6)
+    assert (
+        Shape.of(
+            problem_of(Features(X, tuple(Attribute(str(j)) for j in range(2030))), sample.Y)
+        ).linear_weights
+        == 31
+    )
+
+
+def test_mutual_information_in_blocks_is_scikit_learns(monkeypatch):
+    monkeypatch.setattr(label_dependence, "CELLS_AT_ONCE", 60)
+    sample = synthetic.labels(count=7).with_gaps()
+    found = label_dependence.mutual_information(
+        problem_of(Features(sample.X, job("wide")[0].columns[:5]), sample.Y)
+    )
+    for first, second in np.ndindex(found.shape):
+        pair = sample.Y[:, [first, second]]
+        assert found[first, second] == pytest.approx(
+            mutual_info_score(*pair[~np.isnan(pair).any(axis=1)].T.astype(int)), abs=1e-9
+        )
