@@ -18,7 +18,8 @@ test: $(VENV)/with-test
 test-bounds: $(VENV)/with-test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest tests/native/test_modes.py tests/methods/adapt tests/meka/weka \
 		tests/learners/trees tests/learners/test_svm.py tests/learners/test_knn.py \
-		tests/learners/test_linear_algebra.py tests/data/test_scanner.py tests/data/test_libsvm.py
+		tests/learners/test_linear_algebra.py tests/data/test_scanner.py tests/data/test_libsvm.py \
+		tests/learners/test_panel_descent.py tests/methods/test_plt.py
 
 lint: $(VENV)/with-test
 	$(BIN)/ruff check .

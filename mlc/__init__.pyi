@@ -60,6 +60,7 @@ from mlc.methods.transform.quick import QuickChain as QuickChain
 from mlc.methods.transform.quick import QuickRelevance as QuickRelevance
 from mlc.methods.transform.rakel import RAkEL as RAkEL
 from mlc.methods.transform.stack import Stacking as Stacking
+from mlc.methods.tree.plt import PLT as PLT
 from mlc.persistence import load_model as load_model
 from mlc.persistence import read_manifest as read_manifest
 from mlc.persistence import save_model as save_model
@@ -156,6 +157,7 @@ ovo = OneVsOne
 ovr = OneVsRest
 pcc = ProbabilisticChain
 pipe = Pipe
+plt = PLT
 ps = PrunedSets
 pw = Pairwise
 rakel = RAkEL

@@ -9,10 +9,13 @@ from mlc.core.learner import Learner
 from mlc.core.nesting import as_method
 from mlc.core.problem import Problem, Shape
 from mlc.errors import MlcError
-from mlc.features.labels import DENSE_CELLS, check_dense_size
+from mlc.features.labels import DENSE_CELLS, MANY_LABELS_CURE, check_dense_size
 from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.limits import DENSE_SIZE, MB, MEMORY, SUB_MODELS
 from mlc.registry import LEARNERS, METHODS, class_named
+
+# Past this, a refusal names the label tree.
+MANY_LABELS = 500
 
 
 def check_method(method: Any, task: str | None = None) -> None:
@@ -54,7 +57,8 @@ def _reads_default_features(method: Estimator, task: str) -> bool:
 def check_job(method: Estimator, shape: Shape) -> None:
     check_method(method, shape.targets.task)
     count = method.count_models(shape)
-    cure = "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
+    for_many = MANY_LABELS_CURE if shape.targets.task == MULTILABEL and shape.labels > MANY_LABELS else ""
+    cure = for_many or "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
     name = as_method(method.unwrapped(), shape.targets.task).describe()
     SUB_MODELS.check(count, f"{name} would fit {count:,} models on {shape.labels:,} labels", cure)
     is_sparse = shape.truth is not None and shape.truth.is_sparse
@@ -65,7 +69,7 @@ def check_job(method: Estimator, shape: Shape) -> None:
         size,
         f"{name} would need about {size:,.0f} MB of memory for {shape.rows:,} rows, {shape.features:,} "
         f"features and {shape.targets.width:,} {'classes' if shape.targets.has_classes else 'labels'}",
-        "br over logistic or svm needs least, and ps and rakel make fewer classes than lp.",
+        for_many or "br over logistic or svm needs least, and ps and rakel make fewer classes than lp.",
     )
 
 

@@ -16,6 +16,7 @@ from mlc.limits import DENSE_SIZE, MB
 
 # Up to this many cells, labels are stored dense, so that small problems never import scipy.sparse.
 DENSE_CELLS = 2**24
+MANY_LABELS_CURE = "The method plt is made for so many labels."
 
 Holder = TypeVar("Holder", bound=type)
 
@@ -147,7 +148,9 @@ def check_dense_size(shape: tuple[int, int], cell_bytes: int, need: str) -> None
     """Refuse an array of rows x labels that is past the limit. `need` says who needs what of each row."""
     size = shape[0] * shape[1] * cell_bytes / MB
     DENSE_SIZE.check(
-        size, f"{need} of each row, and {shape[0]:,} rows of {shape[1]:,} labels take {size:,.0f} MB"
+        size,
+        f"{need} of each row, and {shape[0]:,} rows of {shape[1]:,} labels take {size:,.0f} MB",
+        MANY_LABELS_CURE,
     )
 
 

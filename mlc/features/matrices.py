@@ -79,6 +79,15 @@ def squared_norms(matrix: Matrix) -> np.ndarray:
     return matrix.multiply(matrix).sum(axis=1) if is_sparse(matrix) else np.einsum("ij,ij->i", matrix, matrix)
 
 
+def unit_rows(matrix: Matrix) -> Matrix:
+    """Each row scaled to length 1. A row of zeros stays as it is."""
+    norms = np.sqrt(squared_norms(matrix))
+    norms[norms == 0] = 1
+    if not is_sparse(matrix):
+        return matrix / norms[:, None]
+    return with_values(matrix, matrix.data / np.repeat(norms, np.diff(matrix.indptr)))
+
+
 def one_hot(codes: np.ndarray, count: int) -> np.ndarray:
     return (codes[:, None] == np.arange(count)).astype(float)
 

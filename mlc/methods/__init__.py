@@ -24,6 +24,7 @@ _TRANSFORMATIONS = {
     "fw": "mlc.methods.transform.fw.FourClassPairwise",
     "cw": "mlc.methods.transform.cw.CopyWeight",
     "homer": "mlc.methods.transform.homer.HOMER",
+    "plt": "mlc.methods.tree.plt.PLT",
 }
 _ADAPTATIONS = {
     "mlknn": "mlc.methods.adapt.mlknn.MLkNN",

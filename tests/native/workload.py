@@ -31,6 +31,7 @@ METHODS = [
     "br(logistic)",
     "mlknn",
     "ranksvm",
+    "plt(branching=2, passes=2, trees=2)",
     "br(weka.classifiers.functions.SGD('-E 3'))",
 ]
 

@@ -10,7 +10,7 @@ from tests.registry.everything import IGNORE_THE_FEATURES, for_everything, quick
 
 WEIGHTS = "check_sample_weight_equivalence_on_dense_data check_sample_weight_equivalence_on_sparse_data"
 # Over an iterative solver, and with nothing drawn at random by row.
-ITERATIVE = "logistic ovr ovo br cc pcc ct bcc cdn fw cw homer vote tune pipe ranksvm"
+ITERATIVE = "logistic ovr ovo br cc pcc ct bcc cdn fw cw homer vote tune pipe plt ranksvm"
 
 # The checks, the estimators that fail them, and why.
 EXPECTED_FAILURES = [

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlc.core import Problem
 from mlc.features import Prepared
-from mlc.features.matrices import Matrix, is_sparse, map_values, squared_norms, with_values
+from mlc.features.matrices import Matrix, is_sparse, map_values, unit_rows, with_values
 from mlc.features.prepared import FeatureStore
 from mlc.learners.correlation import correlations
 
@@ -49,10 +49,7 @@ class View:
             X = map_values(X, lambda values: np.sign(values) * np.sqrt(np.abs(values)))
         if self.weights is not None:
             X = with_values(X, X.data * self.weights[X.indices]) if is_sparse(X) else X * self.weights
-        if self.unit_rows:
-            lengths = np.sqrt(np.maximum(squared_norms(X), 1e-300))
-            X = with_values(X, X.data / np.repeat(lengths, np.diff(X.indptr)))
-        return X
+        return unit_rows(X) if self.unit_rows else X
 
     def apply(self, X: Prepared) -> Prepared:
         return Prepared(FeatureStore.of_matrix(self.transform(X.matrix)))

@@ -1,0 +1,54 @@
+"""From scores to the frequencies with which they come true."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlc.core.numerics import sigmoid
+
+# A knot rests on at least this many true cells, and there are at most so many knots.
+FEWEST_HITS, MOST_KNOTS = 40, 16
+
+
+@dataclass(eq=False)
+class CalibrationCurve:
+    """Isotonic regression over bins (Zadrozny and Elkan 2002), joined by straight lines in log-odds.
+
+    It rises strictly, so it keeps the order of the scores, and 0 stays 0.
+    """
+
+    knots: np.ndarray
+    shifts: np.ndarray
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> CalibrationCurve | None:
+        """On held-out scores. None if they are too few to tell."""
+        if not (count := min(int(truth.sum()) // FEWEST_HITS, MOST_KNOTS)):
+            return None
+        odds, weights = _log_odds(scores), weights / weights.mean()
+        bins = np.searchsorted(np.quantile(odds[truth == 1], np.arange(1, count) / count), odds)
+        sums = np.column_stack([np.bincount(bins, weights * values) for values in (1, odds, truth)])
+        pooled: list[np.ndarray] = []
+        for each in sums[sums[:, 0] > 0]:
+            while pooled and _frequency(pooled[-1]) >= _frequency(each):
+                each = each + pooled.pop()
+            pooled.append(each)
+        totals = np.array(pooled).T
+        knots = totals[1] / totals[0]
+        return cls(knots, _log_odds(_frequency(totals)) - knots)
+
+    def of(self, scores: np.ndarray) -> np.ndarray:
+        odds = _log_odds(scores)
+        odds += np.interp(odds, self.knots, self.shifts)
+        return sigmoid(odds, out=odds) * (scores > 0)
+
+
+def _frequency(sums: np.ndarray) -> np.ndarray:
+    return (sums[2] + 0.5) / (sums[0] + 1)
+
+
+def _log_odds(scores: np.ndarray) -> np.ndarray:
+    scores = np.clip(scores, 1e-40, 1 - 1e-8)
+    return np.log(scores / (1 - scores))
