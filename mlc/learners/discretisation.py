@@ -45,6 +45,21 @@ def _pays(left: np.ndarray, right: np.ndarray, candidates: int) -> bool:
     return bool(sign @ information > max(np.log2(candidates) + tables, 1e-10))
 
 
+def equal_frequency_cuts(values: np.ndarray, weights: np.ndarray, bins: int, size: float) -> np.ndarray:
+    """Each bin ends nearest to its share of the weight that is left. `size` is that of the first."""
+    values, places = np.unique(values, return_inverse=True)
+    totals, ends, start = np.bincount(places, weights).cumsum(), list[int](), 0.0
+    for at, total in enumerate(totals[:-1]):
+        if total - start >= size and len(ends) < bins - 1:
+            before = totals[at - 1] - start if at else 0
+            ends.append(at - 1 if before > 0 and size - before < total - start - size else at)
+            start = totals[ends[-1]]
+            size = (totals[-1] - start) / (bins - len(ends))
+    if len(ends) < bins - 1 and ends[-1:] != [len(values) - 2]:
+        ends.append(len(values) - 2)
+    return np.array([(values[at] + values[at + 1]) / 2 for at in ends])
+
+
 def binned(raw: Matrix, cuts: Sequence[np.ndarray | None]) -> Matrix:
     """Each value's bin; one on a cut is in the lower. A column with None for its cuts stays, as do gaps."""
     codes = scipy.sparse.csc_array(raw, copy=True) if is_sparse(raw) else raw.copy()

@@ -1,5 +1,7 @@
 """MEKA's measures of how labels depend on each other (`-X`), and the tree that BCC makes of them."""
 
+from itertools import product
+
 import numpy as np
 import scipy
 
@@ -30,7 +32,7 @@ def marginal_dependence(problem: Problem, kind: str) -> np.ndarray:
     if kind == "I":
         return mutual_information(problem)
     if kind == "X":
-        return _chi_square([(first == Y, second == Y) for first in (0, 1) for second in (0, 1)])
+        return _chi_square(list(product([Y == 0, Y == 1], [Y == 0, Y == 1])))
     if kind == "F":
         observed, expected = _observed_and_expected(Y == 1, Y == 1)
         return np.abs(1 - expected / observed)

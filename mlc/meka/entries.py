@@ -26,6 +26,7 @@ CLASSES = {
     **_entries(LABEL + "meta.", "classes.semi_supervised", "EM CM"),
     **_entries(LABEL + "meta.", "classes.hierarchy", "HOMER"),
     **_entries(LABEL + "meta.", "classes.search", "MultiSearch"),
+    **_entries(LABEL + "meta.", "classes.filtered", "FilteredClassifier"),
     **_entries(TARGET, "classes.binary", "CR"),
     TARGET + "CC": "mlc.meka.classes.chains.TargetCC",
     TARGET + "BCC": "mlc.meka.classes.chains.TargetBCC",
@@ -34,6 +35,7 @@ CLASSES = {
     TARGET + "RAkELd": "mlc.meka.classes.powersets.TargetRAkELd",
     **_entries(TARGET, "classes.super_classes", "SCC"),
     TARGET + "meta.MultiSearch": "mlc.meka.classes.search.TargetMultiSearch",
+    TARGET + "meta.FilteredClassifier": "mlc.meka.classes.filtered.TargetFilteredClassifier",
     **_entries(TARGET + "meta.", "classes.meta", "EnsembleMT BaggingMT"),
     **_entries(WEKA + "multilabel.", "classes.binary", DUMB),
     **_entries(WEKA + "trees.", "weka.trees", "J48 RandomForest RandomTree DecisionStump REPTree"),
@@ -55,6 +57,7 @@ _FITTED_PARTS = {
     "ibk": "IBkModel TrainingRows",
     "kernels": "NormalisedPolynomial Pearson",
     "scaling": "RawLinear Scaled Scaling",
+    "transforms": "Affine Bins Selection WordVectors",
     "smo": "AbsentClassVotes",
 }
 

@@ -1,5 +1,7 @@
 """`-l`: a saved model in the place of the command line's class."""
 
+from typing import Any
+
 import numpy as np
 
 from mlc.core import Estimator
@@ -43,7 +45,7 @@ def notify_if_trained_on(model: Estimator, test: Part) -> None:
     source = getattr(model, "trained_on_", None) or {}
     if source.get("sha256") != test.whole.sha256:
         return
-    rows = getattr(model, "training_rows_", test.rows if source["N"] == len(test.whole) else [])
+    rows: Any = getattr(model, "training_rows_", test.rows if source["N"] == len(test.whole) else [])
     if seen := int(np.isin(test.rows, rows).sum()):
         notify(
             f"The saved model was trained on {seen} of these {len(test)} test rows, so the figures flatter "

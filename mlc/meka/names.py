@@ -13,7 +13,6 @@ _TUTORIAL = re.compile(r"weka\.classifiers?\.(?=multi(label|target)\.)", re.IGNO
 
 # For what is not supported, by the last part of its name: the nearest class that is, or a sentence.
 _NEAREST = {
-    "FilteredClassifier": "Filters are not supported: filter the files first, and run its -W on them.",
     "CVParameterSelection GridSearch": LABEL + "meta.MultiSearch",
     "DBPNN DeepML": LABEL + "BPNN",
     "PLST MLCBMaD Maniac": LABEL + "BR",
@@ -52,7 +51,7 @@ def _instead(name: str) -> str:
     if name.isidentifier() and name.islower():
         return "mlc's own methods and learners go in mlc run -W."
     if ".filters." in name:
-        return _NEAREST["FilteredClassifier"]
+        return f"A filter goes in the -F of {LABEL}meta.FilteredClassifier."
     if ".gui." in name or ".experiment." in name:
         return "mlc experiment runs data sets against methods."
     if (batch := last.partition("Updateable")[0]) != last and batch in by_last:

@@ -49,6 +49,9 @@ def read_files(request: Request, like: Schema | None) -> tuple[Dataset | None, D
     train = test = None
     if request.train is not None:
         train = load(request.train, like=like, label_count=request.label_count, relation_notice=False)
+        strings = [other.attribute.name for other in train.others if other.attribute.kind == "string"]
+        if strings and like is None and request.classifier.reads_strings():
+            train = with_texts(train, strings)
         if train.task == MULTICLASS and like is None:
             train = replace(train, targets=Targets(MULTITARGET, train.targets.columns))
         like = train.schema
@@ -58,6 +61,14 @@ def read_files(request: Request, like: Schema | None) -> tuple[Dataset | None, D
     if not request.no_eval and any(data is not None and data.unseen is not None for data in (train, test)):
         raise MlcError("MEKA's measures have no place for unseen labels. mlc run counts them as missed.")
     return train, test
+
+
+def with_texts(data: Dataset, names: list[str]) -> Dataset:
+    """With these of its unused columns as texts."""
+    texts = {other.attribute.name: other.cells for other in data.others if other.attribute.name in names}
+    others = tuple(other for other in data.others if other.attribute.name not in names)
+    options = replace(data.options, text=tuple(names))
+    return replace(data, X=replace(data.X, texts=texts), others=others, options=options)
 
 
 def check_task(method: Estimator, data: Dataset) -> None:

@@ -56,7 +56,7 @@ def test_printed_options_build_the_same_classifier(name):
     ("line", "named", "instead"),
     [
         ("M.incremental.BRUpdateable", "BRUpdateable", "multilabel.BR "),
-        ("M.meta.FilteredClassifier -F weka.filters.AllFilter", "FilteredClassifier", "filter the files"),
+        ("M.meta.FilteredClassifier -F weka.filters.AllFilter", "AllFilter", "filter the files"),
         ("M.DBPNN", "DBPNN", "multilabel.BPNN"),
         ("M.RAkELL", "RAkELL", "Did you mean"),
         ("meka.gui.explorer.Explorer", "Explorer", "mlc experiment"),

@@ -10,7 +10,7 @@ from tests.meka.test_reference import MAIN, RECORDED, with_scores, with_seed
 
 FOLDER = RECORDED.parent / "more"
 CASES = json.loads((FOLDER / "cases.json").read_text()) if FOLDER.exists() else []
-OTHERS = "inc-|br-hoeffding|filtered"
+OTHERS = "inc-|br-hoeffding"
 # Marked as close or random, but they agree as the exact ones do.
 ALSO_EXACT = ("mulan-lp-j48", "mulan-rakel1", "br-reptree", "thyroid-scc", "thyroid-mt-rakeld")
 

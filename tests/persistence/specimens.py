@@ -62,12 +62,16 @@ JAVA_VARIANTS = {
     "SMO-absent-class": "FW -W SMO",
     "NaiveBayes-kernels": "BR -W NaiveBayes -- -K",
     "IBk-chosen": "CC -W IBk -- -K 3 -X",
+    "filtered-range": "FilteredClassifier -F Normalize",
+    "filtered-columns": "FilteredClassifier -F 'Remove -R last'",
+    "filtered-words": "FilteredClassifier -F StringToWordVector",
     "MULAN-clr": "MULAN -S CLR -W NaiveBayes",
     "MULAN-mlknn": "MULAN -S MLkNN",
     "MULAN-homer": "MULAN -S HOMER.Random.2.LabelPowerset -W Logistic",
 }
 # These refuse the other kinds only once they see the rows.
 _ONLY = {
+    "filtered-words": ["text"],
     "meka.classifiers.multitarget.RAkELd": ["multilabel"],
     "meka.classifiers.multitarget.meta.MultiSearch": ["multilabel"],
     "weka.classifiers.bayes.NaiveBayesMultinomial": ["text"],

@@ -4,7 +4,8 @@ None of them inherits from one of mlc's methods. They call the same machinery, a
 cuts and random numbers.
 """
 
-from dataclasses import field
+from collections.abc import Sequence
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -33,6 +34,16 @@ class MekaClass(JavaClass):
     @classmethod
     def is_multi_target(cls) -> bool:
         return cls.java_name.startswith(MULTI_TARGET)
+
+    def reads_strings(self) -> bool:
+        """Whether it wants a file's string attributes as texts."""
+        return isinstance(self.base, MekaClass) and self.base.reads_strings()
+
+    def for_attributes(self, labels: int, names: Sequence[str]) -> "MekaClass":
+        """A copy that knows the features' order in the file, for options that number them."""
+        if not isinstance(self.base, MekaClass):
+            return replace(self)
+        return replace(self).set_params(method=self.base.for_attributes(labels, names))
 
     def remember_training(self, rows: np.ndarray, frequencies: np.ndarray) -> None:
         """For a later `-l`: which rows of its file it learnt, and how often each label occurs in them."""
