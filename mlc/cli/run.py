@@ -8,7 +8,7 @@ import click
 from mlc.cli.data_flags import data_flags
 from mlc.cli.method_flags import MethodCommand, method_flag, named_method
 from mlc.cli.result_flags import result_flags, top_flag
-from mlc.cli.split_flags import split_flags
+from mlc.cli.split_flags import dev_flag, split_flags
 from mlc.data import DataOptions, Dataset, load
 from mlc.data.unseen import extended_targets
 from mlc.errors import MlcError
@@ -32,6 +32,7 @@ from mlc.workflows.evaluating import evaluate_model, run_protocol
     help="The data: ARFF, CSV or libsvm; - is standard input. Repeat it to join files.",
 )
 @click.option("-T", "--test", metavar="FILE", help="Test on this file.")
+@dev_flag
 @split_flags
 @method_flag
 @click.option("-l", "--load", "model", metavar="MODEL", help="Measure a saved model on -T.")
@@ -40,7 +41,7 @@ from mlc.workflows.evaluating import evaluate_model, run_protocol
     "--threshold",
     "-threshold",
     metavar="T",
-    help=f"{threshold_usage()}.  [default: pcut1]",
+    help=f"{threshold_usage()}.  [default: pcut1; with --dev, oof]",
 )
 @top_flag
 @result_flags
@@ -54,6 +55,7 @@ from mlc.workflows.evaluating import evaluate_model, run_protocol
 def command(
     train: tuple[str, ...],
     test: str | None,
+    dev: str | None,
     method: str | None,
     model: str | None,
     trust: tuple[str, ...],
@@ -80,7 +82,9 @@ def command(
     estimator = named_method(method)
     strategy = None if threshold is None else parse_threshold(threshold)
     if model is not None:
-        _check_only_testing(protocol, {"-t": train or None, "-W": estimator, "--threshold": threshold})
+        _check_only_testing(
+            protocol, {"-t": train or None, "-W": estimator, "--threshold": threshold, "--dev": dev}
+        )
     elif not train:
         raise MlcError("Give the data with -t FILE, as in: mlc run -t Music.arff -x 5 -W br")
     if plot is not None:
@@ -101,16 +105,25 @@ def command(
         else:
             data = load(train, options)
             tested = data if test is None else load(test, options, like=data)
-            _check_outputs(
-                data, [*data.files, *tested.files, protocol.fold_file], measures, predictions, plot
-            )
+            held_out = None if dev is None else load(dev, options, like=data)
+            inputs = [*data.files, *tested.files, *(held_out or data).files, protocol.fold_file]
+            _check_outputs(data, inputs, measures, predictions, plot)
             if plot is not None:
                 _check_plotted_scores(
                     Thresholded(top=top).kept_scores(extended_targets(data.targets, [tested]))
                 )
             given = None if test is None else tested
             result = run_protocol(
-                estimator, data, given, protocol, strategy, keep, sys.stderr.isatty(), measuring, top
+                estimator,
+                data,
+                given,
+                protocol,
+                strategy,
+                keep,
+                sys.stderr.isatty(),
+                measuring,
+                top,
+                held_out,
             )
 
     if predictions != "-":

@@ -26,6 +26,12 @@ _FLAGS = [
     ),
 ]
 
+dev_flag = click.option(
+    "--dev",
+    metavar="FILE",
+    help="Rows that choose thresholds and tuned values in place of inner folds. They are not trained on.",
+)
+
 
 def split_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the arguments that `Protocol` takes."""

@@ -10,6 +10,7 @@ import click
 from mlc.cli.data_flags import data_flags
 from mlc.cli.method_flags import MethodCommand, method_flag, named_method
 from mlc.cli.result_flags import top_flag
+from mlc.cli.split_flags import dev_flag
 from mlc.data import DataOptions, load
 from mlc.data.formats import suffix_of
 from mlc.data.values import counted
@@ -34,14 +35,15 @@ _DATA_SUFFIXES = (".arff", ".csv", ".tsv", ".libsvm", ".svm", ".xml")
     multiple=True,
     help="The data: ARFF, CSV or libsvm; - is standard input. Repeat it to join files.",
 )
+@dev_flag
 @method_flag
 @click.option("-d", "--dump", "-o", "path", required=True, metavar="MODEL", help="Where to save the model.")
 @click.option(
     "--threshold",
     "-threshold",
     metavar="T",
-    help="As for mlc run; pcut1 and pcutl are fixed on out-of-fold scores. A number, top:K or own saves "
-    "the five fits that those take.  [default: oof]",
+    help="As for mlc run; pcut1 and pcutl are fixed on --dev, or else on out-of-fold scores. A number, "
+    "top:K or own saves the five fits that those take.  [default: oof]",
 )
 @click.option("-s", "--seed", type=int, default=0, metavar="N", help="Seeds every method.")
 @top_flag
@@ -49,6 +51,7 @@ _DATA_SUFFIXES = (".arff", ".csv", ".tsv", ".libsvm", ".svm", ".xml")
 @data_flags
 def command(
     source: tuple[str, ...],
+    dev: str | None,
     method: str | None,
     path: str,
     threshold: str | None,
@@ -68,8 +71,9 @@ def command(
     _check_model_path(path, source)
     with cores(jobs):
         data = load(source, options)
-        check_output(path, data.files)
-        model = train(estimator, data, threshold=strategy, seed=seed, top=top)
+        held_out = None if dev is None else load(dev, options, like=data)
+        check_output(path, [*data.files, *(held_out or data).files])
+        model = train(estimator, data, threshold=strategy, seed=seed, top=top, dev=held_out)
     manifest = save_model(model, path)
     click.echo(_summary(manifest, path))
 

@@ -44,7 +44,8 @@ def check_problem(method: Estimator, problem: Problem) -> None:
     if _reads_default_features(method, problem.task):
         check_job(method, Shape.of(problem))
     else:  # a pipeline checks its own method, once its steps have made the features
-        check_job(method, Shape(len(problem), 1, problem.targets, sparse=False, truth=problem.truth))
+        shape = Shape(len(problem), 1, problem.targets, sparse=False, truth=problem.truth)
+        check_job(method, replace(shape, dev_rows=len(problem.dev or ())))
 
 
 def _reads_default_features(method: Estimator, task: str) -> bool:

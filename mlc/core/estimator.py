@@ -38,6 +38,7 @@ class Estimator(Component):
     default_threshold: ClassVar[str] = "pcut1"
     takes_sparse_labels: ClassVar[bool] = False  # it reads `problem.truth`, and never `problem.Y`
     prepares_features: ClassVar[bool] = False  # it has steps of its own in place of the default ones
+    uses_dev_rows: ClassVar[bool] = False  # it chooses something on `problem.dev`, if that is there
 
     # What methods ask of each other.
 
@@ -64,10 +65,30 @@ class Estimator(Component):
         pieces = blocks(len(X), SCORES_AT_ONCE // self.targets_.width)
         return Scores.concatenate(each(lambda rows: as_scores(self.scores(X.take(rows))).best(k), pieces))
 
+    def kept(self, X: Prepared, top: int | None) -> Scores:
+        """Each row's `top` best scores, or for None all."""
+        return as_scores(self.scores(X)) if top is None else self.best_scores(X, top)
+
     def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         """The scores, and the method's own decisions."""
         scores = self.scores(X)
         return scores, self.targets_.decide(scores)
+
+    def decide_kept(self, X: Prepared, top: int | None) -> tuple[Scores, Labels]:
+        """`decide`, with the scores as `kept` gives them."""
+        if top is None:
+            scores, predictions = self.decide(X)
+            return as_scores(scores), Labels(predictions)
+        if type(self).decide is Estimator.decide:  # a cut at 0.5, which needs no dense scores
+            best = self.best_scores(X, top)
+            return best, best.at_least(0.5)
+
+        def decide(rows: slice) -> tuple[Scores, Labels]:
+            scores, predictions = self.decide(X.take(rows))
+            return as_scores(scores).best(top), Labels(Labels(predictions).ones())
+
+        kept, decided = zip(*each(decide, blocks(len(X), SCORES_AT_ONCE // self.targets_.width)), strict=True)
+        return Scores.concatenate(kept), Labels.concatenate(decided)
 
     def count_models(self, shape: Shape) -> int:
         """How many models this will fit. The place to refuse a hopeless job before it starts."""
@@ -106,11 +127,18 @@ class Estimator(Component):
 
     @interruptible
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, task: str | Targets | None = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        task: str | Targets | None = None,
+        dev: Dataset | None = None,
     ) -> Self:
         """Fit on features X and labels y, or on a `Dataset` alone.
 
         y holds 0/1, classes or numbers, with NaN where missing. Its values decide the task, unless given.
+        The rows of `dev` choose thresholds and tuned values in place of inner folds.
         """
         from mlc.core.checks import check_problem
 
@@ -124,6 +152,8 @@ class Estimator(Component):
         if outputs.flat:
             self._check_vector(outputs.targets.task)
         preparation, problem = _prepare(features, truth, outputs.targets, sample_weight)
+        if dev is not None:
+            problem = problem.with_dev(preparation.apply(dev.X), _dev_truth(dev, outputs.targets))
         check_problem(self, problem)
         self.learn(problem)
         self.preparation_, self.outputs_, self.n_features_in_ = preparation, outputs, features.shape[1]
@@ -207,6 +237,16 @@ def _read_labels(y: Any, task: str | Targets | None, takes_classes: bool) -> tup
             return Outputs(Targets.binary(f"y{label}" for label in range(y.shape[1]))), truth
     outputs, values = Outputs.read(y, task, takes_classes)
     return outputs, Labels(values)
+
+
+def _dev_truth(dev: Dataset, targets: Targets) -> Labels:
+    if dev.targets != targets:
+        raise MlcError(
+            "The dev data's labels are not the training data's. Read it with load(path, like=data)."
+        )
+    if dev.truth.all_missing:
+        raise MlcError(f"Every label of {dev.name} is missing, so its rows can choose nothing.")
+    return dev.truth
 
 
 def _prepare(X: Features, Y: Labels, targets: Targets, weights: Any) -> tuple[Preparation, Problem]:

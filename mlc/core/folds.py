@@ -8,6 +8,9 @@ from mlc.core.learner import Constant, Model
 from mlc.core.problem import Problem
 from mlc.parallel import each
 
+# Where labels are so many that only the best scores are kept, no more inner folds are fitted than give these.
+ENOUGH_ROWS = 10_000
+
 
 def units_of(problem: Problem) -> np.ndarray:
     """A code per row, from 0, shared by rows that must not be parted: a group, or a row's copies."""
@@ -21,6 +24,16 @@ def inner_folds(problem: Problem, count: int) -> list[tuple[np.ndarray, np.ndarr
     count = min(count, units.max() + 1)
     fold = problem.child("folds").rng().permutation(units.max() + 1)[units] % count
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count) if count > 1]
+
+
+def validation_splits(problem: Problem, count: int) -> list[tuple[Problem, Problem]]:
+    """(train, test) for choosing a value: all the rows and the dev rows or, without any, inner folds."""
+    if (dev := problem.dev) is not None:
+        return [(problem, dev)]
+    folds = inner_folds(problem, count)
+    if problem.top is not None:
+        folds = folds[: np.searchsorted(np.cumsum([len(test) for _, test in folds]), ENOUGH_ROWS) + 1]
+    return [(problem.rows(train), problem.rows(test)) for train, test in folds]
 
 
 def out_of_fold(train: Callable[[Problem], Model], problem: Problem, count: int = 5) -> np.ndarray:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,6 +34,7 @@ class Shape:
     has_missing_labels: bool = False
     truth: Labels | None = None  # while the targets are the job's own
     dense_cells: float = math.inf  # the most label cells that are made dense at once
+    dev_rows: int = 0
 
     @classmethod
     def of(cls, problem: Problem) -> Shape:
@@ -48,6 +50,7 @@ class Shape:
             label_density=truth.positives().sum() / cells if problem.task == MULTILABEL else 0.5,
             has_missing_labels=truth.missing_cells > 0,
             truth=truth,
+            dev_rows=len(problem.dev or ()),
         )
 
     @property
@@ -107,6 +110,15 @@ class Shape:
         return 1 + self.rows * min(share, 1.3 if self.classes > 1 or self.targets.task == REGRESSION else 0.4)
 
 
+@dataclass(frozen=True, eq=False)
+class DevRows:
+    """Labelled rows beside the training rows, and what the training rows looked like when they matched."""
+
+    X: Prepared
+    truth: Labels
+    layout: tuple[Any, ...]
+
+
 @takes_dense_labels
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -121,6 +133,8 @@ class Problem:
     threshold: Any = None  # the strategy that will cut the scores, if one is known
     search: WarmStarts | None = None  # set while `tune` tries candidates on these rows
     first_target: int = 0  # where a block of labels starts among all of them, so that each keeps its seed
+    dev_rows: DevRows | None = None  # read them as `dev`
+    top: int | None = None  # how many of each row's scores will be kept, if not all
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -150,6 +164,30 @@ class Problem:
         positives = self.truth.positives()
         return (positives > 0) & (positives < self.truth.known())
 
+    @property
+    def dev(self) -> Problem | None:
+        """Rows that choose thresholds and tuned values, and are never trained on.
+
+        They follow `rows`, `labels` and `with_features`. A method that makes up other features or targets
+        has none for its parts, which then use inner folds.
+        """
+        rows = self.dev_rows
+        if rows is None or not all(map(operator.is_, rows.layout, self._layout)):
+            return None
+        return replace(self, X=rows.X, truth=rows.truth, weight=None, dev_rows=None)
+
+    @property
+    def _layout(self) -> tuple[Any, ...]:
+        return self.X.store, self.X.added_columns, self.targets
+
+    def with_dev(self, X: Prepared, truth: Labels) -> Problem:
+        return replace(self, dev_rows=DevRows(X, truth, self._layout))
+
+    def with_features(self, change: Callable[[Prepared], Prepared]) -> Problem:
+        """The training rows, and the dev rows, as `change` makes them."""
+        dev, changed = self.dev, replace(self, X=change(self.X))
+        return changed if dev is None else changed.with_dev(change(dev.X), dev.truth)
+
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 
@@ -164,9 +202,9 @@ class Problem:
         return replace(self, X=self.X.take(rows), truth=self.truth[rows], weight=weight)
 
     def labels(self, labels: Sequence[int] | np.ndarray) -> Problem:
-        return replace(
-            self, truth=self.truth.select(labels), targets=self.targets.select(labels), first_target=0
-        )
+        dev, targets = self.dev, self.targets.select(labels)
+        chosen = replace(self, truth=self.truth.select(labels), targets=targets, first_target=0)
+        return chosen if dev is None else chosen.with_dev(dev.X, dev.truth.select(labels))
 
     def with_classes(self, codes: np.ndarray, count: int) -> Problem:
         """The same rows as one multiclass problem."""

@@ -65,10 +65,11 @@ def run_fold(
     seed: int = 0,
     keep: bool = False,
     options: MeasureOptions | None = None,
+    dev: Dataset | None = None,
 ) -> FoldResult:
     """Fit on `train` alone and measure on `test`. `keep` holds on to the predictions and scores."""
     start = time.perf_counter()
-    model = thresholded(method, threshold, seed).fit(train)
+    model = thresholded(method, threshold, seed).fit(train, dev=dev)
     return measure_model(model, test, len(train), time.perf_counter() - start, keep, options)
 
 

@@ -60,6 +60,7 @@ def heading(result: Result) -> str:
     parts += ["stratified"] if protocol.get("stratify") else ["shuffled"] if protocol.get("randomize") else []
     parts += [f"grouped by {protocol['group']}"] if protocol.get("group") else []
     parts += [f"{protocol['repeats']} repeats"] if protocol.get("repeats", 1) > 1 else []
+    parts += [f"dev rows from {protocol['dev']['name']}"] if protocol.get("dev") else []
     parts.append(f"seed {result.seed}")
     if protocol["threshold"][0].isalpha() and result.folds[0].threshold is not None:
         parts.append(f"threshold by {protocol['threshold'].replace(':', ' ')}")

@@ -54,7 +54,12 @@ _EXPERIMENT = (
 )
 _METHOD_TABLE = {"method": _METHOD, "predictions": TEXT, "name": TEXT, "threshold": ANY}
 _MODEL_KEYS = {"name": TEXT, "test": TEXT, "model": TEXT, "trust": _TEXTS, "timeout": _RUN["timeout"]}
-_DATASET = dict.fromkeys(OPTION_KEYS, ANY) | _RUN | _MODEL_KEYS | {"train": TEXT | _TEXTS, "skip": _TEXTS}
+_DATASET = (
+    dict.fromkeys(OPTION_KEYS, ANY)
+    | _RUN
+    | _MODEL_KEYS
+    | {"train": TEXT | _TEXTS, "dev": TEXT, "skip": _TEXTS}
+)
 _CHECK = {"tolerance": TABLE | Constraint("a number", is_number), "require": TABLE}
 _TOP = {
     "version": whole(1),
@@ -90,6 +95,7 @@ class DataEntry:
     model: str | None
     trust: list[str]
     top: int | None = None
+    dev: str | None = None
 
 
 @dataclass(frozen=True)
@@ -217,6 +223,7 @@ def _dataset(own: dict[str, Any], shared: dict[str, Any], place: str) -> DataEnt
         own.get("model"),
         _listed(own.get("trust", [])),
         None if "model" in own else (shared | own).get("top"),
+        own.get("dev"),
     )
 
 

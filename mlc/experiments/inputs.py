@@ -61,6 +61,7 @@ def located(config: Config, problems: Problems) -> list[DataEntry]:
         paths: dict[str, Any] = {
             "train": entry.train,
             "test": entry.test,
+            "dev": entry.dev,
             "model": entry.model,
             "xml": entry.options.xml,
             "fold_file": entry.protocol.fold_file,
@@ -114,6 +115,7 @@ def _read_data(entry: DataEntry) -> Input:
     assert entry.train is not None
     data = load(entry.train, entry.options)
     test = _read_test(entry.test, data, entry.options) if entry.test else None
+    dev = _read_test(entry.dev, data, entry.options) if entry.dev else None
     notify_missing_labels(data)
     if entry.protocol.is_in_file_order:
         notify_if_sorted(data)
@@ -125,7 +127,7 @@ def _read_data(entry: DataEntry) -> Input:
         if key not in ("repeats", "fold_file")
     }
     protocol |= {"top": entry.top} if entry.top and data.task == MULTILABEL else {}
-    found = _input(entry, Workload(data, test, splits), protocol)
+    found = _input(entry, Workload(data, test, splits, dev=dev), protocol)
     return replace(found, files=(*found.files, *map(Path, filter(None, [entry.protocol.fold_file]))))
 
 
@@ -155,8 +157,9 @@ def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> In
     if others := [files[path] for path in data.files[own:]]:
         checksums["xml"] = " ".join(others)
     files = ({data.files[0]: data.sha256} if own == 1 else {}) | files
-    if test is not None:
-        files[test.files[0]] = checksums["test"] = test.sha256
+    for role, rows in (("test", test), ("dev", workload.dev)):
+        if rows is not None:
+            files[rows.files[0]] = checksums[role] = rows.sha256
     tested, repeats = (
         with_unseen_labels(test or data),
         workload.splits[-1].repeat + 1 if workload.splits else 1,
@@ -173,7 +176,7 @@ def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> In
         "test_N": len(test) if test else None,
         "sha256": data.sha256,
         "files": {path.name: sha256 for path, sha256 in files.items()},
-        "protocol": protocol_text(protocol, repeats),
+        "protocol": protocol_text(protocol, repeats) + ", dev file" * (workload.dev is not None),
         "repeats": repeats,
         "folds": checksum(
             [splits_checksum(workload.splits), _labels_checksum(data), _labels_checksum(tested)]

@@ -197,7 +197,7 @@ def _add_methods(plan: Plan, data: Input, methods: dict[str, _Method], problems:
             thresholded(full, threshold, top=data.protocol.get("top")),
             data.workload.data.targets,
         )
-        strategy = model.strategy(data.task)
+        strategy = model.strategy(data.task, data.workload.dev is not None)
         strategy.check(targets, model.kept_scores(targets))
         recipe = {"method": full.describe(full=True), "threshold": str(strategy)}
         goals = [find_measure(part.measure) for part in full.walk(data.task) if isinstance(part, Tune)]

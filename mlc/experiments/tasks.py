@@ -35,6 +35,7 @@ class Workload:
     splits: list[Split] = field(default_factory=list)
     model: bytes | None = None
     trust: list[str] = field(default_factory=list)
+    dev: Dataset | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ class FoldTask:
         method = resolved(alternative(parse_method(self.method), self.alternative)[0], workload.data.task)
         split, model = workload.splits[self.fold], thresholded(method, self.threshold, top=self.top)
         parts = split.parts(workload.data, workload.test)
-        work = partial(run_fold, model, *parts, seed=split.seed, keep=self.keep, options=self.options)
+        work = partial(
+            run_fold, model, *parts, seed=split.seed, keep=self.keep, options=self.options, dev=workload.dev
+        )
         return partial(self._run, work, split.test, {})
 
     def _run(self, work: Callable[[], FoldResult], rows: Any, details: dict[str, Any]) -> Outcome:

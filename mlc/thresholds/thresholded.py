@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_method, param, slot
-from mlc.core.estimator import SCORES_AT_ONCE
-from mlc.core.folds import inner_folds, out_of_fold
+from mlc.core.folds import validation_splits
+from mlc.core.learner import Constant
 from mlc.core.memory import Memory
 from mlc.core.parameters import NONE, whole
 from mlc.errors import MlcError, notify
@@ -17,7 +17,7 @@ from mlc.features.labels import Labels
 from mlc.features.scores import Scores, as_scores, check_all_scores
 from mlc.features.targets import MULTILABEL, TASKS, Targets
 from mlc.measures import frequencies
-from mlc.parallel import blocks, each
+from mlc.parallel import each
 from mlc.thresholds.strategy import Cut, HeldOut, Strategy, parse_threshold
 
 INNER_FOLDS = 5
@@ -27,7 +27,8 @@ MANY_LABELS, USUAL_TOP = 10_000, 100
 class Thresholded(Estimator):
     """A method whose predictions come from a threshold strategy, written as for `--threshold`.
 
-    None is the method's default: pcut1, but `own` for `auto` and for tasks other than multilabel.
+    None is the method's default: pcut1, or with dev rows `oof`, but `own` for `auto` and for tasks other than
+    multilabel.
     """
 
     tasks: ClassVar[tuple[str, ...]] = TASKS
@@ -44,12 +45,13 @@ class Thresholded(Estimator):
         if self.threshold is not None:
             parse_threshold(self.threshold)
 
-    def strategy(self, task: str) -> Strategy:
+    def strategy(self, task: str, has_dev: bool = False) -> Strategy:
         if self.threshold is not None:
             return parse_threshold(self.threshold)
-        return parse_threshold(
+        usual = parse_threshold(
             as_method(self.method, task).default_threshold if task == MULTILABEL else "own"
         )
+        return usual.for_saving() if has_dev else usual
 
     def kept_scores(self, targets: Targets) -> int | None:
         """How many of each row's scores are kept; None for all."""
@@ -80,10 +82,12 @@ class Thresholded(Estimator):
 
     def count_models(self, shape: Shape) -> int:
         task = shape.targets.task
-        strategy = self.strategy(task)
+        strategy = self.strategy(task, shape.dev_rows > 0)
         strategy.check(shape.targets, top := self.kept_scores(shape.targets))
         if strategy.needs_held_out and top is None:
-            check_all_scores(shape.rows, shape.targets)
+            check_all_scores(shape.dev_rows or shape.rows, shape.targets)
+        if shape.dev_rows and not (strategy.needs_held_out or any(m.uses_dev_rows for m in self.walk(task))):
+            notify(f"--dev has nothing to choose: nothing is tuned, and the threshold is {strategy}.")
         if strategy.assumes_scale and (ranker := next((m for m in self.walk(task) if m.ranks_only), None)):
             notify(
                 f"{ranker.name} only ranks labels, so 0.5 is no cut for it. Try --threshold pcut1 or top:K."
@@ -92,11 +96,13 @@ class Thresholded(Estimator):
 
     def memory(self, shape: Shape) -> Memory:
         """Inner folds train more models while the first is kept."""
-        uses_folds = self.strategy(shape.targets.task).needs_held_out
+        uses_folds = self.strategy(shape.targets.task).needs_held_out and not shape.dev_rows
         return super().memory(shape) * (3 if uses_folds else 1)
 
     def _learn(self, problem: Problem) -> None:
-        self.strategy_, self.top_ = self.strategy(problem.task), self.kept_scores(problem.targets)
+        self.strategy_ = self.strategy(problem.task, problem.dev is not None)
+        self.top_ = self.kept_scores(problem.targets)
+        problem = replace(problem, threshold=self.strategy_, top=self.top_)
         self.frequencies_ = frequencies(problem.truth)
         self.method_ = self._fit_method(problem)
         self.thresholds_ = self.strategy_.fit(
@@ -104,20 +110,23 @@ class Thresholded(Estimator):
         )
 
     def _fit_method(self, problem: Problem) -> Estimator:
-        return as_method(self.method, problem.task).learn(replace(problem, threshold=self.strategy_))
+        return as_method(self.method, problem.task).learn(problem)
 
     def _held_out(self, problem: Problem) -> HeldOut:
-        """The training rows, each scored by a model of the other inner folds."""
-        top = self.top_
-        if top is None or not (folds := inner_folds(problem, INNER_FOLDS)):
-            scores = as_scores(out_of_fold(self._fit_method, problem, INNER_FOLDS))
+        """The dev rows or, without any, training rows as a model of the other inner folds scores them."""
+        if (dev := problem.dev) is not None:
+            return self._scored(dev.X, dev.truth)
+        if not (splits := validation_splits(problem, INNER_FOLDS)):
+            scores = as_scores(Constant(problem.averages()).scores(problem.X))
             return HeldOut(problem.targets, problem.truth, scores, self.frequencies_)
-        parts = each(
-            lambda fold: self._fit_method(problem.rows(fold[0])).best_scores(problem.X.take(fold[1]), top),
-            folds,
-        )
-        truth = problem.truth[np.concatenate([test for _, test in folds])]
+        parts = each(lambda split: self._fit_method(split[0]).kept(split[1].X, self.top_), splits)
+        truth = Labels.concatenate([test.truth for _, test in splits])
         return HeldOut(problem.targets, truth, Scores.concatenate(parts), self.frequencies_)
+
+    def _scored(self, X: Prepared, truth: Labels) -> HeldOut:
+        """Rows that the model has not seen. Their own label frequencies count, where they have any."""
+        means = np.where(truth.known() > 0, frequencies(truth), self.frequencies_)
+        return HeldOut(self.targets_, truth, self.method_.kept(X, self.top_), means)
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self.method_.scores(X) if self.top_ is None else self.best_scores(X, self.top_).dense()
@@ -138,8 +147,8 @@ class Thresholded(Estimator):
         if self.top_ is None:
             check_all_scores(len(X), self.targets_)
         if not self.strategy_.uses_scores:
-            return *_own_decisions(self.method_, X, self.top_), None
-        scores = as_scores(self.scores(X)) if self.top_ is None else self.best_scores(X, self.top_)
+            return *self.method_.decide_kept(X, self.top_), None
+        scores = self.kept(X, self.top_)
         means = self.frequencies_ if hasattr(self, "frequencies_") else np.zeros(len(self.targets_))
         return scores, *self.strategy_.apply(scores, means, self.thresholds_)
 
@@ -154,19 +163,3 @@ def as_thresholded(fitted: Estimator, top: int | None = None) -> Thresholded:
         model.top_ = model.kept_scores(model.targets_)
         model.strategy_.check(model.targets_, top)
     return model
-
-
-def _own_decisions(method: Estimator, X: Prepared, top: int | None) -> tuple[Scores, Labels]:
-    if top is None:
-        scores, predictions = method.decide(X)
-        return as_scores(scores), Labels(predictions)
-    if type(method).decide is Estimator.decide:  # a cut at 0.5, which needs no dense scores
-        best = method.best_scores(X, top)
-        return best, best.at_least(0.5)
-
-    def decide(rows: slice) -> tuple[Scores, Labels]:
-        scores, predictions = _own_decisions(method, X.take(rows), None)
-        return scores.best(top), Labels(predictions.ones())
-
-    kept, decided = zip(*each(decide, blocks(len(X), SCORES_AT_ONCE // method.targets_.width)), strict=True)
-    return Scores.concatenate(kept), Labels.concatenate(decided)

@@ -45,6 +45,7 @@ def evaluate(
     zero_division: int | str = 0,
     top: int | None = None,
     fold_file: PathLike | None = None,
+    dev: Dataset | PathLike | None = None,
 ) -> Result:
     """Train and test a method, as `mlc run` does. By default the first 60 % of the rows train.
 
@@ -88,6 +89,8 @@ def evaluate(
         How many of each row's best scores to keep: by default all, or 100 past 10,000 labels.
     fold_file : path, optional
         A CSV file of `row,fold`, as `mlc split` writes it, that gives the folds.
+    dev : Dataset or path, optional
+        Rows that choose thresholds and tuned values in place of inner folds. They are not trained on.
 
     Examples
     --------
@@ -117,7 +120,10 @@ def evaluate(
     with cores(jobs), tallying():
         data = data if isinstance(data, Dataset) else load(data)
         test = test if test is None or isinstance(test, Dataset) else load(test, like=data)
-        return run_protocol(method, data, test, protocol, threshold, keep_predictions, progress, options, top)
+        dev = dev if dev is None or isinstance(dev, Dataset) else load(dev, like=data)
+        return run_protocol(
+            method, data, test, protocol, threshold, keep_predictions, progress, options, top, dev
+        )
 
 
 def run_protocol(
@@ -130,6 +136,7 @@ def run_protocol(
     progress: bool = False,
     options: MeasureOptions | None = None,
     top: int | None = None,
+    dev: Dataset | None = None,
 ) -> Result:
     options = options or MeasureOptions()
     targets = extended_targets(data.targets, [] if test is None else [test])
@@ -142,6 +149,8 @@ def run_protocol(
     check_method(method, data.task)
     model = thresholded(resolved(method, data.task), threshold, top=top)
     model.check()
+    if dev is not None:
+        model.threshold = model.strategy(data.task, has_dev=True)
     top = model.top = model.kept_scores(targets)  # unseen labels are measured too, so they count
     if top is None and test is not None:
         check_all_scores(len(test), targets)
@@ -154,7 +163,12 @@ def run_protocol(
 
     def run(split: Split) -> FoldResult:
         result = run_fold(
-            model, *split.parts(data, test), seed=split.seed, keep=keep or options.pool, options=options
+            model,
+            *split.parts(data, test),
+            seed=split.seed,
+            keep=keep or options.pool,
+            options=options,
+            dev=dev,
         )
         if result.labelling is not None and split.test is not None:
             result.labelling = replace(result.labelling, rows=split.test)
@@ -167,6 +181,7 @@ def run_protocol(
         as_one = [pooled(folds[repeat], targets, options) for repeat in repeats]
     folds = folds if keep else [replace(fold, labelling=None) for fold in folds]
     described = protocol.to_dict(splits) | _threshold_and_test(model, data, test, top)
+    described |= {} if dev is None else {"dev": _named(dev)}
     result = Result(describe_data(data), targets, model.method.describe(), described, folds, options, as_one)
     notify_if_folds_lack_labels(result)
     return result
@@ -196,13 +211,17 @@ def _threshold_and_test(
     model: Thresholded, data: Dataset, test: Dataset | None, top: int | None
 ) -> dict[str, Any]:
     threshold = str(model.strategy(data.task))
-    tested = None if test is None else {"name": test.name, "N": len(test), "sha256": test.sha256}
+    tested = None if test is None else _named(test)
     return {
         "group": data.options.group,
         "threshold": threshold,
         "top": top,
         "test": tested,
     } | settings_entry()
+
+
+def _named(data: Dataset) -> dict[str, Any]:
+    return {"name": data.name, "N": len(data), "sha256": data.sha256}
 
 
 def _check_test(test: Dataset, targets: Any, keep: bool) -> None:

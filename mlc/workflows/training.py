@@ -22,6 +22,7 @@ def train(
     seed: int = 0,
     jobs: int | None = None,
     top: int | None = None,
+    dev: Dataset | PathLike | None = None,
 ) -> Thresholded:
     """Fit on every row and fix the thresholds, as `mlc train` does. `save_model` writes the result.
 
@@ -32,14 +33,16 @@ def train(
     data : Dataset or path
         The training rows.
     threshold : str, float or list of float, optional
-        As for `--threshold`. pcut1, the usual default, and pcutl are chosen on out-of-fold scores of the
-        training rows.
+        As for `--threshold`. pcut1, the usual default, and pcutl are chosen on `dev`, or else on
+        out-of-fold scores of the training rows.
     seed : int
         Seeds every method.
     jobs : int, optional
         The cores to use, by default all. It never changes a result.
     top : int, optional
         How many of each row's best scores the model keeps: by default all, or 100 past 10,000 labels.
+    dev : Dataset or path, optional
+        Rows that choose thresholds and tuned values in place of inner folds. They are not trained on.
 
     Examples
     --------
@@ -56,10 +59,11 @@ def train(
         method = parse_method(method)
     with cores(jobs):
         data = data if isinstance(data, Dataset) else load(data)
+        dev = dev if dev is None or isinstance(dev, Dataset) else load(dev, like=data)
         check_method(method, data.task)
         model = thresholded(resolved(method, data.task), threshold, seed, top)
         if (strategy := model.strategy(data.task)).looks_at_batch:
             model = replace(model, threshold=str(strategy.for_saving()))
         notify_missing_labels(data)
-        model.fit(data)
+        model.fit(data, dev=dev)
     return model

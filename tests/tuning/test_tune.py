@@ -18,7 +18,10 @@ def fitted(expression, sample, **options):
 def folds_of(sample, count=3):
     targets = Targets.binary(map(str, range(sample.Y.shape[1])))
     return inner_folds(
-        _prepare(mlc.features.features.as_features(sample.X), sample.Y, targets, None)[1], count
+        _prepare(
+            mlc.features.features.as_features(sample.X), mlc.features.Labels(sample.Y * 1.0), targets, None
+        )[1],
+        count,
     )
 
 

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_method, param
-from mlc.core.folds import out_of_fold
+from mlc.core.folds import out_of_fold, validation_splits
 from mlc.core.parameters import one_of
 from mlc.errors import MlcError
-from mlc.features import Prepared
+from mlc.features import Labels, Prepared
 from mlc.features.targets import MULTITARGET, REGRESSION, TASKS
 from mlc.measures import measure_one
 from mlc.parallel import blocks, each
@@ -60,12 +60,19 @@ class Committee(Estimator):
         return super().count_models(shape)
 
 
-def accuracy(problem: Problem, decisions: np.ndarray) -> float:
+def accuracy(problem: Problem, decisions: Labels | np.ndarray) -> float:
     """A member's weight, from its decisions on rows that it has not seen. For numbers it is R²."""
     key = {MULTITARGET: "hamming_score", REGRESSION: "r2"}.get(problem.task, "accuracy")
-    return float(np.fmax(measure_one(key, problem.targets, problem.Y, decisions), LEAST_WEIGHT))
+    return float(np.fmax(measure_one(key, problem.targets, problem.truth, decisions), LEAST_WEIGHT))
 
 
 def cross_validated_accuracy(member: Estimator, problem: Problem) -> float:
+    if (problem.dev is not None or problem.top is not None) and (splits := validation_splits(problem, 3)):
+
+        def measure(split: tuple[Problem, Problem]) -> float:
+            model = as_method(member, problem.task).learn(split[0])
+            return accuracy(split[1], model.decide_kept(split[1].X, problem.top)[1])
+
+        return float(np.mean(each(measure, splits)))
     scores = out_of_fold(lambda part: as_method(member, problem.task).learn(part), problem, 3)
     return accuracy(problem, problem.targets.decide(scores))

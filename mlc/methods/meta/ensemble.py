@@ -1,6 +1,7 @@
 """Members of one kind, each on its own sample."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ class Ensemble(Committee):
     def _learn(self, problem: Problem) -> None:
         def train(place: int) -> tuple[Estimator, float]:
             own = replace(problem.child("member", place), in_ensemble=True)
-            own = replace(own, X=self._seen_by(place, own.X))
+            own = own.with_features(partial(self._seen_by, place))
             draws = self._draws(place, own)
             rows = np.flatnonzero(draws)
             sample = own.rows(rows)
@@ -72,4 +73,4 @@ def _weight(member: Estimator, problem: Problem, trained_on: np.ndarray) -> floa
     if not unseen.any():
         return cross_validated_accuracy(member, problem)
     rest = problem.rows(unseen)
-    return accuracy(rest, member.decide(rest.X)[1])
+    return accuracy(rest, member.decide_kept(rest.X, problem.top)[1])

@@ -11,7 +11,7 @@ from mlc.core.memory import Memory
 from mlc.core.nesting import as_step
 from mlc.core.step import Stage
 from mlc.errors import MlcError
-from mlc.features import Prepared, Scores
+from mlc.features import Labels, Prepared, Scores
 from mlc.features.targets import MULTILABEL, TASKS
 
 
@@ -54,10 +54,13 @@ class Pipe(Estimator):
 
     def _learn(self, problem: Problem) -> None:
         self.stages_: list[Stage] = []
+        dev, problem = problem.dev, replace(problem, dev_rows=None)
         for place, step in enumerate(self.parts[:-1]):
             stage, changed = as_step(step, self.name).train(problem.child("step", place))
             self.stages_ += [] if stage is None else [stage]
             problem = replace(changed, seed=problem.seed)
+        if dev is not None:
+            problem = problem.with_dev(self.transformed(dev.X), dev.truth)
         method = as_method(self.parts[-1], problem.task)
         check_problem(method, problem)
         self.method_ = method.learn(problem)
@@ -76,6 +79,9 @@ class Pipe(Estimator):
 
     def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         return self.method_.decide(self.transformed(X))
+
+    def decide_kept(self, X: Prepared, top: int | None) -> tuple[Scores, Labels]:
+        return self.method_.decide_kept(self.transformed(X), top)
 
 
 def _before_steps(shape: Shape) -> Shape:

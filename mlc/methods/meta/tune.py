@@ -10,14 +10,13 @@ import numpy as np
 from mlc.core import Estimator, Problem, Shape, as_method, param, slot
 from mlc.core.alternatives import Path, alternative, count_alternatives
 from mlc.core.describing import describe
-from mlc.core.folds import inner_folds
+from mlc.core.folds import validation_splits
 from mlc.core.memory import Memory
 from mlc.core.nesting import resolved
 from mlc.core.parameters import whole
 from mlc.core.warm_starts import WarmStarts
 from mlc.errors import notify
-from mlc.features import Prepared
-from mlc.features.scores import as_scores
+from mlc.features import Labels, Prepared, Scores
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS
 from mlc.measures import Measure, frequencies, measure_one
 from mlc.methods.meta.goals import MEASURE_NAME, find_goal
@@ -29,7 +28,7 @@ _STANDS_FOR_F1 = {MULTICLASS: "accuracy", MULTITARGET: "hamming_score", REGRESSI
 
 
 class Tune(Estimator):
-    """Chooses a value from every list inside its method by cross-validation on the training rows.
+    """Chooses a value from every list inside its method on the dev rows, or else by cross-validation.
 
     As in `tune(br(svm(kernel='rbf', C=[1, 10, 100])))`. The winner, the earliest of equals, is then fitted on
     all the training rows. Large grids are sampled, then halved (Jamieson and Talwalkar 2016).
@@ -37,6 +36,8 @@ class Tune(Estimator):
 
     tasks: ClassVar[tuple[str, ...]] = TASKS
     searches_lists: ClassVar[bool] = True
+    takes_sparse_labels: ClassVar[bool] = True
+    uses_dev_rows: ClassVar[bool] = True
 
     method: Any = slot("method", "holds the lists to search")
     measure: str = param(
@@ -61,7 +62,8 @@ class Tune(Estimator):
     def count_models(self, shape: Shape) -> int:
         self._goal(shape.targets.task)
         counts = [variant.count_models(shape) for variant in self.variants(shape.targets.task)]
-        return (self.folds * sum(counts) if len(counts) > 1 else 0) + max(counts)
+        folds = 1 if shape.dev_rows else self.folds
+        return (folds * sum(counts) if len(counts) > 1 else 0) + max(counts)
 
     def memory(self, shape: Shape) -> Memory:
         """One candidate a fold is alive at a time."""
@@ -94,6 +96,12 @@ class Tune(Estimator):
     def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         return self.method_.decide(X)
 
+    def best_scores(self, X: Prepared, k: int) -> Scores:
+        return self.method_.best_scores(X, k)
+
+    def decide_kept(self, X: Prepared, top: int | None) -> tuple[Scores, Labels]:
+        return self.method_.decide_kept(X, top)
+
     def chosen(self) -> list[dict[str, Any]]:
         return [self.choice_, *super().chosen()]
 
@@ -110,16 +118,13 @@ class Tune(Estimator):
 
     def _search(self, methods: list[Any], goal: Measure, problem: Problem) -> tuple[int, float | None]:
         """The winner's place, and its mean over the inner folds."""
-        folds = inner_folds(problem, self.folds) if len(methods) > 1 else []
+        folds = validation_splits(problem, self.folds) if len(methods) > 1 else []
         figures = np.full((len(methods), len(folds)), np.nan)
         running = np.arange(len(methods))
 
         def try_fold(number: int) -> None:
             search = WarmStarts()
-            train, test = (
-                replace(problem.rows(folds[number][0]), search=search),
-                problem.rows(folds[number][1]),
-            )
+            train, test = replace(folds[number][0], search=search), folds[number][1]
             for place in running:
                 search.next_candidate()
                 figures[place, number] = _validation_score(
@@ -145,14 +150,15 @@ class Tune(Estimator):
 def _validation_score(model: Estimator, goal: Measure, train: Problem, test: Problem) -> float:
     """Scores are cut as the run will cut them."""
     means, strategy = frequencies(train.truth), train.threshold if train.task == MULTILABEL else None
-    predictions: Any = None
-    scores = None
+    # A measure of whole rankings, or at a K past those kept, gets as many scores as it needs.
+    top = train.top and (train.top if goal.needs_predictions else goal.depth and max(goal.depth, train.top))
     if not goal.needs_predictions:
-        scores = model.scores(test.X)
+        scores, predictions = model.kept(test.X, top), None
     elif strategy is None or not strategy.uses_scores:
-        predictions = model.decide(test.X)[1]
+        scores, predictions = model.decide_kept(test.X, top)
     else:
-        predictions = strategy.for_tuning(test.targets).cut(as_scores(model.scores(test.X)), means)[0]
+        scores = model.kept(test.X, top)
+        predictions = strategy.for_tuning(test.targets).cut(scores, means)[0]
     return measure_one(goal.key, test.targets, test.truth, predictions, scores, means, len(train))
 
 

@@ -23,6 +23,10 @@ class Vote(Committee):
     )
     vote: str = vote_param()
 
+    @property
+    def uses_dev_rows(self) -> bool:  # type: ignore[override]
+        return self.vote == "weighted"
+
     def check(self) -> None:
         if not isinstance(self.methods, tuple):
             raise MlcError(f"{self.name} takes its methods as one tuple, as in vote((br(), cc())).")
