@@ -28,6 +28,10 @@ _FLAGS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
         ("--list-separator",),
         {"metavar": "TEXT", "help": "What parts a list.  [default: |]"},
     ),
+    "label_names": (
+        ("--label-names",),
+        {"metavar": "FILE", "help": "A name a line for labels 0, 1, ..., or a CSV of label and name."},
+    ),
     "id": (("--id",), {"metavar": "COLUMN", "help": "Not a feature; copied into predictions."}),
     "ignore": (("--ignore",), {"multiple": True, "metavar": "A,B", "help": "Columns to leave out."}),
     "text": (("--text",), {"multiple": True, "metavar": "COLUMN", "help": "Free text, for TF-IDF features."}),
@@ -83,7 +87,8 @@ def data_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 def options_from_table(table: Mapping[str, Any], relative_to: Path | None = None) -> DataOptions:
     """The data options among a TOML table's keys, which are `OPTION_KEYS`; other keys are passed over.
 
-    An `xml` path is taken as relative to the folder `relative_to`.
+    The paths `xml` and `label_names` are taken as relative to the folder `relative_to`.
     """
     options = make_options({key: value for key, value in table.items() if key in OPTION_KEYS})
-    return replace(options, xml=str(locate(options.xml, relative_to))) if options.xml else options
+    paths: dict[str, Any] = {"xml": options.xml, "label_names": options.label_names}
+    return replace(options, **{key: path and str(locate(path, relative_to)) for key, path in paths.items()})

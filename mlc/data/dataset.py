@@ -33,6 +33,7 @@ class DataOptions:
     quoting: str | None = None
     skip_rows: int | None = None
     decimal: str | None = None
+    label_names: str | None = None
 
 
 @dataclass(frozen=True)

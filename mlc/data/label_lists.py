@@ -75,18 +75,26 @@ def listed_labels(cells: Iterable[Any], separator: str) -> list[str]:
 
 
 def sparse_label_matrix(
-    cells: Sequence[Any] | np.ndarray, separator: str, labels: Sequence[str], unknown: Counter[str]
+    cells: Sequence[Any] | np.ndarray,
+    separator: str,
+    labels: Sequence[str],
+    unknown: Counter[str],
+    names: Sequence[str] = (),
 ) -> Matrix:
-    """A CSR array with 1 for a listed label and NaN for a missing one. Counts other names in `unknown`."""
+    """A CSR array with 1 for a listed label and NaN for a missing one. Counts other names in `unknown`.
+
+    A label is also found by its place in `names`.
+    """
     finder, width = Finder(labels), len(labels)
-    are_places = list(labels) == _places(width)
+    finder.exact = dict(zip(names, range(width), strict=False)) | finder.exact
+    are_places = set(labels) == set(_places(width))
     columns, values, row_ends = array("i"), array("f"), array("i", [0])
     for cell in cells:
         items = None if is_unknown(cell) else list_items(cell, separator)
         if items is None or items == [UNKNOWN]:
             row = dict.fromkeys(range(width), math.nan)
         elif len(items) > (1 if are_places else 2) and _BITS.issuperset(items):
-            places = range(width) if are_places else [finder.find(str(at)) for at in range(width)]
+            places = [finder.find("y" * are_places + str(at)) for at in range(width)]
             if len(items) != width or None in places:
                 raise MlcError(f"The 0/1 vector {quoted(str(cell))} does not fit the {width:,} known labels.")
             pairs = zip(places, items, strict=True)

@@ -10,6 +10,7 @@ from mlc.data.arff.reader import arff_tables
 from mlc.data.dataset import DataOptions, Dataset, Schema
 from mlc.data.formats import ARFF, CSV, LIBSVM, format_of
 from mlc.data.joining import DataFile, join
+from mlc.data.label_names import without_names
 from mlc.data.locating import locate, locate_all
 from mlc.data.matching import Matcher
 from mlc.data.options import inheriting, make_options
@@ -62,6 +63,8 @@ def load(
         A column that holds each row's labels as a list.
     list_separator : str
         What parts such a list, by default `|`.
+    label_names : path
+        A name a line for labels 0, 1, ..., or a CSV of label and name. All output shows the names.
     id : str
         A column that is no feature, and is copied into predictions.
     ignore : list of str
@@ -96,15 +99,16 @@ def load(
     paths = locate_all(path)
     if not paths:
         raise MlcError("The list of data files is empty.")
-    schema = None if like is None else _schema_of(like)
+    named = None if like is None else _schema_of(like)
+    schema = named and without_names(named)
     options = make_options(flags, options)
     options = options if schema is None else inheriting(options, schema.options)
     files = [_read(each, options, schema, is_part=len(paths) > 1) for each in paths]
     file = files[0] if len(files) == 1 else join(files, options, schema)
-    if schema is None:
+    if named is None:
         dataset = _training_data(file, replace(options, **getattr(files[0].source, "found", {})))
     else:
-        (dataset,) = _matched([file], schema, options, labels_optional)
+        (dataset,) = _matched([file], named, options, labels_optional)
     for each in files if relation_notice and schema is None else ():
         if unused := " ".join(relation.other_options(each.table.relation)):
             notify(f"{each.source.name}: only the label count is read from the @relation line, not {unused}.")
@@ -128,7 +132,7 @@ def stream(
     options = inheriting(make_options(flags, options), schema.options)
     with opened(locate(path), options.encoding, measured=False) as source:
         format = format_of(source, options)
-        tables = _cut(_tables_like(source, format, schema, options, whole=False), rows)
+        tables = _cut(_tables_like(source, format, without_names(schema), options, whole=False), rows)
         parts = (_data_file(source, format, table) for table in tables)
         if not (yield from _matched(parts, schema, options, labels_optional=True)):
             raise _no_rows(source)
@@ -175,13 +179,14 @@ def _tables_like(
 def _training_data(file: DataFile, options: DataOptions) -> Dataset:
     roles = Roles(file.source, file.table.names, options)
     schema, label_file = find_schema(file.table, roles, file.format, file.own_labels)
+    label_files = tuple(locate(path) for path in (label_file, options.label_names) if path)
     dataset = Matcher(schema, roles).dataset(file.table, file.name)
     if file.format == CSV and _has_only_ticks(dataset):
         raise MlcError(
             f"{file.source.name}: the label columns hold only ticks and empty cells. An empty cell is a "
             "missing label; write 1 where a label applies and 0 where it does not."
         )
-    return replace(dataset, files=file.paths + ((label_file,) if label_file else ()))
+    return replace(dataset, files=file.paths + label_files)
 
 
 def _has_only_ticks(dataset: Dataset) -> bool:
@@ -197,7 +202,9 @@ def _matched(
     parts: Iterable[DataFile], schema: Schema, options: DataOptions, labels_optional: bool
 ) -> Generator[Dataset, None, bool]:
     """The parts have the same columns. Returns whether there were any."""
-    matcher = None
+    matcher, given, trained = None, options.label_names, schema.options.label_names
+    if given and Path(given).name != Path(trained or "").name:
+        notify("Labels keep the names that they had in training, so --label-names has no effect here.")
     for part in parts:
         if matcher is None:
             matcher = Matcher(

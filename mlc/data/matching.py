@@ -40,12 +40,17 @@ class Matcher:
         self.unseen_labels: Counter[str] = Counter()
         options = roles.options
         self.list_position = roles.position("--label-list", options.label_list)
+        self.spare_names = {column.key: column.name for column in schema.targets.spare}
         label_names = schema.targets.names if self.list_position is None else []
-        found = roles.finder.find_each([column.name for column in schema.features] + label_names)
+        keys = [
+            name if name in roles.finder.exact and key not in roles.finder.exact else key
+            for key, name in zip(schema.targets.keys, label_names, strict=False)
+        ]
+        found = roles.finder.find_each([column.name for column in schema.features] + keys)
         features, self.label_positions = found[: len(schema.features)], found[len(schema.features) :]
         self._require([column.name for column in schema.features], features, "feature")
         if not labels_optional:
-            self._require(label_names, self.label_positions, "label")
+            self._require(keys, self.label_positions, "label")
         self.feature_positions = [position for position in features if position is not None]
         texts = zip(schema.options.text, options.text, strict=True)
         self.text_positions = {name: roles.named["--text", here] for name, here in texts}
@@ -71,6 +76,13 @@ class Matcher:
             ids = as_text(table.column(self.id_position))
             ids = np.where(np.equal(ids, None), "", ids)  # type: ignore[call-overload]
         truth, unseen = self._label_columns(table) if self.list_position is None else self._label_lists(table)
+        if unseen is not None and self.spare_names:
+            named = (
+                (row, (self.spare_names.get(key, key), "1"))
+                for row, own in enumerate(unseen)
+                for key, _ in own
+            )
+            unseen = by_row(named, len(table))
         for cells in () if unseen is None else filter(None, unseen):
             self.unseen_labels.update(name if self.is_multilabel else value for name, value in cells)
         return Dataset(
@@ -103,7 +115,8 @@ class Matcher:
             labels = self.unseen_labels
             notify(
                 f"{self.file_name}: {counted(len(labels), 'label')} unseen in the training data, given "
-                f"{counted(labels.total(), 'time')}: {listed(labels)}. Measures count each as missed."
+                f"{counted(labels.total(), 'time')}: {listed(labels)}. Measures count each as missed"
+                f"{', unless names or auto finds it by its name' * bool(self.schema.targets.spare)}."
             )
 
     def _require(self, names: list[str], found: list[int | None], role: str) -> None:
@@ -136,14 +149,16 @@ class Matcher:
         """The labels, and each row's unseen ones."""
         assert self.list_position is not None
         cells, separator = as_text(table.column(self.list_position)), self.roles.options.list_separator
-        names = self.schema.targets.names
+        names = self.schema.targets.keys
         need = f"{self.file_name} has rows whose labels are unknown. That needs a mark for every label"
         check_dense_size((sum(map(is_unknown, cells)), len(names)), 8, need)
         numbers: dict[str | None, int] = {}
         codes = np.array([numbers.setdefault(cell, len(numbers)) for cell in cells])
         distinct = list(numbers)
         unknown: Counter[str] = Counter()
-        truth = Labels.of_matrix(sparse_label_matrix(distinct, separator, names, unknown)[codes])
+        truth = Labels.of_matrix(
+            sparse_label_matrix(distinct, separator, names, unknown, self.schema.targets.names)[codes]
+        )
         if not unknown:
             return truth, None
         new = list(unknown)

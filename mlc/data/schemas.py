@@ -8,6 +8,7 @@ from mlc.data import catalog
 from mlc.data.dataset import Column, Schema
 from mlc.data.formats import CSV
 from mlc.data.label_lists import listed_labels, separator_advice
+from mlc.data.label_names import named
 from mlc.data.roles import LabelColumns, Roles
 from mlc.data.table import Table, as_text
 from mlc.data.tasks import find_targets
@@ -30,6 +31,8 @@ def find_schema(table: Table, roles: Roles, kind: str, own_labels: int = 0) -> t
     else:
         claim = label_columns(table, roles, own_labels)
         targets = find_targets(table, claim.positions, roles.options.task, file_name)
+    if roles.options.label_names is not None:
+        targets = named(targets, roles.options, roles.names)
     taken = {*claim.positions, *roles.aside}
     free = [position for position in range(len(table.attributes)) if position not in taken]
     features = [position for position in free if position not in table.strings]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,10 +27,13 @@ class Targets:
 
     Inside mlc, scores are always one matrix: a column per label or numeric target, or, for class codes, a
     block of class probabilities per target, side by side.
+
+    `spare` are the labels that have a name but no training row, and so no column.
     """
 
     task: str
     columns: tuple[Attribute, ...]
+    spare: tuple[Attribute, ...] = field(default=(), compare=False)
 
     @classmethod
     def binary(cls, names: Iterable[str]) -> Targets:
@@ -46,6 +49,11 @@ class Targets:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def keys(self) -> list[str]:
+        """What the files call the labels."""
+        return [column.key or column.name for column in self.columns]
 
     @property
     def score_names(self) -> list[str]:

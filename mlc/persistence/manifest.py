@@ -43,6 +43,7 @@ def describe_model(model: Estimator, trust: list[str]) -> dict[str, Any]:
 
 
 def _attribute(column: Attribute) -> dict[str, Any]:
-    return {"name": column.name, "kind": column.kind} | (
+    key = {} if column.key is None else {"key": column.key}
+    return {"name": column.name, "kind": column.kind, **key} | (
         {"values": list(column.values)} if column.values else {}
     )

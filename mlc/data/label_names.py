@@ -1,0 +1,160 @@
+"""`--label-names`: files are read by their own labels, and everything after that goes by the names."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mlc.data.dataset import DataOptions, Schema
+from mlc.data.locating import locate
+from mlc.data.source import Source, opened, uncompressed_name
+from mlc.data.values import Finder, counted, listed, normalized, quoted
+from mlc.errors import MlcError, notify
+from mlc.features import Attribute
+from mlc.features.targets import MULTILABEL, Targets
+
+_NUMBERED = re.compile(r"y?([0-9]{1,9})")
+_NAME_HEADINGS = ("name", "names", "label_name", "label name", "preflabel", "title")
+_HEADINGS = (*_NAME_HEADINGS, "label", "labels", "label_names")
+_LAYOUT = "Give a name a line for labels 0, 1, ..., or a CSV of label and name."
+
+
+def named(targets: Targets, options: DataOptions, columns: Sequence[str]) -> Targets:
+    """A training file's labels under their names. `columns` are the data file's."""
+    if targets.task != MULTILABEL:
+        raise MlcError(
+            f"--label-names names labels that are yes or no, and the task is {targets.task}. To read a "
+            "column of classes as such labels, give it as --label-list."
+        )
+    path, own = locate(options.label_names or ""), dict(zip(targets.names, targets.columns, strict=True))
+    is_listed = options.label_list is not None
+    names = _read(path, targets.names, is_listed)
+    if nameless := [label for label in own if label not in names]:
+        if len(nameless) == len(own):
+            raise MlcError(f"{path} names none of the labels {listed(nameless, 4)}. {_LAYOUT}")
+        notify(f"{path} has no name for {counted(len(nameless), 'label')}: {listed(nameless)}.")
+    names = _told_apart(names, {*nameless, *columns} - set(names), path)
+    spare = tuple(
+        Attribute(name, "nominal", ("0", "1"), key=label, is_spare=True)
+        for label, name in names.items()
+        if label not in own
+    )
+    if spare:
+        notify(
+            f"{path} names {counted(len(spare), 'label')} that no row has: "
+            f"{listed((each.name for each in spare), 4)}. Only names and auto predict such labels."
+        )
+    order = [label for label in (*names, *nameless) if label in own] if is_listed else own
+    kept = tuple(replace(own[label], name=names.get(label, label), key=label) for label in order)
+    return Targets(MULTILABEL, kept, spare)
+
+
+def without_names(schema: Schema) -> Schema:
+    """As the files have it."""
+    if schema.options.label_names is None:
+        return schema
+    columns = tuple(replace(c, name=c.key or c.name, key=None) for c in schema.targets.columns)
+    return replace(schema, targets=Targets(MULTILABEL, columns))
+
+
+def _read(path: Path, labels: Sequence[str], is_listed: bool) -> dict[str, str]:
+    """The file's names in its order, by label as the data spells it."""
+    with opened(path, measured=True) as source:
+        lines = b"".join(source.blocks()).decode().rstrip().split("\n")
+    finder = Finder(labels)
+    prefix = "y" * all(re.fullmatch("y[0-9]+", label) for label in labels)  # as libsvm's are called
+
+    def spelled(cell: str) -> str:
+        cell = prefix * cell.isdecimal() + cell
+        return cell if (place := finder.find(cell)) is None else labels[place]
+
+    table = _table(lines, source)
+    pairs = _pairs(table, source, lambda cell: spelled(cell) in finder.exact)
+    if not pairs and not (table and uncompressed_name(path).suffix.lower() in (".csv", ".tsv")):
+        pairs = _by_position(lines, source, labels, is_listed)
+    names: dict[str, str] = {}
+    for line, label, name in pairs:
+        if (first := names.setdefault(spelled(label), name)) != name:
+            raise source.error(line, f"the label {quoted(label)} already has the name {quoted(first)}.")
+    return names
+
+
+def _table(lines: list[str], source: Source) -> list[tuple[int, list[str]]]:
+    """Numbered rows of several cells, or none if the lines are whole names."""
+
+    def rows(delimiter: str) -> list[tuple[int, list[str]]]:
+        reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+        try:
+            return [(reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
+        except csv.Error as error:
+            raise source.error(reader.line_num, "the quotes do not pair up.") from error
+
+    filled = [line for line in lines if line.strip()]
+    delimiter = max("\t;,|", key=lambda each: sum(each in line for line in filled))
+    if 2 * sum(delimiter in line for line in filled) <= len(filled):
+        return []
+    return [(line, cells) for line, cells in rows(delimiter) if any(cells)]
+
+
+def _pairs(
+    table: list[tuple[int, list[str]]], source: Source, is_label: Callable[[str], bool]
+) -> list[tuple[int, str, str]]:
+    """The labels are the column that has most of the data's, so the columns may stand in any order."""
+    hits = Counter(at for _, cells in table for at, cell in enumerate(cells) if cell and is_label(cell))
+    if not hits:
+        return []
+    key = max(sorted(hits), key=hits.__getitem__)
+    table = [(line, cells) for line, cells in table if sum(map(bool, cells)) > 1 or is_label(cells[0])]
+    heading = table[0][1] if table else []
+    has_header = len(heading) > key and not is_label(heading[key]) and not re.search("[0-9]", heading[key])
+    others = [at for at, cell in enumerate(heading) if at != key and cell] or [key + 1]
+    name = next((at for at in others if has_header and normalized(heading[at]) in _NAME_HEADINGS), others[0])
+    width, pairs = Counter(len(cells) for _, cells in table).most_common(1)[0][0] if table else 0, []
+    for line, cells in table[has_header:]:
+        if any(cells[width:]):
+            raise source.error(line, "the row has too many cells. Put a name that holds a comma in quotes.")
+        cells = cells + [""] * (max(key, name) + 1)
+        if cells[key] and cells[name] and not (has_header and cells[: len(heading)] == heading):
+            pairs.append((line, cells[key], cells[name]))
+    return pairs
+
+
+def _by_position(
+    lines: list[str], source: Source, labels: Sequence[str], is_listed: bool
+) -> list[tuple[int, str, str]]:
+    named = [(line, " ".join(text.split())) for line, text in enumerate(lines, 1)]
+    if normalized(named[0][1]) in _HEADINGS:
+        notify(f"{source.name}: the first line, {quoted(named.pop(0)[1])}, is taken as a heading.")
+    if blank := [line for line, name in named if not name]:
+        raise source.error(blank[0], f"a blank line leaves unclear which label has the next name. {_LAYOUT}")
+    numbers = [int(match[1]) for label in labels if (match := _NUMBERED.fullmatch(label))]
+    if len(numbers) == len(labels) or (is_listed and numbers):
+        if min(numbers) > 0 and max(numbers) == len(named):
+            if is_listed or len(labels) != len(named):
+                raise MlcError(
+                    f"{source.name} names the labels 0 to {len(named) - 1}, but the data's seem to count "
+                    "from 1. Give a CSV of label and name."
+                )
+        else:
+            return [(line, str(number), name) for number, (line, name) in enumerate(named)]
+    if is_listed:  # the labels are their own names, and the file lists them all
+        return [(line, name, name) for line, name in named]
+    if len(named) != len(labels):
+        raise MlcError(
+            f"{source.name} has {counted(len(named), 'name')} for {counted(len(labels), 'label column')}. "
+            "Give a line to each, or a CSV of label and name."
+        )
+    return [(line, label, name) for label, (line, name) in zip(labels, named, strict=True)]
+
+
+def _told_apart(names: dict[str, str], taken: set[str], path: Path) -> dict[str, str]:
+    """A name that is not one label's alone is followed by the label."""
+    counts = Counter([*names.values(), *taken])
+    if shared := [name for name in dict.fromkeys(names.values()) if counts[name] > 1]:
+        notify(
+            f"{path}: {counted(len(shared), 'name')} would stand for several labels or columns, so the label "
+            f"is added in brackets: {listed(shared, 3)}."
+        )
+    return {label: f"{name} ({label})" if counts[name] > 1 else name for label, name in names.items()}
