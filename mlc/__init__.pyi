@@ -64,8 +64,16 @@ from mlc.methods.tree.plt import PLT as PLT
 from mlc.persistence import load_model as load_model
 from mlc.persistence import read_manifest as read_manifest
 from mlc.persistence import save_model as save_model
+from mlc.steps.flip import Flip as Flip
+from mlc.steps.hide import Hide as Hide
+from mlc.steps.mlsmote import MLSMOTE as MLSMOTE
+from mlc.steps.oversample import Oversample as Oversample
+from mlc.steps.sample import Sample as Sample
 from mlc.steps.scale import Scale as Scale
+from mlc.steps.select import Select as Select
+from mlc.steps.svd import SVD as SVD
 from mlc.steps.tfidf import Tfidf as Tfidf
+from mlc.steps.union import Union as Union
 from mlc.thresholds import Thresholded as Thresholded
 from mlc.version import __version__ as __version__
 from mlc.workflows.evaluating import evaluate as evaluate
@@ -87,8 +95,10 @@ CW = CopyWeight
 DUMB = Dumb
 ENSEMBLE = Ensemble
 EXTRATREES = ExtraTrees
+FLIP = Flip
 FOREST = Forest
 FW = FourClassPairwise
+HIDE = Hide
 KERNEL_RIDGE = KernelRidge
 LC = LabelPowerset
 LOGISTIC = Logistic
@@ -100,6 +110,7 @@ MLKNN = MLkNN
 NB = NaiveBayes
 NEAREST_LABELSET = NearestLabelset
 NSR = NearestSetReplacement
+OVERSAMPLE = Oversample
 OVO = OneVsOne
 OVR = OneVsRest
 PCC = ProbabilisticChain
@@ -109,12 +120,15 @@ PW = Pairwise
 RAKEL = RAkEL
 RANKSVM = RankSVM
 RIDGE = Ridge
+SAMPLE = Sample
 SCALE = Scale
+SELECT = Select
 STACK = Stacking
 SUBSPACE = Subspace
 TFIDF = Tfidf
 TREE = Tree
 TUNE = Tune
+UNION = Union
 VOTE = Vote
 auto = Auto
 bagging = Bagging
@@ -135,8 +149,10 @@ ecc = ECC
 ensemble = Ensemble
 eps = EPS
 extratrees = ExtraTrees
+flip = Flip
 forest = Forest
 fw = FourClassPairwise
+hide = Hide
 homer = HOMER
 j48 = J48
 kernel_ridge = KernelRidge
@@ -150,9 +166,11 @@ mcc = MonteCarloChain
 mlc45 = MLC45
 mlknn = MLkNN
 mlp = MLP
+mlsmote = MLSMOTE
 nb = NaiveBayes
 nearest_labelset = NearestLabelset
 nsr = NearestSetReplacement
+oversample = Oversample
 ovo = OneVsOne
 ovr = OneVsRest
 pcc = ProbabilisticChain
@@ -164,11 +182,15 @@ rakel = RAkEL
 ranksvm = RankSVM
 rfpct = RFPCT
 ridge = Ridge
+sample = Sample
 scale = Scale
+select = Select
 stack = Stacking
 subspace = Subspace
+svd = SVD
 svm = SVM
 tfidf = Tfidf
 tree = Tree
 tune = Tune
+union = Union
 vote = Vote

@@ -23,7 +23,15 @@ def inner_folds(problem: Problem, count: int) -> list[tuple[np.ndarray, np.ndarr
     units = units_of(problem)
     count = min(count, units.max() + 1)
     fold = problem.child("folds").rng().permutation(units.max() + 1)[units] % count
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count) if count > 1]
+    return [(_apart_from(fold == k, problem), np.flatnonzero(fold == k)) for k in range(count) if count > 1]
+
+
+def _apart_from(tested: np.ndarray, problem: Problem) -> np.ndarray:
+    """The other rows, less those that had a part in a tested synthetic row or were made from a tested row."""
+    if (sources := problem.X.sources) is None:
+        return np.flatnonzero(~tested)
+    apart = ~np.isin(sources, sources[tested, :2]).any(axis=1)
+    return np.flatnonzero(apart if apart.any() else ~tested)
 
 
 def validation_splits(problem: Problem, count: int) -> list[tuple[Problem, Problem]]:

@@ -16,6 +16,7 @@ _SLOTS = {
     "methods": ("br, cc", "methods"),
     "steps": ("tfidf", "steps"),
     "pipeline": ("br", "steps and a method"),
+    "learner pipeline": ("logistic", "steps and a learner"),
 }
 
 

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from mlc.core.component import Component
 from mlc.core.estimator import Estimator
 from mlc.core.learner import Learner
-from mlc.core.parameters import TUPLE_SLOTS
+from mlc.core.parameters import PIPELINE_ENDS, TUPLE_SLOTS
+from mlc.core.recipe import class_of
 from mlc.core.step import Step
 from mlc.errors import MlcError
 from mlc.features.targets import MULTICLASS, REGRESSION
@@ -21,6 +22,8 @@ def as_learner(value: Any, task: str, owner: str = "This method") -> Learner:
     value = _parsed(("ridge" if task == REGRESSION else "logistic") if value is None else value)
     if isinstance(value, Learner):
         return value
+    if isinstance(value, Estimator) and hasattr(value, "as_learner"):
+        return value.as_learner()
     if isinstance(value, Step):
         raise MlcError(f"{value.name} is a step. It goes before a method, as in pipe({value.name}, br).")
     if isinstance(value, Estimator):
@@ -49,11 +52,20 @@ def as_method(value: Any, task: str) -> Estimator:
 
 def as_step(value: Any, owner: str) -> Step:
     value = _parsed(value)
-    if not isinstance(value, Step):
-        from mlc.core.describing import describe
+    if isinstance(value, Step):
+        return value
+    if isinstance(value, Estimator) and hasattr(value, "as_step"):
+        return value.as_step()
+    if not isinstance(value, Component) and hasattr(class_of(value), "transform"):
+        from mlc.core.foreign.step import ForeignStep
 
-        raise MlcError(f"{describe(value)} is no step, and {owner} takes one here: {', '.join(STEPS)}.")
-    return value
+        return ForeignStep(value)
+    from mlc.core.describing import describe
+
+    raise MlcError(
+        f"{describe(value)} is no step, and {owner} takes one here: {', '.join(STEPS)}, "
+        "or a class with fit and transform."
+    )
 
 
 def resolved(value: Any, task: str) -> Estimator:
@@ -65,8 +77,8 @@ def filled_slots(estimator: Component, task: str) -> dict[str, Any]:
     """What each slot holds, resolved. Tuples of methods and lists of alternatives keep their shape."""
 
     def fill(value: Any, kind: str) -> Any:
-        if isinstance(value, tuple) and kind == "pipeline" and value:
-            return (*fill(value[:-1], "steps"), fill(value[-1], "method"))
+        if isinstance(value, tuple) and kind in PIPELINE_ENDS and value:
+            return (*fill(value[:-1], "steps"), fill(value[-1], PIPELINE_ENDS[kind]))
         if isinstance(value, list) or (isinstance(value, tuple) and kind in TUPLE_SLOTS):
             return type(value)(fill(part, kind) for part in value)
         if kind == "steps":

@@ -10,9 +10,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-Slot = Literal["learner", "method", "methods", "steps", "pipeline"]
-# The slots that hold a tuple, whose parts are written one by one. A pipeline is steps and then a method.
-TUPLE_SLOTS = ("methods", "steps", "pipeline")
+Slot = Literal["learner", "method", "methods", "steps", "pipeline", "learner pipeline"]
+# A pipeline is steps and then one of these.
+PIPELINE_ENDS = {"pipeline": "method", "learner pipeline": "learner"}
+# The slots that hold a tuple, whose parts are written one by one.
+TUPLE_SLOTS = ("methods", "steps", *PIPELINE_ENDS)
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,14 @@ class Encoding:
     def width(self) -> int:
         return int(np.where(self.levels > 0, self.levels - self.first_implicit, 1).sum())
 
+    @property
+    def origins(self) -> np.ndarray:
+        """The raw column behind each of the `width` columns."""
+        spread = np.flatnonzero(self.levels)
+        return np.append(
+            np.flatnonzero(self.levels == 0), spread.repeat(self.levels[spread] - self.first_implicit)
+        )
+
     def standardise(self, raw: Matrix, columns: np.ndarray) -> None:
         """Scale these numeric columns by their standard deviation, and centre them unless they are sparse."""
         columns = columns & np.isfinite(self.span)

@@ -14,12 +14,24 @@ from mlc.features.matrices import Matrix, is_sparse, take_columns, to_dense
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Numeric features that a step made, named `prefix + name`. `is_weights` marks TF-IDF weights."""
+    """Numeric features that a step made, named `prefix + name`.
+
+    `is_weights` marks TF-IDF weights, which are never scaled. Others are, if a later `scale` marks them.
+    """
 
     values: Matrix
     prefix: str
-    names: Sequence[str]
+    names: Sequence[str | int]
     is_weights: bool = False
+    is_scaled: bool = False
+
+    @classmethod
+    def numbered(cls, values: Matrix, prefix: str) -> Block:
+        return cls(values, prefix, range(values.shape[1]))
+
+    def select(self, columns: np.ndarray) -> Block:
+        names = [self.names[column] for column in columns]
+        return replace(self, values=take_columns(self.values, columns), names=names)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,10 +69,25 @@ class Features:
 
     @property
     def to_be_scaled(self) -> np.ndarray:
-        """Which of `all_columns` are scaled. What a step made is only on request, and weights never."""
-        own = self.scaling != "none"
-        blocks = [own and self.scaling is not None and not block.is_weights for block in self.blocks]
-        return np.repeat([own, *blocks], [part.shape[1] for part in self.parts])
+        """Which of `all_columns` are scaled."""
+        scaled = [self.scaling != "none", *(block.is_scaled for block in self.blocks)]
+        return np.repeat(scaled, [part.shape[1] for part in self.parts])
+
+    @classmethod
+    def of_matrix(cls, values: Matrix, prefix: str) -> Features:
+        """Only the numbers that a step made."""
+        return cls(np.empty((values.shape[0], 0)), (), blocks=(Block.numbered(values, prefix),))
+
+    def select(self, kept: np.ndarray) -> Features:
+        """Only these of `all_columns`, given in rising order."""
+        starts = np.cumsum([0, *(part.shape[1] for part in self.parts)])
+        own, *others = np.split(kept, np.searchsorted(kept, starts[1:-1]))
+        blocks = tuple(
+            block.select(columns - start)
+            for block, columns, start in zip(self.blocks, others, starts[1:-1], strict=True)
+        )
+        columns = tuple(self.columns[column] for column in own)
+        return replace(self, values=take_columns(self.values, own), columns=columns, blocks=blocks)
 
     def with_blocks_for_texts(self, blocks: Sequence[Block]) -> Features:
         return replace(self, texts={}, blocks=(*self.blocks, *blocks))
@@ -101,7 +128,7 @@ class _AllColumns(Sequence[Attribute]):
     def __iter__(self) -> Iterator[Attribute]:
         yield from self._own
         for block in self._blocks:
-            yield from (Attribute(block.prefix + name) for name in block.names)
+            yield from (Attribute(f"{block.prefix}{name}") for name in block.names)
 
     def __getitem__(self, place: Any) -> Any:
         if place < len(self._own):
@@ -109,7 +136,7 @@ class _AllColumns(Sequence[Attribute]):
         place -= len(self._own)
         for block in self._blocks:
             if place < len(block.names):
-                return Attribute(block.prefix + block.names[place])
+                return Attribute(f"{block.prefix}{block.names[place]}")
             place -= len(block.names)
         raise IndexError(place)
 

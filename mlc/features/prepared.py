@@ -34,7 +34,11 @@ class Memo:
 
 @dataclass(eq=False)
 class FeatureStore:
-    """All the training rows, or all the test rows, of a fold. `memo` holds the work done on them."""
+    """All the training rows, or all the test rows, of a fold. `memo` holds the work done on them.
+
+    Where some rows are synthetic, `sources` has a line per row, of the groups that it was made from: its own,
+    the one that it leans towards, and any that voted on its labels.
+    """
 
     raw: Matrix
     columns: tuple[Attribute, ...]
@@ -42,6 +46,7 @@ class FeatureStore:
     groups: np.ndarray | None = None
     memo: Memo = field(default_factory=Memo)
     source: Callable[[], Features] | None = None
+    sources: np.ndarray | None = None
 
     @classmethod
     def of_matrix(cls, matrix: Matrix) -> FeatureStore:
@@ -110,9 +115,18 @@ class Prepared:
         return None if self.store.groups is None else self._of_rows(self.store.groups)
 
     @property
+    def sources(self) -> np.ndarray | None:
+        return None if self.store.sources is None else self._of_rows(self.store.sources)
+
+    @property
     def features(self) -> Features:
         """These rows as they came, texts included, without the added columns."""
         return self.store.features if self.rows is None else self.store.features[self.rows]
+
+    @property
+    def tabular(self) -> Features:
+        """`features`, with word features in place of any texts."""
+        return self.store.tabular if self.rows is None else self.store.tabular[self.rows]
 
     @property
     def columns(self) -> tuple[Attribute, ...]:
@@ -191,10 +205,16 @@ class Prepared:
 
         def source() -> Features:
             features = self.features
-            return features[:, columns[columns < len(features.columns)]]
+            return features.select(np.sort(columns[columns < len(features.all_columns)]))
 
-        selected = FeatureStore(raw, kinds, store.encoding.select(columns), self.groups, source=source)
-        return replace(self, store=selected, rows=None)
+        return self.moved_to(FeatureStore(raw, kinds, store.encoding.select(columns), source=source))
+
+    def moved_to(self, store: FeatureStore) -> Prepared:
+        """The same rows in a new store that holds only them. It learns which of them must not be parted."""
+        store.groups, store.sources = self.groups, self.sources
+        if store.groups is None and self.rows is not None and len(np.unique(self.rows)) < len(self):
+            store.groups = self.rows
+        return replace(self, store=store, rows=None)
 
     def extend(self, values: np.ndarray, columns: Sequence[Attribute], first: bool = False) -> Prepared:
         """With more columns: nominal codes, or numbers already near [0, 1], none of them missing.

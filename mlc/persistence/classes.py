@@ -24,6 +24,15 @@ _PARTS = {
     "Vocabulary": "mlc.features.text.Vocabulary",
     # Fitted steps.
     "Stage": "mlc.core.step.Stage",
+    "mlsmote.Tabulated": "mlc.steps.mlsmote.Tabulated",
+    "pipe.InSequence": "mlc.steps.compound.InSequence",
+    "pipe.Learner": "mlc.methods.meta.pipe.PipeLearner",
+    "pipe.Piped": "mlc.methods.meta.pipe.Piped",
+    "pipe.Stages": "mlc.steps.compound.Stages",
+    "sample.Unchanged": "mlc.steps.sample.Unchanged",
+    "select.Selection": "mlc.steps.select.Selection",
+    "svd.Projection": "mlc.steps.svd.Projection",
+    "union.Branches": "mlc.steps.union.Branches",
     "scale.Scaling": "mlc.steps.scale.Scaling",
     "tfidf.Vocabularies": "mlc.steps.tfidf.Vocabularies",
     # Fitted parts of learners.
@@ -64,6 +73,8 @@ _PARTS = {
     # Around classes from outside mlc.
     "ForeignLearner": "mlc.core.foreign.learner.ForeignLearner",
     "ForeignMethod": "mlc.core.foreign.method.ForeignMethod",
+    "ForeignStep": "mlc.core.foreign.step.ForeignStep",
+    "Transformers": "mlc.core.foreign.step.Transformers",
     "Guarded": "mlc.core.foreign.learner.Guarded",
     "PlainList": "mlc.core.recipe.PlainList",
     "Recipe": "mlc.core.recipe.Recipe",

@@ -4,7 +4,15 @@ from mlc.registry import register
 
 _STEPS = {
     "tfidf": "mlc.steps.tfidf.Tfidf",
+    "union": "mlc.steps.union.Union",
     "scale": "mlc.steps.scale.Scale",
+    "select": "mlc.steps.select.Select",
+    "svd": "mlc.steps.svd.SVD",
+    "oversample": "mlc.steps.oversample.Oversample",
+    "mlsmote": "mlc.steps.mlsmote.MLSMOTE",
+    "sample": "mlc.steps.sample.Sample",
+    "flip": "mlc.steps.flip.Flip",
+    "hide": "mlc.steps.hide.Hide",
 }
 
 register("step", _STEPS)

@@ -32,4 +32,6 @@ class Scaling:
     to: str
 
     def transform(self, X: Prepared) -> Features:
-        return replace(X.features, scaling=self.to)
+        features, scales = X.features, self.to != "none"
+        blocks = (replace(block, is_scaled=scales and not block.is_weights) for block in features.blocks)
+        return replace(features, scaling=self.to, blocks=tuple(blocks))

@@ -35,18 +35,17 @@ class Tfidf(FeatureStep):
     min_df: int = param(1, whole(1), "the fewest training rows that an n-gram must stand in")
     sublinear: bool = param(False, FLAG, "1 + log(count) in place of the count")
 
+    @property
+    def reads_text(self) -> bool:
+        return True
+
     def check(self) -> None:
         super().check()
         if self.words is None and self.chars is None:
             raise MlcError(f"{self.name} needs words or chars, as in tfidf(words=None, chars=(2, 5)).")
 
     def fit_transform(self, X: Prepared, problem: Problem | None) -> tuple[Transform, Features]:
-        features = X.features
-        if not features.texts:
-            raise MlcError(
-                f"{self.name} finds no text. Name the column with --text. For two steps on the same text, "
-                "write union(STEP, STEP)."
-            )
+        features = self.with_texts(X)
         kinds = [("words", self.words), (CHARACTERS, self.chars)]
         fitted = [
             Vocabulary(name, [], np.empty(0), tokens, lengths, self.sublinear).fitted(texts, self.min_df)

@@ -1,25 +1,29 @@
 """Steps, then a method."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc.core import Estimator, Problem, Shape, as_method, slot
+from mlc.core import Estimator, Learner, Model, Problem, Shape, as_learner, as_method, slot
 from mlc.core.checks import check_problem
+from mlc.core.learner import Link
 from mlc.core.memory import Memory
 from mlc.core.nesting import as_step
-from mlc.core.step import Stage
+from mlc.core.step import Stage, Step, through
 from mlc.errors import MlcError
 from mlc.features import Labels, Prepared, Scores
 from mlc.features.targets import MULTILABEL, TASKS
+from mlc.steps.compound import InSequence
 
 
 class Pipe(Estimator):
     """Steps, then a method, as in `pipe(tfidf(words=(1, 2)), br(svm))`.
 
     The steps are fitted on training rows alone. What they leave undone gets the default steps: `tfidf()` for
-    a text and `scale('range')` for a numeric column.
+    a text and `scale('range')` for a numeric column. Where a learner goes, as in `br(pipe(select, svm))`, it
+    ends in a learner, and its steps see one label at a time. Where a step goes, it holds steps alone.
     """
 
     tasks: ClassVar[tuple[str, ...]] = TASKS
@@ -40,8 +44,14 @@ class Pipe(Estimator):
         super().check()
         if not isinstance(self.parts, tuple) or not self.parts:
             raise MlcError(f"{self.name} takes steps and then a method, as in pipe(scale('none'), mlknn).")
-        for step in self.parts[:-1]:
-            as_step(step, self.name).check()
+        for step in _steps_of(self):
+            step.check()
+
+    def as_learner(self) -> Learner:
+        return PipeLearner(self.parts, random_state=self.random_state)
+
+    def as_step(self) -> Step:
+        return InSequence(self.parts, random_state=self.random_state)
 
     def count_models(self, shape: Shape) -> int:
         return super().count_models(_before_steps(shape))
@@ -53,23 +63,14 @@ class Pipe(Estimator):
         return super().nested(task)[-1:]
 
     def _learn(self, problem: Problem) -> None:
-        self.stages_: list[Stage] = []
-        dev, problem = problem.dev, replace(problem, dev_rows=None)
-        for place, step in enumerate(self.parts[:-1]):
-            stage, changed = as_step(step, self.name).train(problem.child("step", place))
-            self.stages_ += [] if stage is None else [stage]
-            problem = replace(changed, seed=problem.seed)
-        if dev is not None:
-            problem = problem.with_dev(self.transformed(dev.X), dev.truth)
+        self.stages_, problem = _train_steps(_steps_of(self), problem)
         method = as_method(self.parts[-1], problem.task)
         check_problem(method, problem)
         self.method_ = method.learn(problem)
 
     def transformed(self, X: Prepared) -> Prepared:
         """New rows as the method gets them."""
-        for stage in self.stages_:
-            X = stage.apply(X)
-        return X
+        return through(self.stages_, X)
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self.method_.scores(self.transformed(X))
@@ -82,6 +83,90 @@ class Pipe(Estimator):
 
     def decide_kept(self, X: Prepared, top: int | None) -> tuple[Scores, Labels]:
         return self.method_.decide_kept(self.transformed(X), top)
+
+
+class PipeLearner(Learner):
+    """A `pipe` that stands where a learner goes. Steps that are not shared are fitted for each target."""
+
+    tasks: ClassVar[tuple[str, ...]] = TASKS
+    prepares_features: ClassVar[bool] = True
+
+    parts: Any = slot("learner pipeline", "the steps in their order, and last the learner", default=(None,))
+
+    @property
+    def name(self) -> str:
+        return "pipe"
+
+    def check(self) -> None:
+        Pipe(self.parts, random_state=self.random_state).check()
+
+    def count_models(self, shape: Shape) -> int:
+        return super().count_models(_before_steps(shape))
+
+    def memory(self, shape: Shape) -> Memory:
+        return super().memory(_before_steps(shape))
+
+    def nested(self, task: str) -> list[Estimator]:
+        return super().nested(task)[-1:]
+
+    def train_one(self, problem: Problem) -> Model:
+        stages, learner, problem = self._prepared(problem)
+        return Piped(stages, learner.train(problem))
+
+    def train_many(self, problem: Problem) -> Model:
+        return self.train_one(problem) if self._shares_steps else self.train_each(problem)
+
+    def train_links(self, problem: Problem, inputs: Sequence[Link], values: np.ndarray) -> list[Model]:
+        if not self._shares_steps:
+            return super().train_links(problem, inputs, values)
+        stages, learner, problem = self._prepared(self._seeded(problem))
+        return [Piped(stages, model) for model in learner.train_links(problem, inputs, values)]
+
+    @property
+    def _shares_steps(self) -> bool:
+        return all(step.is_shared for step in _steps_of(self))
+
+    def _prepared(self, problem: Problem) -> tuple[list[Stage], Learner, Problem]:
+        stages, problem = _train_steps(_steps_of(self), problem)
+        learner = as_learner(self.parts[-1], problem.task, self.name)
+        check_problem(learner, problem)
+        return stages, learner, problem
+
+
+@dataclass(eq=False)
+class Piped:
+    stages: list[Stage]
+    model: Model
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.model.scores(through(self.stages, X))
+
+
+def _steps_of(pipe: Pipe | PipeLearner) -> list[Step]:
+    return [as_step(step, pipe.name) for step in pipe.parts[:-1]]
+
+
+def _train_steps(steps: list[Step], problem: Problem) -> tuple[list[Stage], Problem]:
+    """The stages for new rows, and the problem that the steps leave."""
+    dev, problem = problem.dev, replace(problem, dev_rows=None)
+
+    def train() -> tuple[list[Stage], Problem]:
+        stages, changed, names = [], problem, [step.name for step in steps]
+        for place, step in enumerate(steps):
+            # By name, so that pipelines with other steps around it draw the same sample or noise.
+            seed = problem.child("step", step.name, names[:place].count(step.name)).seed
+            stage, changed = step.train(replace(changed, seed=seed))
+            stages += [] if stage is None else [stage]
+        return stages, changed
+
+    keys = [step.key for step in steps]
+    if problem.search is None or None in keys or len(problem.targets) == 1:
+        stages, changed = train()
+    else:  # a search's next candidate often differs only in its method
+        given = tuple(keys), problem.seed, problem.truth, problem.weights.tobytes()
+        stages, changed = problem.X.memo.get("steps", train, variant=given)
+    problem = replace(problem, X=changed.X, truth=changed.truth, weight=changed.weight)
+    return stages, problem if dev is None else problem.with_dev(through(stages, dev.X), dev.truth)
 
 
 def _before_steps(shape: Shape) -> Shape:
