@@ -1,11 +1,32 @@
 """Cutting numeric columns into bins."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import scipy
 
-from mlc.features.matrices import Matrix, is_sparse, to_sparse
+from mlc.features import Attribute
+from mlc.features.matrices import Matrix, is_sparse, map_values, take_columns, to_dense, to_sparse
+
+
+def dense_columns(raw: Matrix, places: Iterable[int]) -> Iterator[np.ndarray]:
+    by_column = raw.tocsc() if is_sparse(raw) else raw
+    return (to_dense(by_column[:, [place]])[:, 0] for place in places)
+
+
+def all_entropy_cuts(raw: Matrix, members: np.ndarray, chosen: np.ndarray) -> list[np.ndarray | None]:
+    """`entropy_cuts` of the columns that are marked, and None for the others. Those of 0 and 1 go at once."""
+    is_bit = map_values(raw, lambda values: (values != 0) & (values != 1)).sum(axis=0) == 0
+    cuts: list[np.ndarray | None] = [None] * raw.shape[1]
+    bits, others = np.flatnonzero(chosen & is_bit), np.flatnonzero(chosen & ~is_bit)
+    ones = take_columns(raw, bits).T @ members
+    for place, pays in zip(
+        bits, _pays(members.sum(axis=0) - ones, ones, max(len(members) - 1, 1)), strict=True
+    ):
+        cuts[place] = np.full(int(pays), 0.5)
+    for place, cells in zip(others, dense_columns(raw, others), strict=True):
+        cuts[place] = entropy_cuts(cells, members)
+    return cuts
 
 
 def entropy_cuts(values: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -37,12 +58,13 @@ def _information(counts: np.ndarray) -> np.ndarray:
     return (scipy.special.entr(counts).sum(axis=-1) - scipy.special.entr(counts.sum(axis=-1))) / np.log(2)
 
 
-def _pays(left: np.ndarray, right: np.ndarray, candidates: int) -> bool:
+def _pays(left: np.ndarray, right: np.ndarray, candidates: int) -> np.ndarray:
+    """The last axis holds the classes."""
     counts = np.array([left + right, left, right])
-    information, classes, sign = _information(counts), (counts > 1e-9).sum(axis=1), np.array([1, -1, -1])
-    tables = classes[0] * np.log2(3) + np.log2(1 - 2 * 3.0 ** -max(classes[0], 1))
-    tables -= sign @ (classes * information / counts.sum(axis=1).clip(1e-300))
-    return bool(sign @ information > max(np.log2(candidates) + tables, 1e-10))
+    information, classes, sign = _information(counts), (counts > 1e-9).sum(axis=-1), np.array([1, -1, -1])
+    tables = classes[0] * np.log2(3) + np.log2(1 - 2 * 3.0 ** -np.maximum(classes[0], 1))
+    tables -= sign @ (classes * information / counts.sum(axis=-1).clip(1e-300))
+    return sign @ information > np.maximum(np.log2(candidates) + tables, 1e-10)
 
 
 def equal_frequency_cuts(values: np.ndarray, weights: np.ndarray, bins: int, size: float) -> np.ndarray:
@@ -77,3 +99,11 @@ def binned(raw: Matrix, cuts: Sequence[np.ndarray | None]) -> Matrix:
         return codes
     codes.eliminate_zeros()
     return to_sparse(codes)
+
+
+def binned_columns(columns: Sequence[Attribute], cuts: Sequence[np.ndarray | None]) -> tuple[Attribute, ...]:
+    """The kinds of what `binned` gives."""
+    return tuple(
+        column if own is None else Attribute(column.name, "nominal", tuple(map(str, range(len(own) + 1))))
+        for column, own in zip(columns, cuts, strict=True)
+    )

@@ -41,7 +41,8 @@ def _class_section(found: type[JavaClass]) -> str:
         )
     rows += [(flag, "changes nothing") for flag in found.idle]
     rows += [(flag, f"not supported. {cure}") for flag, cure in found.refused.items()]
-    summary = textwrap.fill(" ".join(inspect.cleandoc(found.__doc__ or "").split()), WIDTH)
+    written = inspect.cleandoc(found.__doc__ or "").partition("\nParameters\n")[0]
+    summary = textwrap.fill(" ".join(written.split()), WIDTH)
     own = _section(f"Options of {found.java_name}:\n{summary}", rows or [("", "none")])
     return "\n\n".join([own, *map(_class_section, found.option_classes())])
 

@@ -27,7 +27,7 @@ def words(line):
 @pytest.mark.parametrize("name", CLASSES)
 def test_help_lists_a_classs_options(meka, name):
     own = meka(name, "-h").out.partition(f"Options of {name}:")[2].partition("\nOptions of")[0]
-    assert own
+    assert own and "random_state" not in own
     assert set(class_for(name).flags) <= set(re.findall(r"(?m)^  (-\S+)", own))
 
 

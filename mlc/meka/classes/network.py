@@ -1,6 +1,7 @@
 """BPNN."""
 
 import math
+from collections.abc import Sequence
 from itertools import islice
 from typing import ClassVar
 
@@ -31,6 +32,10 @@ class BPNN(MekaClass):
     epochs: int = param(1000, SEED, "passes over the rows; -n is n, but stops once the error rises")
     rate: float = param(0.1, POSITIVE, "the learning rate")
     momentum: float = param(0.1, NON_NEGATIVE, "the share of the last step that is added to the next")
+
+    @classmethod
+    def read_rest(cls, words: Sequence[str]) -> dict[str, str]:
+        return {}  # the options of the -W that it does not use
 
     def _learn(self, problem: Problem) -> None:
         problem, gaussians = problem.complete(self.name), generator(0, problem).gaussians()

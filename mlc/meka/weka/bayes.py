@@ -19,12 +19,11 @@ from mlc.features.matrices import (
     map_values,
     stored_values,
     take_columns,
-    to_dense,
     to_sparse,
     with_values,
 )
 from mlc.features.prepared import FeatureStore
-from mlc.learners.discretisation import binned, entropy_cuts
+from mlc.learners.discretisation import all_entropy_cuts, binned, binned_columns
 from mlc.meka.weka.base import (
     CountingLearner,
     class_weights,
@@ -223,22 +222,15 @@ class BinnedBayes:
     def train(cls, problem: Problem, smoothing: float, fills: bool) -> BinnedBayes:
         """On one target. A column of one bin says nothing, and is left out unless it is the first."""
         X, members = problem.X, class_weights(problem)
-        by_column, kept, cuts, columns = X.raw.tocsc() if is_sparse(X.raw) else X.raw, [], [], []
-        for place, column in enumerate(X.columns):
-            own = None if column.values else entropy_cuts(to_dense(by_column[:, [place]])[:, 0], members)
-            if own is None or len(own) or not place:
-                kept.append(place)
-                cuts.append(own)
-                columns.append(
-                    column if own is None else Attribute(column.name, "nominal", ("",) * (len(own) + 1))
-                )
-        codes = binned(take_columns(X.raw, np.array(kept)), cuts)
-        fill = fill_values(codes, value_counts(tuple(columns)), problem.weights) if fills else None
-        likelihoods = SufficientStatistics.of(_filled(codes, fill), tuple(columns)).estimate(
-            members, smoothing
-        )
+        every = all_entropy_cuts(X.raw, members, value_counts(X.columns) == 0)
+        kept = np.array([place for place, own in enumerate(every) if own is None or len(own) or not place])
+        cuts = [every[place] for place in kept]
+        columns = binned_columns([X.columns[place] for place in kept], cuts)
+        codes = binned(take_columns(X.raw, kept), cuts)
+        fill = fill_values(codes, value_counts(columns), problem.weights) if fills else None
+        likelihoods = SufficientStatistics.of(_filled(codes, fill), columns).estimate(members, smoothing)
         priors = np.log(members.sum(axis=0) + smoothing)
-        return cls(np.array(kept), cuts, fill, NaiveBayesModel(priors, likelihoods, None, False))
+        return cls(kept, cuts, fill, NaiveBayesModel(priors, likelihoods, None, False))
 
     def scores(self, X: Prepared) -> np.ndarray:
         codes = _filled(binned(take_columns(X.raw, self.kept), self.cuts), self.fill)

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import scipy
 
-from mlc.features.matrices import Matrix, is_sparse, to_dense
+from mlc.features.matrices import Matrix
+from mlc.learners.discretisation import dense_columns
 from mlc.native import kernel
 
 # A sum stops once the values that are left can add no more than this share.
@@ -26,9 +27,9 @@ class KernelDensities:
 
     @classmethod
     def fit(cls, raw: Matrix, precision: np.ndarray, members: np.ndarray) -> Self:
-        by_column, runs, tables, deviations = raw.tocsc() if is_sparse(raw) else raw, [], [], []
-        for column, step in enumerate(precision):
-            cells = np.rint(to_dense(by_column[:, [column]])[:, 0] / step) * step
+        runs, tables, deviations = [], [], []
+        for column, step in zip(dense_columns(raw, range(len(precision))), precision, strict=True):
+            cells = np.rint(column / step) * step
             rows = np.flatnonzero(~np.isnan(cells))
             values, places = np.unique(np.append(cells[rows], 0), return_inverse=True)
             marks = scipy.sparse.csr_array(

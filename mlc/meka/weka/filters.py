@@ -15,8 +15,8 @@ from mlc.core.parameters import FLAG, NUMBER, Constraint, whole
 from mlc.core.step import FeatureStep, Transform
 from mlc.errors import MlcError, notify
 from mlc.features import Features, Prepared
-from mlc.features.matrices import is_sparse, one_hot, squared_norms, to_dense
-from mlc.learners.discretisation import entropy_cuts, equal_frequency_cuts
+from mlc.features.matrices import one_hot, squared_norms, to_dense
+from mlc.learners.discretisation import all_entropy_cuts, dense_columns, equal_frequency_cuts
 from mlc.meka.options import JavaClass, read_options, split_words
 from mlc.meka.weka.transforms import Affine, Bins, Selection, WordVectors
 from mlc.methods.labelsets import labelsets
@@ -139,8 +139,8 @@ class SupervisedDiscretize(RangeFilter):
             )
         known = ~np.isnan(codes)
         members = one_hot(codes[known], int(codes[known].max(initial=0)) + 1) * problem.weights[known, None]
-        columns = _numeric(features, set(self.selected(len(problem.targets), attributes)))
-        return Bins([None if cells is None else entropy_cuts(cells[known], members) for cells in columns])
+        chosen = _is_numeric(features, set(self.selected(len(problem.targets), attributes)))
+        return Bins(all_entropy_cuts(features.values[np.flatnonzero(known)], members, chosen))
 
 
 class Standardize(Filter):
@@ -298,9 +298,12 @@ def _grouped(bags: list[Counter[str]], codes: np.ndarray) -> list[list[Counter[s
     return [[bags[row] for row in np.flatnonzero(codes == code)] for code in np.unique(codes)]
 
 
+def _is_numeric(features: Features, chosen: Collection[str | None]) -> np.ndarray:
+    return np.array([column.name in chosen and not column.is_nominal for column in features.columns], bool)
+
+
 def _numeric(features: Features, chosen: Collection[str | None]) -> Iterator[np.ndarray | None]:
     """The cells of each column that is numeric and chosen, and None for the others."""
-    by_column = features.values.tocsc() if is_sparse(features.values) else features.values
-    for place, column in enumerate(features.columns):
-        is_meant = column.name in chosen and not column.is_nominal
-        yield to_dense(by_column[:, [place]])[:, 0] if is_meant else None
+    marked = _is_numeric(features, chosen)
+    cells = dense_columns(features.values, np.flatnonzero(marked))
+    return (next(cells) if is_marked else None for is_marked in marked)

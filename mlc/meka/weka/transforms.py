@@ -9,7 +9,7 @@ import scipy
 
 from mlc.features import Attribute, Features, Prepared
 from mlc.features.matrices import Matrix, is_sparse, side_by_side, to_dense, to_sparse, with_values
-from mlc.learners.discretisation import binned
+from mlc.learners.discretisation import binned, binned_columns
 
 
 @dataclass(eq=False)
@@ -20,10 +20,7 @@ class Bins:
 
     def transform(self, X: Prepared) -> Features:
         features = X.features
-        columns = tuple(
-            column if own is None else Attribute(column.name, "nominal", tuple(map(str, range(len(own) + 1))))
-            for column, own in zip(features.columns, self.cuts, strict=True)
-        )
+        columns = binned_columns(features.columns, self.cuts)
         return replace(features, values=binned(features.values, self.cuts), columns=columns)
 
 

@@ -64,3 +64,14 @@ def test_a_model_of_strings_is_saved_and_labels_new_rows(meka, cli, tmp_path):
 def test_refusals(cli, tmp_path, line, words):
     done = cli(FILTERED, "-t", files_of(tmp_path, "texts")[0], "-F", PLAIN + line)
     assert done.status == 2 and words in done.err
+
+
+@pytest.mark.parametrize("base", ["J48", "SMO", "IBk", "NaiveBayes", "BayesNet", "REPTree"])
+def test_a_constant_attribute_becomes_one_bin_and_changes_nothing(tmp_path, base):
+    train, test = files_of(tmp_path, "odd")
+    found = []
+    for ignored in ((), "a1"):
+        rows = mlc.load(train, ignore=ignored)
+        line = [FILTERED, "-F", PLAIN + "Discretize -B 3 -unset-class-temporarily", "--", "-W", base]
+        found.append(method_from_words(line).fit(rows).predict_proba(mlc.load(test, like=rows)))
+    np.testing.assert_allclose(*found, atol=1e-9)
