@@ -2,9 +2,10 @@
 
 import click
 
+from mlc.cli.data_flags import data_flags
 from mlc.cli.result_flags import result_flags
+from mlc.data import DataOptions, load
 from mlc.evaluation.scoring import score_file
-from mlc.features.targets import TASKS
 from mlc.measures import MeasureOptions
 from mlc.report.results import format_result
 
@@ -21,16 +22,23 @@ from mlc.report.results import format_result
     "--threshold",
     "-threshold",
     metavar="T",
-    help="Cut the scores: a number, one per label, or top:K.  [default: the pred: columns, else 0.5]",
+    help="Cut the scores: a number, one per label, top:K or, with -t, pcut1 or pcutl.  "
+    "[default: the pred: columns, else 0.5]",
 )
 @click.option(
-    "--task", type=click.Choice(TASKS, case_sensitive=False), help="Overrides what the columns suggest."
+    "-t",
+    "--train",
+    multiple=True,
+    metavar="FILE",
+    help="The training data, or the data that the folds were cut from.",
 )
 @result_flags
+@data_flags
 def command(
     predictions: str,
     threshold: str | None,
-    task: str | None,
+    train: tuple[str, ...],
+    options: DataOptions,
     verbosity: int,
     measures: list[str],
     style: str,
@@ -42,5 +50,9 @@ def command(
     Each label needs a column true:NAME, and pred:NAME or score:NAME or both. Or each row lists its true, and
     its labels or its ranking and scores. With a column fold, each fold is measured by itself.
     """
-    result = score_file(predictions, threshold, task, MeasureOptions(measures, zero_division, pool))
+    measuring, training = (
+        MeasureOptions(measures, zero_division, pool),
+        load(train, options) if train else None,
+    )
+    result = score_file(predictions, threshold, options.task, measuring, training)
     click.echo(format_result(result, style, verbosity, measures))

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlc.data import Dataset
+from mlc.data.values import Finder, listed, number
+from mlc.errors import MlcError
 from mlc.features.labels import Labels
 from mlc.features.scores import Scores
-from mlc.features.targets import Targets
+from mlc.features.targets import MULTILABEL, Targets
+from mlc.measures import frequencies
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,3 +24,45 @@ class PredictionsFile:
     folds: np.ndarray | None
     rows: np.ndarray | None
     has_order: bool = True
+
+
+def training_counts(
+    file: PredictionsFile, folds: list[np.ndarray], data: Dataset
+) -> list[tuple[int, np.ndarray]]:
+    """For each fold: its number of training rows, and their frequencies of the file's labels.
+
+    If the file's rows are among the data's, each fold trained on the others.
+    """
+    if (data.task, file.targets.task) != (MULTILABEL, MULTILABEL):
+        raise MlcError("-t gives the frequencies of labels, and applies to multi-label data only.")
+    found = Finder(file.targets.names).find_each(data.labels)
+    # A file of lists counts the labels that it never names.
+    unnamed = (at for at, name in enumerate(file.targets.names) if name.startswith("(unlisted "))
+    places = np.array([next(unnamed, -1) if at is None else at for at in found])
+    if (places < 0).any():
+        absent = listed(name for name, at in zip(data.labels, places, strict=True) if at < 0)
+        raise MlcError(f"The predictions lack labels of {data.name}: {absent}.")
+    rows = _rows_in(file, data, places)
+    if rows is None and len(folds) > 1:
+        raise MlcError(
+            f"Each fold trained on the other rows, but the predictions' rows are not those of {data.name}."
+        )
+    counts = []
+    for fold in folds:
+        others = np.setdiff1d(np.arange(len(data)), [] if rows is None else rows[fold])
+        truth, means = data.truth[others] if len(others) else data.truth, np.zeros(len(file.targets))
+        means[places] = frequencies(truth)
+        counts.append((len(truth), means))
+    return counts
+
+
+def _rows_in(file: PredictionsFile, data: Dataset, places: np.ndarray) -> np.ndarray | None:
+    """The file's row numbers, if the data has the same true labels there."""
+    cells = range(len(file.truth)) if file.rows is None else file.rows
+    numbers = np.array([number(str(cell)) for cell in cells], float)
+    if not np.isin(numbers, np.arange(len(data))).all():
+        return None
+    rows = numbers.astype(int)
+    ours, theirs = data.truth[rows], file.truth.select(places)
+    same = [np.sort(np.ravel_multi_index(labels.cells(), labels.shape)) for labels in (ours, theirs)]
+    return rows if np.array_equal(same[0], same[1]) else None

@@ -1,9 +1,12 @@
 """Measuring a predictions file, whoever wrote it."""
 
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
+from mlc.data import Dataset
 from mlc.data.delimited.sheet import Sheet
 from mlc.data.locating import locate
 from mlc.data.source import Source, opened
@@ -11,8 +14,9 @@ from mlc.errors import MlcError, notify
 from mlc.evaluation.fold import FoldResult, measure_labelling
 from mlc.evaluation.labelling import Labelling
 from mlc.evaluation.notices import notify_if_folds_lack_labels
+from mlc.evaluation.pooling import pooled
 from mlc.evaluation.predictions_columns import Columns, read_columns
-from mlc.evaluation.predictions_file import PredictionsFile
+from mlc.evaluation.predictions_file import PredictionsFile, training_counts
 from mlc.evaluation.predictions_lists import csv_records, has_lists, json_records, read_lists
 from mlc.evaluation.result import Result
 from mlc.features.labels import Labels
@@ -25,39 +29,54 @@ from mlc.thresholds import Strategy, parse_threshold
 
 
 def score_file(
-    path: PathLike, threshold: Any = None, task: str | None = None, options: MeasureOptions | None = None
+    path: PathLike,
+    threshold: Any = None,
+    task: str | None = None,
+    options: MeasureOptions | None = None,
+    training: Dataset | None = None,
 ) -> Result:
-    """Each fold of the file is measured by itself. Without `threshold`, its predictions stand, else 0.5."""
+    """Each fold of the file is measured by itself. Without `threshold`, its predictions stand, else 0.5.
+
+    `training` is the data that was trained on, or that the folds were cut from. pcut1 and pcutl need it.
+    """
     options = options or MeasureOptions()
     with opened(locate(path), measured=True) as source:
         file = read_predictions(source, task)
-    targets, scores = file.targets, file.scores
-    wanted = measures_of(targets.task, options.measures)
-    strategy, predictions, at = _strategy(threshold, file), file.predictions, None
-    if scores is not None and strategy.uses_scores:
-        predictions, at = strategy.cut(scores, np.zeros(len(targets)))
-    elif scores is not None and predictions is None:
-        predictions = scores.at_least(0.5) if scores.is_sparse else Labels(targets.decide(scores.values))
-    assert predictions is not None
-    if isinstance(at, np.ndarray) and not file.has_order:
-        raise MlcError(
-            f"{source.name} gives its labels no order, so it takes one threshold, not one per label."
-        )
+    targets, scores, repeats = file.targets, file.scores, _repeats(file)
+    wanted, strategy = (
+        measures_of(targets.task, options.measures),
+        _strategy(threshold, file, training is not None),
+    )
     if margins := scores is not None and (scores.values.min() < 0 or scores.values.max() > 1):
         notify(f"{source.name} has scores outside 0 to 1. They still rank, but have no log loss.")
-    whole = Labelling.of(np.arange(len(file.truth)), file.truth, predictions, scores)
+    parts = [rows for repeat in repeats for rows in repeat]
+    trained = [(None, None)] * len(parts) if training is None else training_counts(file, parts, training)
 
-    def measured(rows: np.ndarray) -> FoldResult:
-        fold = measure_labelling(targets, whole[rows], None, at, options)
+    def measured(rows: np.ndarray, n_train: int | None, means: np.ndarray | None) -> FoldResult:
+        own, at = None if scores is None else scores[rows], None
+        if own is not None and strategy.uses_scores:
+            predictions, at = strategy.cut(own, np.zeros(len(targets)) if means is None else means)
+        elif file.predictions is not None:
+            predictions = file.predictions[rows]
+        else:
+            assert own is not None
+            predictions = own.at_least(0.5) if own.is_sparse else Labels(targets.decide(own.values))
+        if isinstance(at, np.ndarray) and not file.has_order and not strategy.looks_at_batch:
+            raise MlcError(
+                f"{source.name} gives its labels no order, so it takes one threshold, not one per label."
+            )
+        labelling = Labelling.of(rows, file.truth[rows], predictions, own, means)
+        return replace(measure_labelling(targets, labelling, n_train, at, options), labelling=labelling)
+
+    with cores():
+        folds = [measured(rows, *counts) for rows, counts in zip(parts, trained, strict=True)]
+        ends = accumulate(map(len, repeats), initial=0)
+        as_one = [pooled(folds[start:end], targets, options) for start, end in pairwise(ends) if options.pool]
+    for fold in folds + as_one:
+        fold.labelling = None
         fold.measures |= {
             measure.key: None for measure in wanted if margins and measure.basis == PROBABILITIES
         }
-        return fold
-
-    repeats = _repeats(file)
-    with cores():
-        folds = [measured(rows) for repeat in repeats for rows in repeat]
-        pooled = [measured(np.concatenate(repeat)) for repeat in repeats if options.pool]
     dataset = {"name": source.path.stem, "N": len(file.truth), "L": len(targets), "D": None}
     dataset |= {"labels": targets.names, "sha256": source.sha256}
     protocol = {
@@ -67,7 +86,7 @@ def score_file(
         "repeats": len(repeats),
     }
     protocol |= {"top": scores.kept} if scores is not None and scores.is_sparse else {}
-    result = Result(dataset, targets, None, protocol, folds, options, pooled)
+    result = Result(dataset, targets, None, protocol, folds, options, as_one)
     notify_if_folds_lack_labels(result)
     return result
 
@@ -86,15 +105,19 @@ def read_predictions(source: Source, task: str | None) -> PredictionsFile:
     )
 
 
-def _strategy(threshold: Any, file: PredictionsFile) -> Strategy:
+def _strategy(threshold: Any, file: PredictionsFile, has_training: bool) -> Strategy:
     if threshold is None:
         return parse_threshold(
             "own" if file.predictions is not None or file.targets.task != MULTILABEL else 0.5
         )
     strategy = parse_threshold(threshold)
     strategy.check(file.targets, file.scores.kept if file.scores is not None else None)
-    if strategy.needs_training_rows:
-        raise MlcError(f"--threshold {strategy} needs the training rows. For a file, give numbers or top:K.")
+    if strategy.needs_held_out:
+        raise MlcError(
+            f"--threshold {strategy} needs scores of the training rows. Give numbers, top:K or a pcut."
+        )
+    if strategy.needs_training_rows and not has_training:
+        raise MlcError(f"--threshold {strategy} needs the training rows. Give them with -t FILE.")
     if strategy.uses_scores and file.scores is None:
         raise MlcError("--threshold needs score: columns, and the file has none.")
     return strategy

@@ -64,6 +64,7 @@ def located(config: Config, problems: Problems) -> list[DataEntry]:
             "dev": entry.dev,
             "model": entry.model,
             "xml": entry.options.xml,
+            "label_names": entry.options.label_names,
             "fold_file": entry.protocol.fold_file,
         }
         for key, name in paths.items():
@@ -74,7 +75,7 @@ def located(config: Config, problems: Problems) -> list[DataEntry]:
                     paths[key] = list(map(str, locate_all(name, config.path.parent)))
                 elif name:
                     paths[key] = str(locate(name, config.path.parent))
-        options = replace(entry.options, xml=paths.pop("xml"))
+        options = replace(entry.options, xml=paths.pop("xml"), label_names=paths.pop("label_names"))
         protocol = replace(entry.protocol, fold_file=paths.pop("fold_file"))
         entries.append(replace(entry, options=options, protocol=protocol, **paths))
     return entries
@@ -167,7 +168,9 @@ def _input(entry: DataEntry, workload: Workload, protocol: dict[str, Any]) -> In
     ids = _ids(tested)
     defaults = asdict(DataOptions())
     flags = {
-        key: value for key, value in asdict(entry.options).items() if value != defaults[key] and key != "xml"
+        key: value
+        for key, value in asdict(entry.options).items()
+        if value != defaults[key] and key not in ("xml", "label_names")
     }
     flags = {key: list(value) if isinstance(value, tuple) else value for key, value in flags.items()}
     details = {

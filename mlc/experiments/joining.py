@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc.errors import MlcError, notify
+from mlc.experiments.naming import find_datasets
 from mlc.experiments.printed import read_printed
 from mlc.experiments.records import DONE, Cell, Study
 from mlc.experiments.results import Results, read_results
@@ -58,8 +59,11 @@ def read_study(
         parts = [(path, part.remeasured(pool=pool, zero_division=zero_division)) for path, part in parts]
     files = {name: list(each["files"]) for _, part in parts for name, each in part.study.datasets.items()}
     parts += [(path, read_printed(path, files)) for path in printed]
+    files = {name: [] for _, part in parts for name in part.study.datasets} | files
+    wanted = {name for text in datasets for name in find_datasets(text, files)} or set(files)
     results = parts[0][1]
     for path, part in parts[1:]:
+        _check_folds(results, part, path, wanted)
         results = _joined(results, part, path)
     return results.only(datasets, methods).remeasured(threshold, measures, pool, zero_division)
 
@@ -72,7 +76,6 @@ def _joined(first: Results, second: Results, path: Path) -> Results:
             f"{path} was measured under another pool or zero_division. Give --pool or --no-pool, and "
             "--zero-division, to measure all alike."
         )
-    _check_folds(first, second, path)
     names = {name: _free_name(first, second, name, path) for name in theirs.methods}
     methods = dict(ours.methods)
     for old, new in names.items():
@@ -90,7 +93,8 @@ def _joined(first: Results, second: Results, path: Path) -> Results:
         replace(ours.measuring, measures=theirs.measuring.measures | ours.measuring.measures),
     )
     done = {place: outcome for place, outcome in first.outcomes.items() if outcome.status == DONE}
-    outcomes = first.outcomes | second.outcomes | done
+    scored = {place: outcome for place, outcome in second.outcomes.items() if outcome.details.get("scores")}
+    outcomes = first.outcomes | second.outcomes | done | scored
     return Results(study, outcomes, first.stores + second.stores, second.summaries | first.summaries)
 
 
@@ -117,11 +121,11 @@ def _task(results: Results, cell: Cell) -> str:
     return results.study.datasets[cell.dataset]["task"]
 
 
-def _check_folds(first: Results, second: Results, path: Path) -> None:
+def _check_folds(first: Results, second: Results, path: Path, wanted: set[str]) -> None:
     ours, theirs = (
         {cell.dataset: cell for cell in each.study.cells if not cell.is_printed} for each in (first, second)
     )
-    for name in (name for name in ours if name in theirs):
+    for name in (name for name in ours if name in theirs and name in wanted):
         a, b = first.study.datasets[name], second.study.datasets[name]
         if "folds" in a and "folds" in b:
             agree = a["folds"] == b["folds"]
@@ -132,7 +136,7 @@ def _check_folds(first: Results, second: Results, path: Path) -> None:
             how = "other rows or labels" if same else f"{b['protocol']}, against {a['protocol']}"
             raise MlcError(
                 f"The folds of {name} differ in {path} ({how}), so its figures do not compare. Run both on "
-                "the same folds, which `mlc split` writes, or give one entry another name."
+                "the same folds, which `mlc split` writes, or choose other data sets with --dataset."
             )
         if ours[name].recipe.get("data") != theirs[name].recipe.get("data"):
             notify(f"{name} has the same folds and labels in {path}, but comes from other files or flags.")

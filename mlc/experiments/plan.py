@@ -204,7 +204,9 @@ def _add_methods(plan: Plan, data: Input, methods: dict[str, _Method], problems:
         if data.task == MULTILABEL and any(goal.needs_predictions for goal in goals):
             recipe["tuned_under"] = str(strategy.for_tuning(targets))
         task = FoldTask("", 0, "", method.entry.text, method.number, threshold, top=model.top)
-        modules = modules_behind([method.value, full]) + _modules([goal.key for goal in goals])
+        modules = modules_behind([method.value, full]) + _modules(
+            [str(getattr(part, "measure", "")) for part in full.walk(data.task)]
+        )
         cells.append(_add_cell(plan, data, name, recipe, modules, task))
     # Fold by fold, so that each method is timed early and the time left is known.
     for tasks in zip(*cells, strict=True):

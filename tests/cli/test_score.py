@@ -1,4 +1,8 @@
+from pathlib import Path
+
 import pytest
+
+import mlc
 
 CLEAN = "true:a,true:b,score:a,score:b\n1,0,0.9,0.4\n0,1,0.6,0.7\n1,1,0.2,0.8\n0,?,0.1,0.9\n"
 
@@ -63,3 +67,17 @@ def test_bad_files(score, text, flags, message):
     outcome = score(text, *flags)
     assert outcome.status == 2
     assert message in outcome.err
+
+
+@pytest.mark.parametrize("split", ["-x 3 -R --pool", "--split-number 50", "-T test.arff"])
+def test_with_the_training_data_pcut_gives_the_figures_of_the_run(cli, tmp_path, monkeypatch, split):
+    hikes = Path(__file__).parents[2] / "datasets" / "hikes.arff"
+    monkeypatch.chdir(tmp_path)
+    mlc.data.save(mlc.load(hikes).take(list(range(40, 70))), "test.arff")
+    run = ["run", "-t", hikes, "-W", "br(nb)", *split.split(), "--format", "json"]
+    assert cli(*run, "--threshold", 0.9, "--predictions", "p.jsonl").status == 0
+    score = ["score", "--predictions", "p.jsonl", "--threshold", "pcutl", *["--pool"] * ("pool" in split)]
+    found = cli(*score, "-t", hikes, "--format", "json").json["measures"]
+    for key, expected in cli(*run, "--threshold", "pcutl").json["measures"].items():
+        assert key.endswith("_time") or found[key]["mean"] == pytest.approx(expected["mean"]), key
+    assert "-t FILE" in cli(*score).err

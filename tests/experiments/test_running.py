@@ -225,6 +225,18 @@ def test_the_key_follows_a_users_imports_and_workers_run_that_source(cli, config
     assert failure.cause.endswith("first")
 
 
+def test_a_file_of_label_names_lies_beside_the_config_and_is_keyed_by_its_content(folder):
+    Path("far").mkdir()
+    Path("far/rows.csv").write_text("x,tags\n" + "".join(f"{n},{n % 2}\n" for n in range(9)))
+    entry = 'train = "rows.csv"\nlabel_list = "tags"\nlabel_names = "names.txt"'
+    Path("far/s.toml").write_text(f'[experiment]\nmethods = ["dumb"]\n[[datasets]]\n{entry}')
+    Path("far/names.txt").write_text("cat\ndog\n")
+    first = keys("far/s.toml")
+    assert keys(Path("far").rename("moved") / "s.toml") == first
+    Path("moved/names.txt").write_text("dog\ncat\n")
+    assert keys("moved/s.toml") != first
+
+
 def test_an_installed_package_that_a_plug_in_imports_is_in_the_key(config):
     Path("plug.py").write_text(Path("plug.py").read_text() + "import tabulate\n")
     (cell,) = make_plan(read_config(config(["plug.Method"]))).study.cells
@@ -245,7 +257,10 @@ def test_every_variable_that_mlc_reads_is_known_to_change_figures_or_not():
     }
     limits = "|".join(name for name, value in vars(mlc.limits).items() if isinstance(value, mlc.limits.Limit))
     pattern = rf'environ(?:\.get\(|\[)"(\w+)"|\b({limits})\.value'
-    source = "".join(path.read_text() for path in Path(mlc.__file__).parent.rglob("*.py"))
+    files = Path(mlc.__file__).parent.rglob("*.py")
+    source = "".join(
+        path.read_text() for path in files if path.parent.name != "output"
+    )  # writers give no figures
     assert {a or b for a, b in re.findall(pattern, source)} - harmless == {"KERNEL_SIZE", "NUMBA_DISABLE_JIT"}
 
 

@@ -70,3 +70,13 @@ def test_a_users_measure_in_run_and_tune(mine, cli):
         plain.measures["hamming_loss"]["folds"]
     )
     assert run.json["measures"]["log_loss"]["mean"] == plain["log_loss"]
+    own, same = (
+        mlc.train(f"tune(mlknn(k=[1, 7, 40]), measure='{name}')", HIKES, threshold=0.5)
+        for name in ("my_measures.wrong", "hamming_loss")
+    )
+    assert own.chosen()[0]["inner_mean"] == pytest.approx(same.chosen()[0]["inner_mean"])
+
+    mlc.save_model(own, "m.mlc")
+    del sys.modules["my_measures"]
+    mlc.load_model("m.mlc").predict(mlc.load(HIKES))
+    assert "my_measures" not in sys.modules

@@ -19,6 +19,7 @@ from mlc.errors import notify
 from mlc.features import Labels, Prepared, Scores
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS
 from mlc.measures import Measure, frequencies, measure_one
+from mlc.measures.users import is_dotted
 from mlc.methods.meta.goals import MEASURE_NAME, find_goal
 from mlc.parallel import each
 
@@ -48,7 +49,8 @@ class Tune(Estimator):
 
     def check(self) -> None:
         super().check()
-        find_goal(self.name, self.measure)
+        if not is_dotted(self.measure):  # loading a saved model checks it, and must import no code
+            find_goal(self.name, self.measure, takes_any=True)
 
     def variants(self, task: str) -> list[Any]:
         """Enough of the grid to check it before any work."""
@@ -107,7 +109,7 @@ class Tune(Estimator):
 
     def _goal(self, task: str) -> Measure:
         name = _STANDS_FOR_F1.get(task, self.measure) if self.measure == "f1_micro" else self.measure
-        return find_goal(self.name, name, task)
+        return find_goal(self.name, name, task, takes_any=True)
 
     def _grid(self, seed: int) -> list[tuple[Any, dict[Path, Any]]]:
         size = count_alternatives(self.method)
