@@ -16,6 +16,7 @@ SEED = Constraint("a whole number", whole(-(2**63)).accepts)
 PERCENTAGE = Constraint(
     "a whole number from 1 to 100", lambda value: whole(1).accepts(value) and value <= 100
 )
+CLASS_TEXT = Constraint("a class with its options", lambda value: isinstance(value, str))
 # As an option's number of values: one, each time that it is given. They are gathered as lines.
 REPEATED = -1
 _COUNTS: dict[type, int] = {bool: 0, tuple: REPEATED}
@@ -134,6 +135,13 @@ class JavaClass(Estimator):
 
 def seed_param(default: int = 0, doc: str = "the seed") -> Any:
     return param(default, SEED, doc)
+
+
+def only_class(name: str) -> Constraint:
+    """By its full name or the end of it."""
+    return Constraint(
+        name, lambda value: isinstance(value, str) and f".{name}".endswith(f".{value.strip('. ')}")
+    )
 
 
 def java_seed(seed: int, problem: Problem) -> int:

@@ -8,12 +8,12 @@ import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_method, param, slot
 from mlc.core.memory import Memory
-from mlc.core.parameters import Constraint, one_of, tuple_of
+from mlc.core.parameters import one_of, tuple_of
 from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL, MULTITARGET
 from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Wrapper, meka_scores
 from mlc.meka.java import list_text
-from mlc.meka.options import reseeded, seed_param
+from mlc.meka.options import CLASS_TEXT, reseeded, seed_param
 from mlc.meka.search_space import read_folds, read_search, with_property
 from mlc.methods.meta.tune import Tune
 
@@ -31,8 +31,7 @@ MEASURES = {
     "AUPRC": "auprc_macro",
     "AUROC": "auroc_macro",
 }
-_TEXT = Constraint("a class with its options", lambda value: isinstance(value, str))
-_SEARCHES = tuple_of(_TEXT, "a tuple of classes with their options")
+_SEARCHES = tuple_of(CLASS_TEXT, "a tuple of classes with their options")
 _STEPS = "weka.core.setupgenerator.MathParameter -property {} -min {} -max {} -step {} -base 10 -expression I"
 _SEARCH_MEANING = "a MathParameter or ListParameter with its options; give -search once for each"
 
@@ -56,7 +55,9 @@ class MultiSearch(Wrapper):
         (_STEPS.format("M", 5, 15, 5), _STEPS.format("K", 1, 3, 1)), _SEARCHES, _SEARCH_MEANING
     )
     algorithm: str = param(
-        "meka.classifiers.meta.multisearch.DefaultSearch", _TEXT, "with -initial-folds and -subsequent-folds"
+        "meka.classifiers.meta.multisearch.DefaultSearch",
+        CLASS_TEXT,
+        "with -initial-folds and -subsequent-folds",
     )
     seed: int = seed_param(1, "the seed of the folds")
 

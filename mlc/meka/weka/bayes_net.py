@@ -5,20 +5,14 @@ from typing import ClassVar
 
 from mlc.core import Model, Problem, Shape, param
 from mlc.core.memory import Memory
-from mlc.core.parameters import FLAG, POSITIVE, Constraint
+from mlc.core.parameters import FLAG, POSITIVE
 from mlc.errors import MlcError
-from mlc.meka.options import read_options
+from mlc.meka.options import only_class, read_options
 from mlc.meka.weka.base import WekaLearner
 from mlc.meka.weka.bayes import BinnedBayes
 
 K2 = "weka.classifiers.bayes.net.search.local.K2"
 SIMPLE = "weka.classifiers.bayes.net.estimate.SimpleEstimator"
-
-
-def _only(name: str) -> Constraint:
-    return Constraint(
-        name, lambda value: isinstance(value, str) and f".{name}".endswith(f".{value.lstrip('.')}")
-    )
 
 
 class BayesNet(WekaLearner):
@@ -34,8 +28,8 @@ class BayesNet(WekaLearner):
     keeps_absent_classes: ClassVar[bool] = True
 
     tree: bool = param(True, FLAG, "changes nothing")
-    search: str = param(K2, _only(K2), "only K2, with -P 1")
-    estimator_class: str = param(SIMPLE, _only(SIMPLE), "only SimpleEstimator")
+    search: str = param(K2, only_class(K2), "only K2, with -P 1")
+    estimator_class: str = param(SIMPLE, only_class(SIMPLE), "only SimpleEstimator")
     smoothing: float = param(0.5, POSITIVE, "the estimator's option: what is added to every count")
 
     @classmethod

@@ -27,7 +27,7 @@ class KernelDensities:
 
     @classmethod
     def fit(cls, raw: Matrix, precision: np.ndarray, members: np.ndarray) -> Self:
-        runs, tables, deviations = [], [], []
+        runs, tables, totals, deviations = [], [], [], []
         for column, step in zip(dense_columns(raw, range(len(precision))), precision, strict=True):
             cells = np.rint(column / step) * step
             rows = np.flatnonzero(~np.isnan(cells))
@@ -36,14 +36,16 @@ class KernelDensities:
                 (np.ones(len(rows)), (places[:-1], rows)), (len(values), len(cells))
             )
             table = marks @ members
-            table[places[-1], ~table.any(axis=0)] = 1  # a class without a value has one at 0
+            # A class without a value has one at 0, and Weka does not divide its probability by the step.
+            totals.append(np.where(table.any(axis=0), table.sum(axis=0), 1 / step))
+            table[places[-1], ~table.any(axis=0)] = 1
             held = np.where(table > 0, values[:, None], np.nan)
             spread = (np.nanmax(held, axis=0) - np.nanmin(held, axis=0)) / np.sqrt(table.sum(axis=0))
             runs.append(values)
             tables.append(table)
             deviations.append(np.maximum(spread, step / 6))
-        starts, totals = np.cumsum([0, *map(len, runs)]), np.array([table.sum(axis=0) for table in tables])
-        return cls(starts, np.concatenate(runs), np.vstack(tables).T.copy(), totals, np.array(deviations))
+        starts, weights = np.cumsum([0, *map(len, runs)]), np.vstack(tables).T.copy()
+        return cls(starts, np.concatenate(runs), weights, np.array(totals), np.array(deviations))
 
     def masses(
         self, columns: np.ndarray, values: np.ndarray, steps: np.ndarray, classes: slice

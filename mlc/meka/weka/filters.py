@@ -17,7 +17,7 @@ from mlc.errors import MlcError, notify
 from mlc.features import Features, Prepared
 from mlc.features.matrices import one_hot, squared_norms, to_dense
 from mlc.learners.discretisation import all_entropy_cuts, dense_columns, equal_frequency_cuts
-from mlc.meka.options import JavaClass, read_options, split_words
+from mlc.meka.options import CLASS_TEXT, JavaClass, only_class, read_options, split_words
 from mlc.meka.weka.transforms import Affine, Bins, Selection, WordVectors
 from mlc.methods.labelsets import labelsets
 
@@ -27,7 +27,6 @@ _RANGES = Constraint(
     "attribute numbers from 1, such as 7,9-last",
     lambda value: isinstance(value, str) and bool(re.fullmatch(rf"(\s*{_END}(-{_END})?\s*(,|$))*", value)),
 )
-_TEXT = Constraint("a class with its options", lambda value: isinstance(value, str))
 _RANGE_MEANING = "the attributes, numbered from 1 with the labels first"
 
 
@@ -179,10 +178,6 @@ class Normalize(Standardize):
         return (cells.min(), span, self.scale, self.shift) if (span := np.ptp(cells)) else (0, 1, 0, 0)
 
 
-def _only(name: str) -> Constraint:
-    return Constraint(name, lambda value: isinstance(value, str) and f".{name}".endswith(f".{value.strip()}"))
-
-
 class StringToWordVector(RangeFilter):
     """Turns the string attributes into one bag of words."""
 
@@ -205,11 +200,11 @@ class StringToWordVector(RangeFilter):
         False, FLAG, "apply -W and -M to all rows, not to each value of a nominal first feature"
     )
     stemmer: str = param(
-        "weka.core.stemmers.NullStemmer", _only("weka.core.stemmers.NullStemmer"), "only this"
+        "weka.core.stemmers.NullStemmer", only_class("weka.core.stemmers.NullStemmer"), "only this"
     )
-    stop_words: str = param("weka.core.stopwords.Null", _only("weka.core.stopwords.Null"), "only this")
+    stop_words: str = param("weka.core.stopwords.Null", only_class("weka.core.stopwords.Null"), "only this")
     tokenizer: str = param(
-        "weka.core.tokenizers.WordTokenizer", _TEXT, "only WordTokenizer, with its -delimiters"
+        "weka.core.tokenizers.WordTokenizer", CLASS_TEXT, "only WordTokenizer, with its -delimiters"
     )
     prune_rate: float = param(-1.0, Constraint("-1", lambda value: value == -1), "only -1")
 

@@ -19,14 +19,13 @@ from mlc.learners.kernels import Kernel
 from mlc.learners.linear import LinearModel
 from mlc.learners.svm.learner import SVM
 from mlc.learners.svm.smo import TOLERANCE
-from mlc.meka.options import SEED, JavaClass, split_words
+from mlc.meka.options import CLASS_TEXT, SEED, JavaClass, split_words
 from mlc.meka.weka.base import Verdicts, WekaLearner
 from mlc.meka.weka.calibration import calibrated_labels, calibrated_pairs
 from mlc.meka.weka.kernels import KERNELS, PolyKernel, kernel_from
 from mlc.meka.weka.logistic import Logistic
 from mlc.meka.weka.scaling import BY_DEVIATION, Filters, RawLinear, Scaled, Scaling, filter_memory
 
-_TEXT = Constraint("a class with its options", lambda value: isinstance(value, str))
 _SCALE = Constraint("0, 1 or 2", lambda value: value in (0, 1, 2))
 
 
@@ -62,9 +61,11 @@ class SMO(WekaLearner):
     calibrate: bool = param(False, FLAG, "give probabilities, by a logistic curve on each machine's output")
     folds: int = param(-1, SEED, "with -M, only -1: the curve is fitted on the training rows")
     seed: int = param(1, SEED, "the seed of those folds")
-    kernel: str = param(PolyKernel().text(full=True), _TEXT, "the kernel and its options, as one quoted word")
+    kernel: str = param(
+        PolyKernel().text(full=True), CLASS_TEXT, "the kernel and its options, as one quoted word"
+    )
     calibrator: str = param(
-        " ".join([Logistic.java_name, *Logistic().options()]), _TEXT, "with -M, only Logistic and its -R"
+        " ".join([Logistic.java_name, *Logistic().options()]), CLASS_TEXT, "with -M, only Logistic and its -R"
     )
 
     @classmethod

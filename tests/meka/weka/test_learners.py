@@ -132,3 +132,10 @@ def test_smo_with_a_class_that_no_row_has_is_saved(files, tmp_path):
     mlc.save_model(build("functions.SMO").fit(train), tmp_path / "smo.mlc")
     scores = mlc.load_model(tmp_path / "smo.mlc").predict_proba(test)
     np.testing.assert_allclose(scores.ravel(), WEKA["functions.SMO -C 1", "mixed", 4], atol=1e-4)
+
+
+def test_kernel_densities_do_not_favour_a_label_that_no_row_has():
+    """Each constant column has the precision 0.01, which raises only the density of a class with rows."""
+    X = np.zeros((9, 3))
+    scores = build("bayes.NaiveBayes -K").fit(X, np.zeros((9, 2))).predict_proba(X)
+    np.testing.assert_allclose(scores, 1 / (1 + 10 * 100**3))
