@@ -53,19 +53,21 @@ class Learner(Estimator):
         """A model of all the problem's targets, whatever they hold."""
         problem = self._seeded(problem)
         if problem.task != MULTILABEL or self.keeps_absent_classes:
-            return self._train_blocks(problem)
+            return self._train_all(problem)
         varies = problem.varying
         if varies.all():
-            return self._train_blocks(problem)
+            return self._train_all(problem)
         constants = (problem.truth.positives() > 0).astype(float)
         if not varies.any():
             return Constant(constants)
         labels = np.flatnonzero(varies)
-        return Padded(self._train_blocks(problem.labels(labels)), labels, constants)
+        return Padded(self._train_all(problem.labels(labels)), labels, constants)
 
-    def _train_blocks(self, problem: Problem) -> Model:
-        if not problem.truth.is_sparse:
-            return self.train_many(problem)
+    def _train_all(self, problem: Problem) -> Model:
+        return self.train_sparse(problem) if problem.truth.is_sparse else self.train_many(problem)
+
+    def train_sparse(self, problem: Problem) -> Model:
+        """`train_many` for sparse labels. Unless a learner knows better, a dense block of them at a time."""
 
         def train(block: slice) -> Model:
             part = problem.labels(np.arange(block.start, block.stop))

@@ -9,9 +9,9 @@ from mlc.core import Learner, Model, Problem, Shape, param
 from mlc.core.memory import Memory
 from mlc.core.parameters import POSITIVE, one_of, whole
 from mlc.features import Prepared
-from mlc.features.matrices import Matrix
+from mlc.features.matrices import Matrix, is_sparse
 from mlc.features.targets import TASKS
-from mlc.learners.neighbours import SPARSE_METRICS, nearest
+from mlc.learners.neighbours import SPARSE_METRICS, nearest, neighbour_sums
 
 METRICS = (
     "minkowski",
@@ -53,11 +53,16 @@ class KNN(Learner):
 
     def train_one(self, problem: Problem) -> Model:
         k = min(self.n_neighbors, len(problem))
-        votes = problem.targets.certain(problem.Y)
+        votes = problem.truth.ones() if problem.truth.is_sparse else problem.targets.certain(problem.Y)
         return Neighbours(problem.X.matrix, votes, k, self.weights == "distance", self._metric, self.p)
 
     def train_many(self, problem: Problem) -> Model:
         return self.train_each(problem) if np.isnan(problem.Y).any() else self.train_one(problem.unweighted())
+
+    def train_sparse(self, problem: Problem) -> Model:
+        if problem.truth.missing_cells:
+            return super().train_sparse(problem)
+        return self.train_one(problem.unweighted())
 
     def memory(self, shape: Shape) -> Memory:
         # A label with missing cells, a link and a member each keep their own rows.
@@ -69,7 +74,7 @@ class KNN(Learner):
 @dataclass(eq=False)
 class Neighbours:
     rows: Matrix
-    votes: np.ndarray
+    votes: Matrix
     k: int
     by_distance: bool
     metric: str
@@ -82,6 +87,8 @@ class Neighbours:
             # Neighbours at distance 0 outvote all others.
             exact = distances == 0
             weights = np.where(exact.any(axis=1, keepdims=True), exact, 1 / distances.clip(1e-150, 1e150))
+        if is_sparse(self.votes):
+            return neighbour_sums(self.votes, found, weights).toarray() / weights.sum(axis=1, keepdims=True)
         total, count = np.zeros((len(X), self.votes.shape[1])), np.zeros((len(X), 1))
         for rank in range(self.k):
             total += weights[:, [rank]] * self.votes[found[:, rank]]

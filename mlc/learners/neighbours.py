@@ -1,8 +1,9 @@
 """Nearest rows, by brute force in bounded memory."""
 
 import numpy as np
+import scipy
 
-from mlc.features.matrices import Matrix, is_sparse, squared_norms, to_dense
+from mlc.features.matrices import Matrix, is_sparse, squared_norms, to_dense, to_sparse, unit_rows
 from mlc.learners.products import dots
 from mlc.native import kernel
 from mlc.parallel import blocks, each
@@ -30,22 +31,40 @@ def nearest(
     if k == 0:
         return indices, distances
     count, is_euclidean = reference.shape[0], metric == "euclidean"
+    by_products = is_euclidean or (metric == "cosine" and is_sparse(reference) and is_sparse(queries))
     own_units = np.full(len(indices), -1) if units is None else units.astype(np.int64)
     other_units = np.zeros(count, np.int64) if units is None else own_units
     norms = squared_norms(reference) if is_euclidean else np.zeros(count)
     own_norms = squared_norms(queries) if is_euclidean else np.zeros(len(indices))
-    if is_sparse(reference) and metric not in SPARSE_METRICS:
+    if by_products and not is_euclidean:
+        reference, queries, own_norms = unit_rows(reference), unit_rows(queries), own_norms + 1
+    if is_sparse(reference) and by_products:
+        reference = reference.tocsc()  # as `dots` wants it, once for all the blocks
+    elif is_sparse(reference) and metric not in SPARSE_METRICS:
         reference = to_dense(reference)
 
     def search(rows: slice) -> None:
         part = queries[rows]
-        values = dots(part, reference) if is_euclidean else _distances(part, reference, metric, p)
-        terms = (values, -2.0 if is_euclidean else 1.0, own_norms[rows], norms)
+        values = dots(part, reference) if by_products else _distances(part, reference, metric, p)
+        terms = (values, -2.0 if is_euclidean else -1.0 if by_products else 1.0, own_norms[rows], norms)
         _select(*terms, own_units[rows], other_units, indices[rows], distances[rows])
 
     row_cells = count if metric in SPARSE_METRICS else max(count, queries.shape[1])
-    each(search, blocks(len(indices), max(CELLS_AT_ONCE // row_cells, 64)))
+    each(
+        search,
+        blocks(
+            len(indices), max(CELLS_AT_ONCE // row_cells, 8 if by_products and is_sparse(queries) else 64)
+        ),
+    )
     return indices, np.sqrt(distances) if is_euclidean else distances
+
+
+def neighbour_sums(values: Matrix, found: np.ndarray, weights: np.ndarray | None = None) -> Matrix:
+    """For each query, the weighted sum of its neighbours' rows of the sparse `values`."""
+    cells = np.ones(found.size, values.dtype) if weights is None else weights.ravel()
+    starts = np.arange(len(found) + 1) * found.shape[1]
+    chosen = scipy.sparse.csr_array((cells, found.ravel(), starts), (len(found), values.shape[0]))
+    return to_sparse(to_sparse(chosen) @ values)
 
 
 def _distances(queries: Matrix, reference: Matrix, metric: str, p: float) -> np.ndarray:

@@ -29,7 +29,7 @@ def dots(left: Matrix, right: Matrix, dtype: Any = np.float64) -> np.ndarray:
             left.data.astype(dtype),
             by_column.indptr,
             by_column.indices,
-            by_column.data.astype(dtype),
+            by_column.data.astype(dtype, copy=False),
         )
         each(
             lambda rows: _sparse_dots(left.indptr[rows.start : rows.stop + 1], *arrays, out[rows]),

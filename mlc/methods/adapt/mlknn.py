@@ -1,5 +1,7 @@
 """Multi-label k nearest neighbours."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, param
@@ -7,7 +9,8 @@ from mlc.core.folds import units_of
 from mlc.core.memory import Memory
 from mlc.core.parameters import POSITIVE, whole
 from mlc.features import Prepared
-from mlc.learners.neighbours import nearest
+from mlc.features.matrices import is_sparse
+from mlc.learners.neighbours import nearest, neighbour_sums
 from mlc.parallel import blocks
 
 CELLS_AT_ONCE = 2**20
@@ -21,29 +24,50 @@ class MLkNN(Estimator):
     multi-label learning".
     """
 
+    takes_sparse_labels: ClassVar[bool] = True
+
     k: int = param(10, whole(1), "how many neighbours count")
     s: float = param(1.0, POSITIVE, "smoothing, added to every count")
 
     def _learn(self, problem: Problem) -> None:
-        Y, weights, units = problem.Y, problem.weights, units_of(problem)
-        if len(Y) - np.bincount(units).max() < self.k:
+        units, truth = units_of(problem), problem.truth
+        if len(problem) - np.bincount(units).max() < self.k:
             units = problem.X.positions
-        self.k_ = int(min(self.k, len(Y) - np.bincount(units).max()))
-        self.rows_, self.carried_ = problem.X.matrix, Y == 1
-        self.known_ = ~np.isnan(Y) if np.isnan(Y).any() else None
-        self.frequencies_ = problem.averages()
+        self.k_ = int(min(self.k, len(problem) - np.bincount(units).max()))
+        Y = None if truth.is_sparse and not truth.missing_cells else truth.dense(self.name)
+        self.rows_, self.carried_ = problem.X.matrix, truth.ones() if Y is None else Y == 1
+        self.known_ = ~np.isnan(Y) if Y is not None and truth.missing_cells else None
+        self.frequencies_ = None if Y is None else problem.averages()
         neighbours = nearest(self.rows_, self.rows_, self.k_, units=units)[0]
+        tally = (
+            self._sparse_tally(neighbours, problem.weights)
+            if Y is None
+            else self._tally(neighbours, problem.weights, Y)
+        )
+        totals = tally.sum(axis=2, keepdims=True)
+        joint = (self.s + totals) * (self.s + tally) / (self.s * (self.k_ + 1) + totals)
+        self.posteriors_ = joint[:, 1] / joint.sum(axis=1)
 
-        # tally[label, value, count] weighs the rows with that value whose neighbours give that count.
+    def _tally(self, neighbours: np.ndarray, weights: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        """[label, value, count] weighs the rows with that value whose neighbours give that count."""
         labels, counts = Y.shape[1], self.k_ + 1
         tally = np.zeros((labels, 2, counts))
         for rows in blocks(len(Y), CELLS_AT_ONCE // labels):
             cells = (2 * np.arange(labels) + self.carried_[rows]) * counts + self._counts(neighbours[rows])
             weight = weights[rows, None] * ~np.isnan(Y[rows])
             tally += np.bincount(cells.ravel(), weight.ravel(), tally.size).reshape(tally.shape)
-        totals = tally.sum(axis=2, keepdims=True)
-        joint = (self.s + totals) * (self.s + tally) / (self.s * counts + totals)
-        self.posteriors_ = joint[:, 1] / joint.sum(axis=1)
+        return tally
+
+    def _sparse_tally(self, neighbours: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The same from the cells whose value or count is not 0; the other cells have the rest."""
+        labels, counts = self.carried_.shape[1], self.k_ + 1
+        cells = (neighbour_sums(self.carried_, neighbours) + counts * self.carried_).tocoo()
+        places = 2 * counts * cells.col.astype(np.int64) + cells.data.astype(np.int64)
+        tally = (
+            np.bincount(places, weights[cells.row], labels * 2 * counts).astype(float).reshape(labels, 2, -1)
+        )
+        tally[:, 0, 0] = np.maximum(weights.sum() - tally.sum(axis=(1, 2)), 0)
+        return tally
 
     def scores(self, X: Prepared) -> np.ndarray:
         counts = self._counts(nearest(self.rows_, X.matrix, self.k_)[0])
@@ -51,6 +75,8 @@ class MLkNN(Estimator):
 
     def _counts(self, neighbours: np.ndarray) -> np.ndarray:
         """How many neighbours carry each label. Where some lack it, the others' share is scaled up to k."""
+        if is_sparse(self.carried_):
+            return neighbour_sums(self.carried_, neighbours).astype(np.int32).toarray()
         counts = _sums(self.carried_, neighbours)
         if self.known_ is None:
             return counts

@@ -29,3 +29,15 @@ def test_a_method_that_needs_dense_labels_is_refused_before_it_starts(monkeypatc
     monkeypatch.setenv("MLC_MAX_DENSE_MB", "0")
     with pytest.raises(mlc.MlcError, match="cc needs every label"):
         mlc.cc().fit(X, scipy.sparse.csr_array(Y))
+
+
+@pytest.mark.parametrize(
+    "method", ["knn", "knn(weights='distance', metric='cosine')", "br(knn)", "mlknn(k=4)"]
+)
+@pytest.mark.parametrize("weights", [None, RNG.integers(1, 4, len(X))])
+def test_neighbours_vote_with_sparse_labels_as_with_dense_ones(method, weights, monkeypatch):
+    truth = np.nan_to_num(Y)
+    dense = mlc.parse_method(method).fit(X, truth, weights).predict_proba(X + 0.1)
+    monkeypatch.setattr(labels.Labels, "dense", None)
+    sparse = mlc.parse_method(method).fit(X, scipy.sparse.csr_array(truth), weights).predict_proba(X + 0.1)
+    np.testing.assert_allclose(sparse, dense, atol=1e-12)
