@@ -256,8 +256,8 @@ class FilterStep(FeatureStep):
     attributes: Sequence[str] = ()
 
     @property
-    def uses_labels(self) -> bool:
-        return True  # so that it is fitted on each ensemble member's own rows and weights
+    def is_shared(self) -> bool:
+        return False  # it is fitted on each ensemble member's own rows and weights
 
     def fit_transform(self, X: Prepared, problem: Problem | None) -> tuple[Transform, Features]:
         features = X.features
