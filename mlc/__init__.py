@@ -31,6 +31,7 @@ _HOMES = {
     "predict_file": "mlc.workflows.labelling",
     "read_manifest": "mlc.persistence",
     "read_study": "mlc.experiments.joining",
+    "rethreshold": "mlc.workflows.rethresholding",
     "save_model": "mlc.persistence",
     "study": "mlc.experiments.studying",
     "train": "mlc.workflows.training",

@@ -26,6 +26,7 @@ COMMANDS = {
     "convert": "Convert between ARFF, CSV and libsvm.",
     "split": "Write each row's fold, for other tools.",
     "train": "Fit a method on every row and save the model.",
+    "rethreshold": "Give a saved model new thresholds, without training.",
     "predict": "Label new rows with a saved model.",
     "experiment": "Run data sets x methods x folds; resumable.",
     "compare": "Tabulate, rank and test an experiment's results.",

@@ -39,7 +39,7 @@ from mlc.workflows.labelling import PREDICTION_FORMATS, predict_file
     "--threshold",
     "-threshold",
     metavar="T",
-    help="A number, one per label, top:K or own, in place of the model's threshold.",
+    help="A number, one per label, NAME=0.7, top:K or own, in place of the model's threshold.",
 )
 @click.option("--trust", multiple=True, metavar="TYPE", help="A type from outside mlc that MODEL may load.")
 @top_flag

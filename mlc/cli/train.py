@@ -68,17 +68,17 @@ def command(
     """
     estimator = named_method(method)
     strategy = None if threshold is None else parse_threshold(threshold)
-    _check_model_path(path, source)
+    check_model_path(path, source)
     with cores(jobs):
         data = load(source, options)
         held_out = None if dev is None else load(dev, options, like=data)
         check_output(path, [*data.files, *(held_out or data).files])
         model = train(estimator, data, threshold=strategy, seed=seed, top=top, dev=held_out)
     manifest = save_model(model, path)
-    click.echo(_summary(manifest, path))
+    click.echo(summary(manifest, path))
 
 
-def _check_model_path(path: str, sources: tuple[str, ...]) -> None:
+def check_model_path(path: str, sources: tuple[str, ...]) -> None:
     if path in ("-", "/dev/stdout"):
         raise MlcError("A model cannot go to standard output. Give -d a file name, such as model.mlc.")
     check_output(path, sources)
@@ -86,14 +86,13 @@ def _check_model_path(path: str, sources: tuple[str, ...]) -> None:
         raise MlcError(f"-d names the model to write, but {path} is named like data. Try model.mlc.")
 
 
-def _summary(manifest: dict[str, Any], path: str) -> str:
+def summary(manifest: dict[str, Any], path: str) -> str:
     data, task, cuts = manifest["data"], manifest["task"], manifest["thresholds"]
     targets = counted(len(manifest["labels"]), "label" if task == MULTILABEL else "target")
-    sizes = f"{counted(data['N'], 'row')}, {targets}, {counted(len(manifest['attributes']), 'feature')}"
-    lines = [("Data", f"{data['name']} ({task}; {sizes})"), ("Method", manifest["method"])]
-    lines += [
-        ("Chosen", summary) for summary in dict.fromkeys(each["summary"] for each in manifest["chosen"])
-    ]
+    sizes = f"{targets}, {counted(len(manifest['attributes']), 'feature')}"
+    lines = [("Data", f"{data['name']} ({task}; {counted(data['N'], 'row')}, {sizes})")] if data else []
+    lines.append(("Method", manifest["method"]))
+    lines += [("Chosen", text) for text in dict.fromkeys(each["summary"] for each in manifest["chosen"])]
     if cuts:
         span = " to ".join(dict.fromkeys(f"{cut:.3g}" for cut in (min(cuts), max(cuts))))
         how = f" ({manifest['threshold']})" if manifest["threshold"][0].isalpha() else ""

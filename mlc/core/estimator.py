@@ -153,7 +153,7 @@ class Estimator(Component):
             self._check_vector(outputs.targets.task)
         preparation, problem = _prepare(features, truth, outputs.targets, sample_weight)
         if dev is not None:
-            problem = problem.with_dev(preparation.apply(dev.X), _dev_truth(dev, outputs.targets))
+            problem = problem.with_dev(preparation.apply(dev.X), dev_truth(dev, outputs.targets))
         check_problem(self, problem)
         self.learn(problem)
         self.preparation_, self.outputs_, self.n_features_in_ = preparation, outputs, features.shape[1]
@@ -239,7 +239,7 @@ def _read_labels(y: Any, task: str | Targets | None, takes_classes: bool) -> tup
     return outputs, Labels(values)
 
 
-def _dev_truth(dev: Dataset, targets: Targets) -> Labels:
+def dev_truth(dev: Dataset, targets: Targets) -> Labels:
     if dev.targets != targets:
         raise MlcError(
             "The dev data's labels are not the training data's. Read it with load(path, like=data)."

@@ -15,6 +15,7 @@ from mlc.data.unseen import with_unseen_labels
 from mlc.data.values import counted
 from mlc.errors import MlcError
 from mlc.evaluation.notices import notify_if_sorted, notify_missing_labels
+from mlc.evaluation.repeats import notify_repeated_rows
 from mlc.evaluation.splits import checksum as splits_checksum
 from mlc.evaluation.splits import make_splits
 from mlc.experiments.config import Config, DataEntry
@@ -121,6 +122,7 @@ def _read_data(entry: DataEntry) -> Input:
     if entry.protocol.is_in_file_order:
         notify_if_sorted(data)
     splits = make_splits(data, entry.protocol)
+    notify_repeated_rows(data, splits, test, dev)
     # A repeat's folds do not depend on how many repeats follow, so adding some keeps the results.
     protocol = {
         key: value

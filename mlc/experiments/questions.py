@@ -47,10 +47,13 @@ class Question:
         """Under the threshold that is asked for."""
         if self._strategy is None or cell.is_printed or self._task(cell) != MULTILABEL:
             return cell
-        if str(self._strategy) == cell.recipe["threshold"]:
+        strategy = self._strategy
+        if strategy.is_partial:
+            strategy = strategy.over(parse_threshold(cell.recipe["threshold"]))
+        if str(strategy) == cell.recipe["threshold"]:
             return cell
-        rescoring.check_cut(self._strategy)
-        return replace(cell, recipe=cell.recipe | {"threshold": str(self._strategy)})
+        rescoring.check_cut(strategy)
+        return replace(cell, recipe=cell.recipe | {"threshold": str(strategy)})
 
     def change(self, cell: Cell) -> str | None:
         """What outdates the cell's figures on predictions, if anything."""

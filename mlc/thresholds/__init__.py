@@ -1,6 +1,10 @@
 """From scores to predicted labels."""
 
-from mlc.thresholds import given, optimised, proportional  # noqa: F401 - each registers its strategies
+# Importing a module registers its strategies, in the order in which help lists them.
+# isort: off
+from mlc.thresholds import given, optimised, proportional, required, named  # noqa: F401
+
+# isort: on
 from mlc.thresholds.strategy import FLOOR, STRATEGIES, HeldOut, Strategy, parse_threshold, register_strategy
 from mlc.thresholds.thresholded import Thresholded
 

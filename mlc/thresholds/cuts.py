@@ -18,10 +18,8 @@ from mlc.thresholds.strategy import FLOOR
 # Nearest to 0.5 first, which so wins a tie.
 GRID = (0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.2, 0.9, 0.1)
 SWEEPS = 3
-# What a label's own cut must reach on held-out rows. With less it is fitted to noise, and the final model,
-# whose scores all lie a little higher or lower, may put the label on every row.
-LEAST_HITS = 3
-LEAST_F1 = 0.1
+# A label's own cut that reaches this on held-out rows stands, whatever it costs micro F1 (Yang's fbr).
+SOUND_F1 = 0.2
 
 
 def midpoint(lowest_in: float | None, highest_out: float | None) -> float:
@@ -31,6 +29,13 @@ def midpoint(lowest_in: float | None, highest_out: float | None) -> float:
         return out + FLOOR
     middle = (float(lowest_in) + out) / 2
     return max(middle if middle > out else float(lowest_in), FLOOR)
+
+
+def after(ordered: np.ndarray, passed: int) -> float:
+    """The cut that passes so many of these scores, which run from the best down."""
+    return midpoint(
+        ordered[passed - 1] if passed else None, ordered[passed] if passed < len(ordered) else None
+    )
 
 
 def proportional_cut(scores: np.ndarray, wanted: float) -> float:
@@ -100,8 +105,17 @@ def best_of_grid(
 
 
 def supported(cuts: np.ndarray, truth: Labels, scores: Scores, fallback: float) -> np.ndarray:
-    """A label's cut is at least `fallback`, unless these rows support it."""
-    return np.where(_supports(count(truth, scores.at_least(cuts))[1]), cuts, np.maximum(cuts, fallback))
+    """A label's cut is at least `fallback`, unless these rows support it.
+
+    A label that was not learnt has its best F1 when nearly every row passes. So a lower cut must be sound,
+    or add as much to macro F1 as it takes from micro F1 and find more than the one row that it was put at.
+    """
+    own, shared = (count(truth, scores.at_least(at))[1] for at in (cuts, fallback))
+    total = shared.total()
+    changed = Counts(*(whole + new - old for whole, new, old in zip(total, own, shared, strict=True)))
+    gain = (rate("f1", own) - rate("f1", shared)) / len(cuts)
+    pays = gain >= rate("f1", total) - rate("f1", changed)
+    return np.where((rate("f1", own) >= SOUND_F1) | (pays & (own.hits > 1)), cuts, np.maximum(cuts, fallback))
 
 
 def best_per_label(
@@ -117,7 +131,7 @@ def best_per_label(
     cuts, total = np.where(labels.true > 0, 0.5, max(0.5, fallback)), labels.total()
     for _ in range(1 if measure.average == MACRO else SWEEPS):
         before = cuts.copy()
-        for label, order, ordered, hits in _rankings(truth, scores):
+        for label, order, ordered, hits in rankings(truth, scores):
             on = ordered >= cuts[label]
             total = _add(rows, total, order[on], hits[on], -1)
 
@@ -134,21 +148,13 @@ def best_per_label(
                 values = formula(total._replace(hits=total.hits + found, predicted=total.predicted + passed))
             values = measure.sign * values
             values[1:-1][ordered[1:] == ordered[:-1]] = -np.inf
-            best = int(values.argmax())
-            cut = midpoint(ordered[best - 1] if best else None, ordered[best] if best < len(order) else None)
-            cuts[label] = (
-                cut if _supports(own._replace(hits=found[best], predicted=best)) else max(cut, fallback)
-            )
+            cuts[label] = after(ordered, int(values.argmax()))
 
             on = ordered >= cuts[label]
             total = _add(rows, total, order[on], hits[on], 1)
         if np.array_equal(cuts, before):
             break
-    return cuts
-
-
-def _supports(counts: Counts) -> np.ndarray:
-    return (counts.hits >= LEAST_HITS) & (rate("f1", counts) >= LEAST_F1)
+    return supported(cuts, truth, scores, fallback)
 
 
 def _add(rows: Counts, total: Counts, passing: np.ndarray, hits: np.ndarray, step: int) -> Counts:
@@ -169,7 +175,7 @@ def _columns(scores: Scores) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     return ((kept.indices[start:end], kept.data[start:end]) for start, end in pairwise(kept.indptr))
 
 
-def _rankings(truth: Labels, scores: Scores) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+def rankings(truth: Labels, scores: Scores) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
     """Per label with a true row: the known rows that a cut may pass, best first; their scores and truth."""
     by_label = truth.values.T.tocsr() if truth.is_sparse else truth.values.T
     positives = truth.positives()

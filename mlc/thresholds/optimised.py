@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL, Targets
-from mlc.measures import Measure, measures_of
+from mlc.measures import Measure, check_measure, find_measure, measures_of
 from mlc.measures.table import find_registered
 from mlc.thresholds import cuts
 from mlc.thresholds.strategy import Cut, HeldOut, Strategy, register_strategy
@@ -21,6 +21,10 @@ class Validate(Strategy):
     @classmethod
     def parse(cls, option: str) -> Strategy | None:
         return cls(cls.keyword, _measure(option or "accuracy", lambda measure: measure.needs_predictions))
+
+    def check(self, targets: Targets, top: int | None = None) -> None:
+        super().check(targets)
+        check_measure(find_measure(self.option), targets)
 
     def fit(self, held_out: HeldOut) -> Cut:
         return cuts.best_of_grid(self.option, held_out.targets, held_out.truth, held_out.scores)
@@ -48,7 +52,7 @@ class SCut(Strategy):
 
 
 def _measure(name: str, is_usable: Callable[[Measure], bool]) -> str:
-    measure = find_registered(name, MULTILABEL)
+    measure = (find_measure if ":" in name else find_registered)(name, MULTILABEL)
     if not is_usable(measure):
         usable = ", ".join(each.key for each in measures_of(MULTILABEL) if is_usable(each))
         raise MlcError(f"This threshold cannot be chosen by {measure.key}. It can by: {usable}.")

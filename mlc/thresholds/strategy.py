@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -64,6 +65,18 @@ class Strategy:
     def needs_training_rows(self) -> bool:
         return self.needs_held_out or self.looks_at_batch
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether it leaves some labels to the strategy that `over` gives it."""
+        return False
+
+    def over(self, usual: Strategy) -> Strategy:
+        return self
+
+    def on(self, targets: Targets) -> Strategy:
+        """Ready to cut the scores of these labels."""
+        return self
+
     def check(self, targets: Targets, top: int | None = None) -> None:
         """Refuse what cannot work on these labels, or on each row's `top` scores."""
         if self.uses_scores and targets.task != MULTILABEL:
@@ -76,6 +89,14 @@ class Strategy:
     def apply(self, scores: Scores, frequencies: np.ndarray, thresholds: Any) -> tuple[Labels, Cut]:
         """The predictions, and the thresholds that made them. `thresholds` are those from `fit`."""
         return scores.at_least(thresholds), thresholds
+
+    def amend(self, scores: Scores, predictions: Labels) -> Labels:
+        """Its last word on the method's own decisions."""
+        return predictions
+
+    def each_label(self, thresholds: Cut, labels: int) -> Cut:
+        """The thresholds that `apply` will use, given those from `fit`."""
+        return thresholds
 
     def cut(
         self, scores: Scores, frequencies: np.ndarray, held_out: HeldOut | None = None
@@ -103,12 +124,16 @@ def threshold_usage() -> str:
 
 
 def parse_threshold(value: Any) -> Strategy:
-    """From a strategy's name, a number, several numbers, or those as text."""
+    """From a strategy's name, a number, several numbers, numbers by label name, or those as text."""
     if isinstance(value, Strategy):
         return value
     name, option = "fixed", value
-    if isinstance(value, str) and value.strip()[:1].isalpha():
-        name, _, option = (part.strip() for part in value.lower().partition(":"))
+    if isinstance(value, Mapping) or (isinstance(value, str) and "=" in value):
+        name = "named"
+    elif isinstance(value, str) and value.strip()[:1].isalpha():
+        name, _, option = (part.strip() for part in value.partition(":"))
+        measure, colon, label = option.partition(":")
+        name, option = name.lower(), measure.lower() + colon + label
     if name in STRATEGIES and (strategy := STRATEGIES[name].parse(option)):
         return strategy
     hint = "" if name in STRATEGIES else suggest(name, STRATEGIES)

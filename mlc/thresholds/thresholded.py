@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_method, param, slot
+from mlc.core.estimator import dev_truth
 from mlc.core.folds import validation_splits
 from mlc.core.learner import Constant
 from mlc.core.memory import Memory
 from mlc.core.parameters import NONE, whole
+from mlc.data import Dataset
 from mlc.errors import MlcError, notify
 from mlc.features import Prepared
 from mlc.features.labels import Labels
@@ -46,12 +48,13 @@ class Thresholded(Estimator):
             parse_threshold(self.threshold)
 
     def strategy(self, task: str, has_dev: bool = False) -> Strategy:
-        if self.threshold is not None:
-            return parse_threshold(self.threshold)
+        if self.threshold is not None and not (given := parse_threshold(self.threshold)).is_partial:
+            return given
         usual = parse_threshold(
             as_method(self.method, task).default_threshold if task == MULTILABEL else "own"
         )
-        return usual.for_saving() if has_dev else usual
+        usual = usual.for_saving() if has_dev else usual
+        return usual if self.threshold is None else given.over(usual)
 
     def kept_scores(self, targets: Targets) -> int | None:
         """How many of each row's scores are kept; None for all."""
@@ -67,17 +70,33 @@ class Thresholded(Estimator):
         return self.method
 
     @classmethod
-    def around(cls, fitted: Estimator, threshold: Any) -> Self:
-        """A fitted model under another threshold, of those that need no held-out rows."""
+    def around(cls, fitted: Estimator, threshold: Any, dev: Dataset | None = None) -> Self:
+        """A fitted model under another threshold, which `dev` settles if it needs labelled rows.
+
+        Thresholds for some labels alone leave the others as they are.
+        """
         method = fitted.method_ if isinstance(fitted, Thresholded) else fitted
         model = cls(replace(method), threshold)
         model.top_ = model.kept_scores(fitted.targets_)
+        if isinstance(fitted, Thresholded):
+            model.top, model.random_state = fitted.top, fitted.random_state
         for name, held in vars(fitted).items():
             if name.endswith("_"):
                 setattr(model, name, held)
-        model.method_, model.strategy_ = method, model.strategy(fitted.targets_.task)
-        model.strategy_.check(fitted.targets_, model.top_)
-        model.thresholds_ = None if model.strategy_.needs_held_out else model.strategy_.fit(None)
+        targets, is_partial = fitted.targets_, threshold is not None and parse_threshold(threshold).is_partial
+        if is_partial:
+            model.threshold = str(parse_threshold(threshold).over(as_thresholded(fitted).strategy_))
+        strategy = model.strategy(targets.task)
+        strategy.check(targets, model.top_)
+        model.method_, model.strategy_ = method, strategy.on(targets)
+        if not strategy.needs_held_out:
+            model._settle(None)
+        elif dev is not None:
+            model._settle(model._scored(model.prepare(dev), dev_truth(dev, targets)))
+        else:
+            model.thresholds_ = (
+                model.strategy_.each_label(model.thresholds_, len(targets)) if is_partial else None
+            )
         return model
 
     def count_models(self, shape: Shape) -> int:
@@ -100,14 +119,15 @@ class Thresholded(Estimator):
         return super().memory(shape) * (3 if uses_folds else 1)
 
     def _learn(self, problem: Problem) -> None:
-        self.strategy_ = self.strategy(problem.task, problem.dev is not None)
+        self.strategy_ = self.strategy(problem.task, problem.dev is not None).on(problem.targets)
         self.top_ = self.kept_scores(problem.targets)
         problem = replace(problem, threshold=self.strategy_, top=self.top_)
         self.frequencies_ = frequencies(problem.truth)
         self.method_ = self._fit_method(problem)
-        self.thresholds_ = self.strategy_.fit(
-            self._held_out(problem) if self.strategy_.needs_held_out else None
-        )
+        self._settle(self._held_out(problem) if self.strategy_.needs_held_out else None)
+
+    def _settle(self, held_out: HeldOut | None) -> None:
+        self.thresholds_: Cut = self.strategy_.each_label(self.strategy_.fit(held_out), len(self.targets_))
 
     def _fit_method(self, problem: Problem) -> Estimator:
         return as_method(self.method, problem.task).learn(problem)
@@ -125,7 +145,7 @@ class Thresholded(Estimator):
 
     def _scored(self, X: Prepared, truth: Labels) -> HeldOut:
         """Rows that the model has not seen. Their own label frequencies count, where they have any."""
-        means = np.where(truth.known() > 0, frequencies(truth), self.frequencies_)
+        means = np.where(truth.known() > 0, frequencies(truth), self._frequencies)
         return HeldOut(self.targets_, truth, self.method_.kept(X, self.top_), means)
 
     def scores(self, X: Prepared) -> np.ndarray:
@@ -147,10 +167,15 @@ class Thresholded(Estimator):
         if self.top_ is None:
             check_all_scores(len(X), self.targets_)
         if not self.strategy_.uses_scores:
-            return *self.method_.decide_kept(X, self.top_), None
+            scores, decisions = self.method_.decide_kept(X, self.top_)
+            return scores, self.strategy_.amend(scores, decisions), None
         scores = self.kept(X, self.top_)
-        means = self.frequencies_ if hasattr(self, "frequencies_") else np.zeros(len(self.targets_))
-        return scores, *self.strategy_.apply(scores, means, self.thresholds_)
+        return scores, *self.strategy_.apply(scores, self._frequencies, self.thresholds_)
+
+    @property
+    def _frequencies(self) -> np.ndarray:
+        """A model that was fitted without a threshold did not count its labels."""
+        return self.frequencies_ if hasattr(self, "frequencies_") else np.zeros(len(self.targets_))
 
 
 def as_thresholded(fitted: Estimator, top: int | None = None) -> Thresholded:

@@ -14,6 +14,7 @@ from mlc.errors import MlcError, tallying
 from mlc.evaluation.fold import FoldResult, measure_model, run_fold, thresholded
 from mlc.evaluation.notices import notify_if_folds_lack_labels, notify_if_sorted, notify_missing_labels
 from mlc.evaluation.pooling import pooled
+from mlc.evaluation.repeats import notify_repeated_rows
 from mlc.evaluation.result import Result, describe_data
 from mlc.evaluation.splits import Protocol, Split, make_splits
 from mlc.features.scores import check_all_scores
@@ -71,7 +72,7 @@ def evaluate(
         Shuffle, and balance the labels over the folds.
     repeats : int
         Shuffle and repeat this many times, with the seeds `seed`, `seed + 1`, ...
-    threshold : str, float or list of float, optional
+    threshold : str, float, list of float or dict, optional
         How scores become labels, as for `--threshold`. By default the method's own choice, usually pcut1.
     jobs : int, optional
         The cores to use, by default all. It never changes a result.
@@ -160,6 +161,7 @@ def run_protocol(
         _check_test(test, data.targets, keep)
     elif protocol.is_in_file_order:
         notify_if_sorted(data)
+    notify_repeated_rows(data, splits, test, dev)
 
     def run(split: Split) -> FoldResult:
         result = run_fold(

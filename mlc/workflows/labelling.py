@@ -19,7 +19,8 @@ from mlc.evaluation.predictions import Labelled, predictions_format, predictions
 from mlc.files import PathLike, check_output
 from mlc.parallel import cores
 from mlc.persistence.saving import check_fixed
-from mlc.thresholds.thresholded import Thresholded, as_thresholded
+from mlc.thresholds.thresholded import as_thresholded
+from mlc.workflows.rethresholding import fixed_without_rows
 
 PREDICTION_FORMATS = ("csv", "tsv", "jsonl", "arff")
 SCORES_AT_ONCE = 2**21
@@ -50,7 +51,7 @@ def predict_file(
     format : 'csv', 'tsv', 'jsonl' or 'arff', optional
         By default as the output's name ends, else CSV.
     threshold : str, float or list of float, optional
-        Numbers, `top:K` or `own`, in place of the model's threshold.
+        Numbers, `NAME=0.7`, `top:K` or `own`, in place of the model's threshold.
     jobs : int, optional
         The cores to use, by default all. It never changes a result.
     options : DataOptions, optional
@@ -71,7 +72,7 @@ def predict_file(
         raise MlcError(f"The format must be one of {', '.join(PREDICTION_FORMATS)}, not {format!r}.")
     format = format.lower() if format else predictions_format(output)
     model = as_thresholded(model, top)
-    model = model if threshold is None else _with_threshold(model, threshold)
+    model = model if threshold is None else fixed_without_rows(model, threshold)
     source, done = locate(path), 0
     if str(output) != "-":
         check_output(output, [source])
@@ -93,13 +94,3 @@ def predict_file(
                 write(Labelled(batch, np.arange(done, done + len(batch)), predictions, scores))
                 done += len(batch)
     return done
-
-
-def _with_threshold(model: Estimator, threshold: Any) -> Thresholded:
-    changed = Thresholded.around(model, threshold)
-    if changed.strategy_.needs_training_rows:
-        raise MlcError(
-            f"--threshold {changed.strategy_} needs the training rows, so it belongs to mlc train. "
-            "Here, give numbers, top:K or own."
-        )
-    return changed

@@ -6,9 +6,10 @@ from typing import Any
 from mlc.core.checks import check_method
 from mlc.core.nesting import resolved
 from mlc.data import Dataset, load
-from mlc.errors import MlcError
+from mlc.errors import MlcError, tallying
 from mlc.evaluation.fold import thresholded
 from mlc.evaluation.notices import notify_missing_labels
+from mlc.evaluation.repeats import notify_repeated_rows
 from mlc.files import PathLike
 from mlc.parallel import cores
 from mlc.thresholds import Thresholded
@@ -32,7 +33,7 @@ def train(
         An estimator, which is left as it is, an object of your own, or text as for `-W`.
     data : Dataset or path
         The training rows.
-    threshold : str, float or list of float, optional
+    threshold : str, float, list of float or dict, optional
         As for `--threshold`. pcut1, the usual default, and pcutl are chosen on `dev`, or else on
         out-of-fold scores of the training rows.
     seed : int
@@ -57,7 +58,7 @@ def train(
         from mlc.core.notation import parse_method
 
         method = parse_method(method)
-    with cores(jobs):
+    with cores(jobs), tallying():
         data = data if isinstance(data, Dataset) else load(data)
         dev = dev if dev is None or isinstance(dev, Dataset) else load(dev, like=data)
         check_method(method, data.task)
@@ -65,5 +66,7 @@ def train(
         if (strategy := model.strategy(data.task)).looks_at_batch:
             model = replace(model, threshold=str(strategy.for_saving()))
         notify_missing_labels(data)
+        if dev is not None:
+            notify_repeated_rows(data, [], dev=dev)
         model.fit(data, dev=dev)
     return model

@@ -158,6 +158,8 @@ def _validation_score(model: Estimator, goal: Measure, train: Problem, test: Pro
         scores, predictions = model.kept(test.X, top), None
     elif strategy is None or not strategy.uses_scores:
         scores, predictions = model.decide_kept(test.X, top)
+        if strategy is not None:
+            predictions = strategy.for_tuning(test.targets).amend(scores, predictions)
     else:
         scores = model.kept(test.X, top)
         predictions = strategy.for_tuning(test.targets).cut(scores, means)[0]

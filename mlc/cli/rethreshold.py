@@ -1,0 +1,44 @@
+"""mlc rethreshold"""
+
+import click
+
+from mlc.cli.data_flags import data_flags
+from mlc.cli.train import check_model_path, summary
+from mlc.data import DataOptions, load
+from mlc.files import check_output
+from mlc.persistence import load_model, save_model
+from mlc.workflows.rethresholding import rethreshold
+
+
+@click.command("rethreshold")
+@click.option("-l", "--load", "path", required=True, metavar="MODEL", help="A model from mlc train.")
+@click.option("--dev", metavar="FILE", help="Labelled rows that the model was not trained on.")
+@click.option(
+    "--threshold",
+    "-threshold",
+    metavar="T",
+    help="As for mlc train.  [default: the model's strategy if labelled rows settle it, else oof]",
+)
+@click.option("-d", "--dump", "-o", "output", required=True, metavar="OUT", help="Where to save the model.")
+@click.option("--trust", multiple=True, metavar="TYPE", help="A type from outside mlc that MODEL may load.")
+@click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
+@data_flags
+def command(
+    path: str,
+    dev: str | None,
+    threshold: str | None,
+    output: str,
+    trust: tuple[str, ...],
+    jobs: int | None,
+    options: DataOptions,
+) -> None:
+    """Give a saved model new thresholds, without training it again.
+
+    \b
+        mlc rethreshold -l tagger.mlc --dev checked.csv --threshold precision:0.9 -d strict.mlc
+    """
+    check_model_path(output, ())
+    model = load_model(path, trust)
+    rows = None if dev is None else load(dev, options, like=model.schema_)
+    check_output(output, rows.files if rows else ())
+    click.echo(summary(save_model(rethreshold(model, rows, threshold=threshold, jobs=jobs), output), output))

@@ -1,0 +1,81 @@
+"""Rows that are measured, or choose something, although the model has seen their like."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlc.data import Dataset
+from mlc.errors import notify
+from mlc.evaluation.splits import Split
+from mlc.features import Features
+from mlc.features.matrices import Matrix, is_sparse
+from mlc.parallel import blocks
+
+CELLS_AT_ONCE = 2**20
+
+
+def notify_repeated_rows(
+    data: Dataset, splits: Sequence[Split], test: Dataset | None = None, dev: Dataset | None = None
+) -> None:
+    """Of the first repeat's folds. Rows repeat each other if all their features and texts are equal."""
+    own = fingerprints(data.X)
+    tested = own if test is None else fingerprints(test.X)
+    pairs = [
+        (tested if split.test is None else own[split.test], own[split.train])
+        for split in splits
+        if split.repeat == 0
+    ]
+    _notify(
+        pairs,
+        f"test rows of {(test or data).name}",
+        "a training row",
+        "The figures may be better than new rows would give.",
+    )
+    if dev is not None:
+        held_out = fingerprints(dev.X)
+        _notify(
+            [(held_out, own)],
+            f"rows of {dev.name}",
+            "a training row",
+            "What they choose may not suit new rows.",
+        )
+        if test is not None:
+            _notify(
+                [(tested, held_out)],
+                f"test rows of {test.name}",
+                "a dev row",
+                "They helped to choose what they measure.",
+            )
+
+
+def fingerprints(X: Features) -> np.ndarray:
+    """64 bits a row, the same in dense and sparse storage, and 0 for a row that holds nothing."""
+    stored = X.values.nnz if X.is_sparse else X.values.size
+    pieces = blocks(len(X), CELLS_AT_ONCE * len(X) // max(stored, 1))
+    found = np.concatenate([_of_values(X.values[rows]) for rows in pieces])
+    for texts in (X.texts[name] for name in sorted(X.texts)):
+        found = _mixed(found) + np.fromiter((hash(text or "") for text in texts), np.int64).view(np.uint64)
+    return found
+
+
+def _of_values(values: Matrix) -> np.ndarray:
+    cells = values.data if is_sparse(values) else values
+    bits = _mixed(np.where(np.isnan(cells), np.nan, cells + 0.0).astype(float).view(np.uint64))
+    columns = values.indices if is_sparse(values) else np.arange(values.shape[1])
+    terms = bits * (_mixed(columns.astype(np.uint64) + 1) | 1)
+    if not is_sparse(values):
+        return terms.sum(axis=1)
+    return np.diff(np.cumsum(np.append(np.uint64(0), terms))[values.indptr])
+
+
+def _mixed(bits: np.ndarray) -> np.ndarray:
+    """Spreads each bit over the others, and leaves 0 as it is."""
+    bits = (bits ^ (bits >> 32)) * np.uint64(0x9E3779B97F4A7C15)
+    return bits ^ (bits >> 29)
+
+
+def _notify(pairs: list[tuple[np.ndarray, np.ndarray]], rows: str, other: str, harm: str) -> None:
+    count = sum(int((np.isin(new, seen) & (new != 0)).sum()) for new, seen in pairs)
+    if count:
+        total = sum(len(new) for new, _ in pairs)
+        notify(f"{count:,} of {total:,} {rows} repeat the features of {other}. {harm}")
