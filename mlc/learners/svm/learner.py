@@ -191,11 +191,12 @@ class SVM(LinearLearner):
             return Memory(shape.matrix_bytes * width, shape.matrix_bytes)
         if self.loss != "hinge":
             return solver_memory(shape.with_labels(width), weights)
-        # A kernel is made from the fold's dot products, and a link or a member works on its own copy.
-        copies = 1 + (not self.is_linear) + 2 * (shape.added > 0 or shape.copies > 1)
+        # A kernel is made from the fold's dot products. Two links or members at once share those.
+        copies = 1 + (not self.is_linear) + 0.5 * (shape.added > 0 or shape.copies > 1)
         gram = Memory(work=4 * rows**2 * copies if fits(rows) else 2 * shape.matrix_bytes)
         if shape.classes > 2 and fits(rows):
-            kept = 8 * ((rows + shape.classes) * width + rows * shape.added)
+            vectors = rows * min(shape.classes / 16, 1)  # with many classes, every row is a support vector
+            kept = 8 * ((vectors + shape.classes) * width + vectors * shape.added)
             return gram + Memory(kept, 8 * shape.classes * (rows + 2 * shape.classes))
         machines = width * max(shape.classes - 1, 2) / 2
         if self.is_linear:
