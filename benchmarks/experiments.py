@@ -94,6 +94,9 @@ def make_up_store(path: Path, example: Results, side: int) -> None:
     study, random = example.study, np.random.default_rng(0)
     cell, details = study.cells[0], next(iter(study.datasets.values()))
     outcome = example.outcomes[cell.key, 0]
+    outcome = replace(
+        outcome, details={key: each for key, each in outcome.details.items() if key != "scores"}
+    )
     datasets = {f"data{number}": details | {"sha256": str(number)} for number in range(side)}
     methods: dict[str, list[str]] = {f"method{number}": [] for number in range(side)}
     cells = [
