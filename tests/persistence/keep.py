@@ -10,6 +10,7 @@ import warnings
 import mlc
 from mlc.methods.auto.rules import BestPrefix
 from mlc.persistence.archive import FORMAT
+from mlc.persistence.classes import CLASSES
 from mlc.persistence.packing import Packer
 from tests.persistence import specimens
 
@@ -62,6 +63,8 @@ def main():
                 print(json.dumps({"file": path.name} | outcome(model), separators=(",", ":")), file=expected)
                 print(path)
                 kept |= parts
+    if missing := set(CLASSES) - {kind for kind, _ in kept}:
+        raise SystemExit(f"No candidate holds {', '.join(sorted(missing))}. Add some, and run this again.")
 
 
 if __name__ == "__main__":
