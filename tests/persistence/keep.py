@@ -5,9 +5,14 @@ python -m tests.persistence.keep    # changes no kept file
 
 import json
 import logging
+import re
 import warnings
 
+import numpy as np
+
 import mlc
+from mlc.learners.calibration import CalibrationCurve
+from mlc.learners.used_columns import OnColumns
 from mlc.methods.auto.rules import BestPrefix
 from mlc.persistence.archive import FORMAT
 from mlc.persistence.classes import CLASSES
@@ -15,6 +20,17 @@ from mlc.persistence.packing import Packer
 from tests.persistence import specimens
 
 EXPECTED = "expected.jsonl"
+# A model is never saved under a threshold that looks at the batch.
+SAVED = set(CLASSES) - {"threshold.pcut1", "threshold.pcutl"}
+PIPELINES = {
+    "pipe-texts": ("text", "pipe(union(tfidf(words=(1, 2), chars=(2, 3)), pipe(select(k=9), svd(k=2))), br)"),
+    "pipe-rows": ("multilabel", "pipe(scale('standard'), sample, oversample, mlsmote(k=2), flip, hide, br)"),
+    "pipe-scikit": ("multilabel", "pipe(sklearn.preprocessing.MinMaxScaler, br)"),
+    "scikit-list": (
+        "multiclass",
+        "sklearn.ensemble.VotingClassifier(list([('a', sklearn.naive_bayes.GaussianNB())]))",
+    ),
+}
 
 
 def parts_of(model):
@@ -22,7 +38,9 @@ def parts_of(model):
     packer = Packer({})
     packer.pack(model)
     instances = [entry["instance"] for entry in packer.objects if "name" in entry.get("instance", ())]
-    return {(each["name"], attribute) for each in instances for attribute in ["", *each["state"]]}
+    values = [value for each in instances for value in each["state"].values() if isinstance(value, dict)]
+    types = {(value["type"].get("name"), "") for value in values if "type" in value}
+    return types | {(each["name"], attribute) for each in instances for attribute in ["", *each["state"]]}
 
 
 def outcome(model, rows=None):
@@ -33,14 +51,31 @@ def outcome(model, rows=None):
     }
 
 
-def candidates():
+def written_candidates():
+    """Those that `specimens` has no name for."""
     yield "br-text", specimens.fitted("br", "text")
-    for threshold in ("oof", "scut", "top:2"):
+    for threshold in ("oof", "scut", "top:2", "validate", "precision:0.8", "recall:0.8", "a=0.7"):
         model = mlc.train("br", specimens.training_rows("text"), threshold=threshold)
-        yield f"threshold-{threshold.partition(':')[0]}", model
+        yield f"threshold-{re.match('[a-z]+', threshold)[0]}", model
     model = specimens.fitted("auto-f1", "multilabel")
     model.method_.rule_ = BestPrefix()  # on so few rows, auto itself prefers a threshold
     yield "auto-prefix", model
+    for name, (kind, written) in PIPELINES.items():
+        yield name, mlc.train(written, specimens.training_rows(kind), threshold="own", jobs=1)
+    # These parts come by themselves only with far more columns or rows.
+    model = specimens.fitted("br", "text")
+    model.method_.model_ = OnColumns(model.method_.model_, np.arange(len(model.method_.model_.weights)))
+    yield "br-used-columns", model
+    model = specimens.fitted("plt", "text")
+    scores = np.linspace(0.01, 0.99, 4000)
+    model.method_.curve_ = CalibrationCurve.fit(
+        scores, np.random.default_rng(0).random(4000) < scores**2, np.ones(4000)
+    )
+    yield "plt-calibrated", model
+
+
+def candidates():
+    yield from written_candidates()
     # Nested methods come first, and a learner alone before it is under br: they hold the most.
     for name in reversed(specimens.NAMES):
         short = name.replace("classifiers.", "").replace("multilabel.", "")
@@ -63,7 +98,7 @@ def main():
                 print(json.dumps({"file": path.name} | outcome(model), separators=(",", ":")), file=expected)
                 print(path)
                 kept |= parts
-    if missing := set(CLASSES) - {kind for kind, _ in kept}:
+    if missing := SAVED - {kind for kind, _ in kept}:
         raise SystemExit(f"No candidate holds {', '.join(sorted(missing))}. Add some, and run this again.")
 
 

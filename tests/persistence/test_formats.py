@@ -9,8 +9,7 @@ import pytest
 
 import mlc
 from mlc.persistence.archive import FORMAT
-from mlc.persistence.classes import CLASSES
-from tests.persistence.keep import EXPECTED, outcome, parts_of
+from tests.persistence.keep import EXPECTED, SAVED, outcome, parts_of
 from tests.persistence.specimens import FORMATS
 
 KEPT = {
@@ -44,4 +43,4 @@ def test_every_earlier_format_is_kept_and_so_is_every_class_once_the_present_one
     assert versions >= set(range(1, FORMAT))
     if FORMAT in versions:  # its files are made when it is released, since they never change after
         held = {kind for name in KEPT for kind, _ in parts_of(mlc.load_model(FORMATS / name))}
-        assert not set(CLASSES) - held, "run: python -m tests.persistence.keep"
+        assert not SAVED - held, "run: python -m tests.persistence.keep"
