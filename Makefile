@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test test-bounds lint docs check experiment bench bench-all
+.PHONY: run test test-model test-bounds lint docs check experiment bench bench-all
 
 run: $(VENV)/with-mlc
 	$(BIN)/mlc run -t Digits.arff -x 5 -R -W br
@@ -13,6 +13,10 @@ run: $(VENV)/with-mlc
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest -n auto
+
+# The pretrained model that one test needs (90 MB). The tests themselves download nothing.
+test-model: $(VENV)/with-test
+	MLC_OFFLINE=0 $(BIN)/python -c "import mlc; print(mlc.embed().pinned())"
 
 # The tests of the compiled loops again, where an index outside its array fails.
 test-bounds: $(VENV)/with-test

@@ -64,6 +64,7 @@ from mlc.methods.tree.plt import PLT as PLT
 from mlc.persistence import load_model as load_model
 from mlc.persistence import read_manifest as read_manifest
 from mlc.persistence import save_model as save_model
+from mlc.steps.embed import Embed as Embed
 from mlc.steps.flip import Flip as Flip
 from mlc.steps.hide import Hide as Hide
 from mlc.steps.mlsmote import MLSMOTE as MLSMOTE
@@ -94,6 +95,7 @@ CLR = CalibratedLabelRanking
 CT = ClassifierTrellis
 CW = CopyWeight
 DUMB = Dumb
+EMBED = Embed
 ENSEMBLE = Ensemble
 EXTRATREES = ExtraTrees
 FLIP = Flip
@@ -147,6 +149,7 @@ cw = CopyWeight
 dumb = Dumb
 ebr = EBR
 ecc = ECC
+embed = Embed
 ensemble = Ensemble
 eps = EPS
 extratrees = ExtraTrees

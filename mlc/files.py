@@ -65,6 +65,11 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("mlc")
 
 
+def is_offline() -> bool:
+    """Whether MLC_OFFLINE forbids downloads."""
+    return os.environ.get("MLC_OFFLINE", "").strip().lower() not in ("", "0", "false", "no")
+
+
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse, before any work is done, a path that cannot be written or that is one of the inputs."""
     target = Path(path)

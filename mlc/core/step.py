@@ -42,6 +42,10 @@ class Step(Component):
         """What to do to new rows, and the training rows as the next part gets them."""
         raise NotImplementedError
 
+    def pinned(self) -> dict[str, str]:
+        """The versions of what it reads besides the rows, for a study's key."""
+        return {}
+
     def rng(self, problem: Problem) -> np.random.Generator:
         return np.random.default_rng(problem.seed + (self.random_state or 0))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc.errors import MlcError, notify, suggest
-from mlc.files import cache_folder, replacing
+from mlc.files import cache_folder, is_offline, replacing
 
 DIGITS = "Digits.arff"
 _TIMEOUT_SECONDS = 10
@@ -96,7 +96,7 @@ def fetch(entry: Entry) -> Path:
 
 
 def _download(entry: Entry, url: str) -> None:
-    if os.environ.get("MLC_OFFLINE", "").strip().lower() not in ("", "0", "false", "no"):
+    if is_offline():
         raise MlcError(
             f"{entry.name} is not on this machine, and MLC_OFFLINE forbids downloads. {_by_hand(entry)}"
         )

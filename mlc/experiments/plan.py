@@ -26,7 +26,7 @@ from mlc.experiments.questions import applicable
 from mlc.experiments.records import Cell, Measuring, Study, checksum
 from mlc.experiments.rescoring import check_cut
 from mlc.experiments.settings import Problems
-from mlc.experiments.sources import Sources, modules_behind
+from mlc.experiments.sources import Sources, modules_behind, pinned_by
 from mlc.experiments.tasks import FoldTask, Workload
 from mlc.features.targets import MULTILABEL
 from mlc.limits import STUDY_SIZE
@@ -200,6 +200,8 @@ def _add_methods(plan: Plan, data: Input, methods: dict[str, _Method], problems:
         strategy = model.strategy(data.task, data.workload.dev is not None)
         strategy.check(targets, model.kept_scores(targets))
         recipe = {"method": full.describe(full=True), "threshold": str(strategy)}
+        if pinned := pinned_by(full):
+            recipe["pinned"] = json.dumps(pinned, sort_keys=True)
         goals = [find_measure(part.measure) for part in full.walk(data.task) if isinstance(part, Tune)]
         if data.task == MULTILABEL and any(goal.needs_predictions for goal in goals):
             recipe["tuned_under"] = str(strategy.for_tuning(targets))

@@ -142,6 +142,18 @@ def modules_behind(method: Any) -> list[str]:
     return names
 
 
+def pinned_by(method: Any) -> dict[str, str]:
+    """The revision of every pretrained model in a method."""
+    from mlc.core.alternatives import expand
+    from mlc.core.component import Component
+    from mlc.core.recipe import Recipe, parts_of
+    from mlc.core.step import Step
+
+    parts = parts_of(method, lambda value: isinstance(value, Component | Recipe))
+    steps = [step for part in parts if isinstance(part, Step) for step in expand(part)]
+    return {name: version for step in steps for name, version in step.pinned().items()}
+
+
 def package_checksum(name: str) -> str:
     """Of all the Python source in an installed package; empty if it is not installed."""
     if (spec := _find(name)) is None:

@@ -24,6 +24,8 @@ _PARTS = {
     "Vocabulary": "mlc.features.text.Vocabulary",
     # Fitted steps.
     "Stage": "mlc.core.step.Stage",
+    "embed.Embedding": "mlc.steps.embed.Embedding",
+    "embed.Encoder": "mlc.steps.encoder.Encoder",
     "mlsmote.Tabulated": "mlc.steps.mlsmote.Tabulated",
     "pipe.InSequence": "mlc.steps.compound.InSequence",
     "pipe.Learner": "mlc.methods.meta.pipe.PipeLearner",

@@ -4,6 +4,7 @@ from mlc.registry import register
 
 _STEPS = {
     "tfidf": "mlc.steps.tfidf.Tfidf",
+    "embed": "mlc.steps.embed.Embed",
     "union": "mlc.steps.union.Union",
     "scale": "mlc.steps.scale.Scale",
     "select": "mlc.steps.select.Select",

@@ -1,0 +1,99 @@
+"""Sentence embeddings."""
+
+import hashlib
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mlc.core import Problem, param
+from mlc.core.parameters import NONE, Constraint, one_of, whole
+from mlc.core.step import FeatureStep, Transform
+from mlc.features import Features, Prepared
+from mlc.features.features import Block
+from mlc.files import cache_folder
+from mlc.steps.encoder import POOLINGS, Encoder
+from mlc.steps.model_files import locate
+from mlc.steps.vector_cache import cached_vectors
+
+TEXT = Constraint("a text", lambda value: isinstance(value, str))
+NAME = Constraint("a name", lambda value: isinstance(value, str) and bool(value))
+
+
+class Embed(FeatureStep):
+    """A pretrained model's vector for each text column (Reimers and Gurevych 2019). Needs the extra `embed`.
+
+    The model is an ONNX export, and is not trained further. Each text is embedded once and kept in the cache.
+    """
+
+    model: str = param("Xenova/all-MiniLM-L6-v2", NAME, "on the Hugging Face Hub, or a folder")
+    revision: str | None = param(
+        None, NAME | NONE, "a commit, tag or branch; by default the copy on this machine, else the newest"
+    )
+    pooling: str | None = param(
+        None,
+        one_of(*POOLINGS) | NONE,
+        "how tokens become one vector; by default as the model says, else 'mean'",
+    )
+    max_tokens: int | None = param(
+        None, whole(3) | NONE, "longer texts are cut; by default as the model says"
+    )
+    prefix: str | None = param(None, TEXT | NONE, "put before each text, such as 'query: ' for the E5 models")
+
+    @property
+    def reads_text(self) -> bool:
+        return True
+
+    def pinned(self) -> dict[str, str]:
+        return {self.describe(): locate(self.model, self.revision)[1]}
+
+    def fit_transform(self, X: Prepared, problem: Problem | None) -> tuple[Transform, Features]:
+        self.with_texts(X)
+        folder, revision = locate(self.model, self.revision)
+        home = str(folder) if Path(self.model).expanduser().is_dir() else None
+        encoder = Encoder.of(folder, self.pooling, self.max_tokens, self.prefix)
+        embedding = Embedding(self.model, revision, encoder, home)
+        return embedding, embedding.transform(X)
+
+
+@dataclass(eq=False)
+class Embedding:
+    """Holds no weights. A folder is looked for at `home`, where it was, and then under its given name."""
+
+    model: str
+    revision: str
+    encoder: Encoder
+    home: str | None = None
+
+    @cached_property
+    def _folder(self) -> Path:
+        if self.home is None:
+            return locate(self.model, self.revision)[0]
+        has_moved = not Path(self.home).is_dir() and Path(self.model).expanduser().is_dir()
+        return locate(self.model if has_moved else self.home, self.revision)[0]
+
+    def transform(self, X: Prepared) -> Features:
+        features = X.features
+        blocks = [
+            Block.numbered(self.vectors(texts), f"{name}:embed:") for name, texts in features.texts.items()
+        ]
+        return features.with_blocks_for_texts(blocks)
+
+    def vectors(self, column: np.ndarray) -> np.ndarray:
+        from tqdm import tqdm
+
+        # A lone surrogate is no text to the tokenizer. With no rows, the empty text still gives the width.
+        texts = [(text or "").encode(errors="replace").decode() for text in column] or [""]
+        distinct, folder = dict.fromkeys(texts), self._folder
+        name = hashlib.sha256(repr((self.revision, *astuple(self.encoder))).encode()).hexdigest()[:32]
+        with tqdm(
+            total=len(distinct), desc="Embedding", unit="text", leave=False, delay=1, disable=None
+        ) as bar:
+            found = cached_vectors(
+                cache_folder() / "embeddings" / name,
+                distinct,
+                lambda missing: self.encoder.vectors(folder, self.revision, missing, bar.update),
+                bar.update,
+            )
+        return np.array([found[text] for text in texts], float)[: len(column)]

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from tests.steps.tagged import WORDS
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("mlc.steps.embed.cache_folder", lambda: tmp_path / "cache")
+
+
+@pytest.fixture
+def tiny_model(tmp_path):
+    """A folder with a model that gives each word its own axis, at length 2."""
+    from onnx import TensorProto, helper, numpy_helper, save
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    folder, words = tmp_path / "model", [*WORDS.tolist(), "?"]
+    folder.mkdir()
+    tokenizer = Tokenizer(models.WordLevel({word: place for place, word in enumerate(words)}, unk_token="?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    graph = helper.make_graph(
+        [helper.make_node("Gather", ["table", "input_ids"], ["tokens"])],
+        "words",
+        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["texts", "length"])],
+        [helper.make_tensor_value_info("tokens", TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(2 * np.eye(len(words), dtype=np.float32), "table")],
+    )
+    save(
+        helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]),
+        folder / "model.onnx",
+    )
+    return folder
