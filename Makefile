@@ -42,15 +42,23 @@ experiment: $(VENV)/with-plot
 	$(BIN)/mlc compare quick.sqlite
 	$(BIN)/mlc report quick.sqlite -o quick.html
 
-bench: $(VENV)/with-test
+bench: $(VENV)/with-test $(VENV)/peers/ready
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.many_labels --peers-python $(VENV)/peers/bin/python
 
 bench-all: bench
 	$(BIN)/python -m benchmarks.methods
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.experiments
 	$(BIN)/python -m benchmarks.auto
+
+# The label-tree libraries need an older numpy. Without its dependencies, PECOS brings no PyTorch.
+$(VENV)/peers/ready: | $(BIN)/pip
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet "numpy<2" scipy scikit-learn omikuji napkinxc
+	$(@D)/bin/pip install --quiet --no-deps libpecos
+	touch $@
 
 $(VENV)/with-mlc: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .

@@ -14,6 +14,7 @@ from mlc.thresholds import STRATEGIES
 
 _PARTS = {
     "Attribute": "mlc.features.attribute.Attribute",
+    "AttributeRuns": "mlc.persistence.runs.AttributeRuns",
     "DataOptions": "mlc.data.dataset.DataOptions",
     "Encoding": "mlc.features.encoding.Encoding",
     "Outputs": "mlc.core.outputs.Outputs",

@@ -13,6 +13,7 @@ from mlc.errors import MlcError
 from mlc.features import Attribute
 from mlc.persistence.arrays import KINDS, ArrayWriter
 from mlc.persistence.classes import dotted_name, stable_name
+from mlc.persistence.runs import AttributeRuns, are_all_text, are_many_attributes
 from mlc.persistence.trust import importable_name
 
 
@@ -38,8 +39,8 @@ class Packer:
         if kind is float:
             return value if math.isfinite(value) else {"float": repr(value)}
         if kind is list:
-            return [self.pack(item) for item in value]
-        if kind is tuple:
+            return value if are_all_text(value) else [self.pack(item) for item in value]
+        if kind is tuple and not are_many_attributes(value):
             return {"tuple": [self.pack(item) for item in value]}
         if kind is dict:
             return {"dict": [[self.pack(key), self.pack(item)] for key, item in value.items()]}
@@ -63,6 +64,7 @@ class Packer:
         return {"object": len(self.objects) - 1}
 
     def _entry(self, value: Any) -> dict[str, Any] | None:
+        value = AttributeRuns.of(value) if type(value) is tuple else value
         if type(value) is np.ndarray and value.dtype.kind in KINDS:
             return {"array": self.arrays.add(value)}
         if type(value) is np.ndarray and value.dtype.kind == "O":

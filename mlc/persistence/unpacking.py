@@ -13,6 +13,7 @@ from mlc.persistence.arrays import ArrayReader
 from mlc.persistence.classes import CLASSES, listed_class
 from mlc.persistence.migrations import Stored, migrate, stored_in
 from mlc.persistence.packing import is_fitted_name, is_ours
+from mlc.persistence.runs import AttributeRuns, are_all_text
 from mlc.persistence.validation import validate
 
 
@@ -43,7 +44,7 @@ class Unpacker:
     def unpack(self, value: Any) -> Any:
         """Plain values, with a `Stored` for each instance and class."""
         if isinstance(value, list):
-            return [self.unpack(item) for item in value]
+            return value if are_all_text(value) else [self.unpack(item) for item in value]
         if not isinstance(value, dict):
             return value
         ((kind, content),) = value.items()
@@ -94,14 +95,15 @@ def _made(value: Any, done: dict[int, Any]) -> Any:
     if id(value) in done:
         return done[id(value)]
     if kind in (list, tuple):
-        return kind(_made(item, done) for item in value)
+        return value if are_all_text(value) else kind(_made(item, done) for item in value)
     if kind is dict:
         return {_made(key, done): _made(item, done) for key, item in value.items()}
     if kind is np.ndarray and value.dtype.kind == "O":
         done[id(value)] = np.fromiter(_made(list(value.flat), done), object).reshape(value.shape)
     elif kind is Stored:
         named = value.outside or _listed(value.name)
-        done[id(value)] = named if value.state is None else _instance(named, _made(value.state, done))
+        made = named if value.state is None else _instance(named, _made(value.state, done))
+        done[id(value)] = made.attributes() if isinstance(made, AttributeRuns) else made
     return done.get(id(value), value)
 
 
