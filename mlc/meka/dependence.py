@@ -37,14 +37,17 @@ def marginal_dependence(problem: Problem, kind: str) -> np.ndarray:
         observed, expected = _observed_and_expected(Y == 1, Y == 1)
         return np.abs(1 - expected / observed)
     present = (Y > 0).astype(float)
-    both = np.clip(present.T @ present / rows, LEAST, 1 - 1e-9)
+    both = np.maximum(present.T @ present / rows, LEAST)
     yes = both.diagonal()
     if kind == "C":
         return both
     if kind == "H":
         return _conditional_entropy(present.T @ present / rows)
     together = both * np.log(both / np.outer(yes, yes))
-    return together + (1 - both) * np.log((1 - both) / np.outer(1 - yes, 1 - yes))
+    with np.errstate(all="ignore"):
+        apart = (1 - both) * np.log((1 - both) / np.outer(1 - yes, 1 - yes))
+    # A label that every row has depends endlessly on all the others, but for those like it.
+    return np.nan_to_num(together + apart, nan=-1e9, posinf=1e9)
 
 
 def error_dependence(learner: Learner, problem: Problem, random: JavaRandom) -> np.ndarray:

@@ -40,8 +40,7 @@ def test_exact_cases(meka, reference, case):
     found = meka(*with_scores(words(case)))
     if case["scores"]:
         apart = np.abs(found.scores - np.loadtxt(FOLDER / case["scores"], delimiter=",", skiprows=1, ndmin=2))
-        # One of its 3,500 values differs.
-        assert (apart > 1e-4).sum() <= (case["name"] == "thyroid-mt-bcc-nb")
+        assert apart.max() <= 1e-4
     ours, theirs = main_figures(found, case)
     assert ours == theirs
 
