@@ -18,12 +18,18 @@ def notify(message: str) -> None:
     logging.getLogger("mlc").warning(message)
 
 
-def tally(what: str, count: int, total: int) -> None:
-    """Give the notice "COUNT of TOTAL `what`", if there are any. Under `tallying`, like ones are added up."""
+def tally(what: str, count: int, total: int, largest: bool = False) -> None:
+    """Give the notice "COUNT of TOTAL `what`", if there are any.
+
+    Under `tallying`, like ones are added up or, where they count the same things again, the `largest` stands.
+    """
     with _tally_lock:
         if _tallies:
             sums = _tallies[0].setdefault(what, [0, 0])
-            sums[:] = sums[0] + count, sums[1] + total
+            if not largest:
+                sums[:] = sums[0] + count, sums[1] + total
+            elif (total, count) > (sums[1], sums[0]):
+                sums[:] = count, total
             return
     if count:
         notify(f"{count:,} of {total:,} {what}")

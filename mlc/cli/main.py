@@ -20,6 +20,7 @@ from mlc.version import __version__
 COMMANDS = {
     "run": "Train and evaluate one method.",
     "score": "Measure a predictions file.",
+    "errors": "List the worst mistakes in a predictions file.",
     "methods": "List methods and learners, or describe one.",
     "info": "Print statistics of data sets.",
     "datasets": "List the catalog of data sets, or fetch one.",

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mlc.core.warm_starts import WarmStarts
-from mlc.errors import MlcError, notify
+from mlc.errors import MlcError, tally
 from mlc.features import Labels, Prepared
 from mlc.features.labels import takes_dense_labels
 from mlc.features.targets import MULTILABEL, REGRESSION, Targets
@@ -222,14 +222,15 @@ class Problem:
 
     with_rival = with_complement  # its name in 0.1
 
-    def complete(self, name: str) -> Problem:
+    def complete(self, name: str, cure: str = "") -> Problem:
         """Only the rows with no missing label, for the method `name`, which cannot leave out a cell."""
         known = ~np.isnan(self.Y).any(axis=1)
         if known.all():
             return self
         if not known.any():
-            raise MlcError(f"{name} needs rows with no missing label, and has none. br and cc do not.")
-        notify(f"{name} needs every label of a row, so it trains without the rows that lack one.")
+            raise MlcError(f"{name} needs rows with no missing label, and has none. br and cc do not.{cure}")
+        why = f"{name} needs every label of a row, so it trains without the rows that lack one."
+        tally(f"training rows are left: {why}{cure}", int(known.sum()), len(known), largest=True)
         return self.rows(known)
 
     def unweighted(self) -> Problem:

@@ -17,6 +17,7 @@ from mlc.data.unseen import extended_targets, padded, score_positions, with_unse
 from mlc.errors import MlcError, notify
 from mlc.evaluation.labelling import Labelling
 from mlc.evaluation.name_lists import join_names
+from mlc.evaluation.predictions_file import OWN_COLUMNS
 from mlc.evaluation.result import Result
 from mlc.features.labels import Labels, as_labels
 from mlc.features.matrices import take_columns
@@ -26,7 +27,6 @@ from mlc.files import PathLike, text_output
 from mlc.parallel import blocks
 
 CELLS_AT_ONCE = 200_000
-_OWN_COLUMNS = ("row", "fold", "labels", "ranking", "scores", "true", "missing", "label_count", "predictions")
 
 Columns = list[tuple[str, list[Any]]]
 
@@ -135,7 +135,7 @@ def _identity(part: Labelled) -> Columns:
     columns = [("row", part.rows.tolist())]
     if part.data.ids is not None:
         name = part.data.options.id or "id"
-        taken = name.lower() in _OWN_COLUMNS or ":" in name
+        taken = name.lower() in OWN_COLUMNS or ":" in name
         columns.append((f"id:{name}" if taken else name, part.data.ids.tolist()))
     return columns + ([] if part.folds is None else [("fold", part.folds.tolist())])
 

@@ -8,7 +8,7 @@ from mlc.data.delimited.sheet import Sheet, cells_of
 from mlc.data.tasks import parse_label
 from mlc.data.values import listed, normalized, number, quoted
 from mlc.errors import MlcError, notify
-from mlc.evaluation.predictions_file import PredictionsFile
+from mlc.evaluation.predictions_file import PredictionsFile, id_column
 from mlc.features import Attribute, Labels
 from mlc.features.scores import Scores, as_scores
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
@@ -25,6 +25,8 @@ class Columns:
         self.source, self.batches = sheet.source, list(sheet.batches())
         self.lines = [line for batch in self.batches for line in batch.lines]
         self.places: dict[str, dict[str, int]] = {kind: {} for kind in _KINDS + _PLACES}
+        key = id_column(sheet.names)
+        self.ids = None if key is None else cells_of(self.batches, sheet.names.index(key))
         for place, heading in enumerate(sheet.names):
             kind, colon, name = (part.strip() for part in heading.partition(":"))
             if kind.lower() in (_KINDS if colon else _PLACES):
@@ -56,7 +58,9 @@ def read_columns(columns: Columns, task: str | None) -> PredictionsFile:
     truth, predictions = (_table(columns, kind, targets) for kind in ("true", "pred"))
     assert truth is not None
     folds, rows = (np.array(columns.cells(kind, "")) if columns.places[kind] else None for kind in _PLACES)
-    return PredictionsFile(targets, truth, predictions, _scores(columns, targets), folds, rows)
+    return PredictionsFile(
+        targets, truth, predictions, _scores(columns, targets), folds, rows, ids=columns.ids
+    )
 
 
 def _label_names(columns: Columns) -> list[str]:

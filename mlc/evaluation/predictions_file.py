@@ -1,5 +1,6 @@
 """What a predictions file holds, whichever form it has."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from mlc.features.labels import Labels
 from mlc.features.scores import Scores
 from mlc.features.targets import MULTILABEL, Targets
 from mlc.measures import frequencies
+
+OWN_COLUMNS = ("row", "fold", "labels", "ranking", "scores", "true", "missing", "label_count", "predictions")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,13 @@ class PredictionsFile:
     folds: np.ndarray | None
     rows: np.ndarray | None
     has_order: bool = True
+    ids: list[str] | None = None
+
+
+def id_column(headings: Iterable[str]) -> str | None:
+    """The first that a predictions file has no other use for."""
+    others = (name for name in headings if name.lower() not in OWN_COLUMNS)
+    return next((name for name in others if ":" not in name or name.lower().startswith("id:")), None)
 
 
 def training_counts(
@@ -42,7 +52,7 @@ def training_counts(
     if (places < 0).any():
         absent = listed(name for name, at in zip(data.labels, places, strict=True) if at < 0)
         raise MlcError(f"The predictions lack labels of {data.name}: {absent}.")
-    rows = _rows_in(file, data, places)
+    rows = rows_in(file, data)
     if rows is None and len(folds) > 1:
         raise MlcError(
             f"Each fold trained on the other rows, but the predictions' rows are not those of {data.name}."
@@ -56,13 +66,17 @@ def training_counts(
     return counts
 
 
-def _rows_in(file: PredictionsFile, data: Dataset, places: np.ndarray) -> np.ndarray | None:
-    """The file's row numbers, if the data has the same true labels there."""
-    cells = range(len(file.truth)) if file.rows is None else file.rows
-    numbers = np.array([number(str(cell)) for cell in cells], float)
+def rows_in(file: PredictionsFile, data: Dataset) -> np.ndarray | None:
+    """The file's row numbers, if the data has such rows, with the same true labels."""
+    given = range(len(file.truth)) if file.rows is None else file.rows
+    numbers = np.array([number(str(cell)) for cell in given], float)
     if not np.isin(numbers, np.arange(len(data))).all():
         return None
     rows = numbers.astype(int)
-    ours, theirs = data.truth[rows], file.truth.select(places)
-    same = [np.sort(np.ravel_multi_index(labels.cells(), labels.shape)) for labels in (ours, theirs)]
-    return rows if np.array_equal(same[0], same[1]) else None
+    if (data.task, file.targets.task) != (MULTILABEL, MULTILABEL):
+        return rows
+    places = np.array([-1 if at is None else at for at in Finder(file.targets.names).find_each(data.labels)])
+    (own_rows, labels), theirs = data.truth[rows].cells(), file.truth.cells()
+    width = len(file.targets)
+    cells = np.where(places[labels] < 0, -1, own_rows * width + places[labels]), theirs[0] * width + theirs[1]
+    return rows if np.array_equal(*map(np.sort, cells)) else None

@@ -14,7 +14,7 @@ from mlc.data.source import Source
 from mlc.errors import MlcError, notify
 from mlc.evaluation.name_lists import split_names
 from mlc.evaluation.predictions_columns import Columns, read_columns
-from mlc.evaluation.predictions_file import PredictionsFile
+from mlc.evaluation.predictions_file import PredictionsFile, id_column
 from mlc.features.labels import Labels
 from mlc.features.scores import Scores, as_scores
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, Targets
@@ -147,7 +147,13 @@ def _multilabel(source: Source, records: list[dict[str, Any]]) -> PredictionsFil
         np.array([str(record.get(key)) for record in records]) if key in records[0] else None
         for key in ("fold", "row")
     )
-    return PredictionsFile(Targets.binary(names), Labels(truth), predictions, scores, folds, numbers, False)
+    targets, ids = Targets.binary(names), _ids(records)
+    return PredictionsFile(targets, Labels(truth), predictions, scores, folds, numbers, False, ids)
+
+
+def _ids(records: list[dict[str, Any]]) -> list[str] | None:
+    key = id_column(records[0])
+    return None if key is None else [str(record.get(key, "")) for record in records]
 
 
 def _kept_scores(rows: np.ndarray, labels: np.ndarray, values: np.ndarray, shape: tuple[int, int]) -> Scores:
@@ -164,7 +170,7 @@ class _RecordColumns(Columns):
     """The records of a task other than multilabel, as the columns that a CSV file would have."""
 
     def __init__(self, source: Source, records: Records, task: str) -> None:
-        self.source, self.lines = source, list(records)
+        self.source, self.lines, self.ids = source, list(records), _ids(list(records.values()))
         self.rows = [dict(self._cells(record, task)) for record in records.values()]
         self.places = {kind: {} for kind in ("true", "pred", "score", "fold", "row")}
         for kind, name in dict.fromkeys(chain.from_iterable(self.rows)):

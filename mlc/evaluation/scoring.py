@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlc.data import Dataset
+from mlc.data import DataOptions, Dataset
 from mlc.data.delimited.sheet import Sheet
 from mlc.data.locating import locate
 from mlc.data.source import Source, opened
@@ -34,18 +34,20 @@ def score_file(
     task: str | None = None,
     options: MeasureOptions | None = None,
     training: Dataset | None = None,
+    layout: DataOptions | None = None,
 ) -> Result:
     """Each fold of the file is measured by itself. Without `threshold`, its predictions stand, else 0.5.
 
     `training` is the data that was trained on, or that the folds were cut from. pcut1 and pcutl need it.
+    `layout` holds the flags that say how a CSV file is written.
     """
     options = options or MeasureOptions()
     with opened(locate(path), measured=True) as source:
-        file = read_predictions(source, task)
-    targets, scores, repeats = file.targets, file.scores, _repeats(file)
+        file = read_predictions(source, task, layout)
+    targets, scores, repeats = file.targets, file.scores, folds_by_repeat(file)
     wanted, strategy = (
         measures_of(targets.task, options.measures),
-        _strategy(threshold, file, training is not None),
+        file_strategy(threshold, file, training is not None),
     )
     if margins := scores is not None and (scores.values.min() < 0 or scores.values.max() > 1):
         notify(f"{source.name} has scores outside 0 to 1. They still rank, but have no log loss.")
@@ -53,18 +55,10 @@ def score_file(
     trained = [(None, None)] * len(parts) if training is None else training_counts(file, parts, training)
 
     def measured(rows: np.ndarray, n_train: int | None, means: np.ndarray | None) -> FoldResult:
-        own, at = None if scores is None else scores[rows], None
-        if own is not None and strategy.uses_scores:
-            predictions, at = strategy.cut(own, np.zeros(len(targets)) if means is None else means)
-        elif file.predictions is not None:
-            predictions = file.predictions[rows]
-        else:
-            assert own is not None
-            predictions = own.at_least(0.5) if own.is_sparse else Labels(targets.decide(own.values))
-        if isinstance(at, np.ndarray) and not file.has_order and not strategy.looks_at_batch:
-            raise MlcError(
-                f"{source.name} gives its labels no order, so it takes one threshold, not one per label."
-            )
+        own, (predictions, at) = (
+            None if scores is None else scores[rows],
+            decided(file, strategy, rows, means),
+        )
         labelling = Labelling.of(rows, file.truth[rows], predictions, own, means)
         return replace(measure_labelling(targets, labelling, n_train, at, options), labelling=labelling)
 
@@ -91,13 +85,13 @@ def score_file(
     return result
 
 
-def read_predictions(source: Source, task: str | None) -> PredictionsFile:
+def read_predictions(source: Source, task: str | None, layout: DataOptions | None = None) -> PredictionsFile:
     start = source.head().lstrip()[:1]
     if start in (b"@", b"%"):
         raise MlcError(f"{source.name} is not CSV or JSON lines. Write the predictions to a .csv or .jsonl.")
     if start == b"{":
         return read_lists(source, json_records(source), task)
-    sheet = Sheet(source)
+    sheet = Sheet(source, layout)
     return (
         read_lists(source, csv_records(sheet), task)
         if has_lists(sheet)
@@ -105,25 +99,44 @@ def read_predictions(source: Source, task: str | None) -> PredictionsFile:
     )
 
 
-def _strategy(threshold: Any, file: PredictionsFile, has_training: bool) -> Strategy:
+def file_strategy(threshold: Any, file: PredictionsFile, has_training: bool = False) -> Strategy:
+    usual = parse_threshold("own" if file.predictions is not None or file.targets.task != MULTILABEL else 0.5)
     if threshold is None:
-        return parse_threshold(
-            "own" if file.predictions is not None or file.targets.task != MULTILABEL else 0.5
-        )
-    strategy = parse_threshold(threshold)
+        return usual
+    strategy = (given := parse_threshold(threshold)).over(usual)
     strategy.check(file.targets, file.scores.kept if file.scores is not None else None)
     if strategy.needs_held_out:
         raise MlcError(
             f"--threshold {strategy} needs scores of the training rows. Give numbers, top:K or a pcut."
         )
     if strategy.needs_training_rows and not has_training:
-        raise MlcError(f"--threshold {strategy} needs the training rows. Give them with -t FILE.")
-    if strategy.uses_scores and file.scores is None:
+        raise MlcError(
+            f"--threshold {strategy} needs the training rows. Give them to mlc score with -t FILE."
+        )
+    if given != Strategy("own") and file.scores is None:
         raise MlcError("--threshold needs score: columns, and the file has none.")
-    return strategy
+    if isinstance(strategy.fit(None), np.ndarray) and not file.has_order:
+        raise MlcError("The file gives its labels no order, so it takes one threshold, or some by name.")
+    return strategy.on(file.targets)
 
 
-def _repeats(file: PredictionsFile) -> list[list[np.ndarray]]:
+def decided(
+    file: PredictionsFile, strategy: Strategy, rows: np.ndarray, means: np.ndarray | None = None
+) -> tuple[Labels, Any]:
+    """These rows' predictions, and the thresholds that made them. `means` are the training frequencies."""
+    if file.scores is None:
+        assert file.predictions is not None
+        return file.predictions[rows], None
+    scores = file.scores[rows]
+    if strategy.uses_scores:
+        return strategy.cut(scores, np.zeros(len(file.targets)) if means is None else means)
+    if file.predictions is not None:
+        return strategy.amend(scores, file.predictions[rows]), None
+    own = scores.at_least(0.5) if scores.is_sparse else Labels(file.targets.decide(scores.values))
+    return strategy.amend(scores, own), None
+
+
+def folds_by_repeat(file: PredictionsFile) -> list[list[np.ndarray]]:
     """The rows of each fold of each repeat. A repeat ends before a fold that tests one of its rows again."""
     if file.folds is None:
         return [[np.arange(len(file.truth))]]

@@ -24,7 +24,14 @@ _BRIEF_AT_K = (
     *("psp_at_1", "psp_at_5", "recall_at_5_frequent", "recall_at_5_rare", *_CARDINALITIES),
 )
 _MOST_THRESHOLDS_SHOWN = 20
-_HEADINGS = {"auroc": "AUROC", "auprc": "AUPRC", "rmse": "RMSE", "mae": "MAE", "arrmse": "RRMSE"}
+_HEADINGS = {
+    "auroc": "AUROC",
+    "auprc": "AUPRC",
+    "calibration_error": "ECE",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "arrmse": "RRMSE",
+}
 
 
 def plain_text(result: Result, verbosity: int = 1, only: Sequence[str] = ()) -> str:

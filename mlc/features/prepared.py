@@ -167,6 +167,20 @@ class Prepared:
         ]
         return np.hstack(parts)
 
+    @property
+    def unscaled(self) -> Prepared:
+        """The same rows, imputed and one-hot but in their own units, unless a step chose a scaling."""
+        store = self.store
+        if store.tabular.scaling is not None:
+            return self
+
+        def make() -> FeatureStore:
+            zeros = np.zeros(len(store.encoding.span))
+            encoding = replace(store.encoding, offset=zeros, span=zeros + 1)
+            return FeatureStore(store.raw, store.columns, encoding, store.groups, source=store.source)
+
+        return self.memo.get("unscaled", lambda: replace(self, store=store.memo.get("unscaled", make)))
+
     def dot(self, weights: np.ndarray) -> np.ndarray:
         """`matrix @ weights`, without building the matrix for repeated rows or added columns."""
         width = self.store.matrix.shape[1]

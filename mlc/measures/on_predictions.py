@@ -70,6 +70,11 @@ def _value(key: str, average: str, statistics: Statistics) -> float:
     return _of_related_task(statistics)[0][key]
 
 
+def _weighted_f1(statistics: Statistics) -> float:
+    table = _per_label(statistics)
+    return float(sets.ratio(np.nansum(table["f1"] * table["support"]), table["support"].sum(), np.nan))
+
+
 def _register(
     key: str, higher: bool, average: Any, *tasks: str, label: str = "", decision: Any = None
 ) -> None:
@@ -102,6 +107,9 @@ _register("f1_micro", True, MICRO, MULTILABEL, decision=HALF_BEST_F1)
 _register("precision_macro", True, MACRO, MULTILABEL)
 _register("recall_macro", True, MACRO, MULTILABEL)
 _register("f1_macro", True, MACRO, MULTILABEL, MULTICLASS, decision=HALF_BEST_F1)
+register_measure(
+    Measure("f1_weighted", "F1_weighted", True, (MULTILABEL, MULTICLASS), PREDICTIONS, _weighted_f1)
+)
 for _rate in RATES:
     _register(f"{_rate}_example", True, EXAMPLE, MULTILABEL)
 _register("rmse", False, None, REGRESSION, label="RMSE")

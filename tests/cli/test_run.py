@@ -38,7 +38,11 @@ def with_targets(folder, declaration, cells):
 
 
 RELATED = {
-    "multiclass": ("{a,b,c}", lambda x: ["abc"[x]], ["Accuracy", "F1_macro", "Log_loss"]),
+    "multiclass": (
+        "{a,b,c}",
+        lambda x: ["abc"[x]],
+        ["Accuracy", "F1_macro", "F1_weighted", "Log_loss", "Brier", "Calibration_error"],
+    ),
     "multitarget": (
         "{a,b,c}",
         lambda x: ["abc"[x], "cab"[x]],

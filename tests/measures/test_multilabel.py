@@ -109,7 +109,7 @@ def test_a_missing_cell_is_as_if_the_row_lacked_that_label(seed):
     found = figures(np.where(known, truth, np.nan), scores > 0.5, scores).overall
     kept = scores[known].reshape(30, 5)
     expected = figures(truth[known].reshape(30, 5), kept > 0.5, kept).overall
-    keys = [key for key in expected if "macro" not in key and "lcard" not in key]
+    keys = [key for key in expected if not any(word in key for word in ("macro", "weighted", "lcard"))]
     assert [found[key] for key in keys] == pytest.approx([expected[key] for key in keys], nan_ok=True)
 
 

@@ -16,7 +16,7 @@ def test_multiclass(rng):
     truth, scores = rng.integers(5, size=12), rng.dirichlet(np.ones(5), size=12)
     predicted = scores.argmax(axis=1)
     found = measure_all(Targets.classes(5), truth[:, None], predicted[:, None], scores)
-    assert found.overall == pytest.approx(
+    assert {key: found.overall[key] for key in ("accuracy", "f1_macro", "log_loss")} == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(truth, predicted),
             "f1_macro": metrics.f1_score(truth, predicted, average="macro"),

@@ -53,7 +53,7 @@ def _takes_all_labels(value: Any) -> bool:
 
 
 class ForeignMethod(Estimator):
-    """`estimator` is an unfitted object or a `Recipe`. It gets the prepared features and complete rows."""
+    """`estimator` is an unfitted object or a `Recipe`. docs/extending.md says what it gets."""
 
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET, REGRESSION)
 
@@ -72,14 +72,23 @@ class ForeignMethod(Estimator):
         return 1
 
     def _learn(self, problem: Problem) -> None:
-        problem, self.seed_ = problem.complete(self.name), problem.seed
+        self.seed_, takes_missing = (
+            problem.seed,
+            getattr(build(self.estimator), "accepts_missing_labels", False),
+        )
+        if not takes_missing:
+            problem = problem.complete(
+                self.name, " A class that takes NaN says accepts_missing_labels = True."
+            )
         with seeded_globals(self.seed_), naming_errors(self.estimator, self._cure()):
             self.fitted_ = build(self.estimator, self.seed_)
             problem = problem if takes_weights(self.fitted_) else problem.unweighted()
             weights = {} if problem.weight is None else {"sample_weight": problem.weight.copy()}
-            Y = problem.Y.astype(float if problem.task == REGRESSION else int)
+            Y = problem.Y.astype(float if problem.task == REGRESSION or takes_missing else int)
             self.fitted_.fit(features_for(self.fitted_, problem.X).copy(), Y, **weights)
-        self.present_ = [] if problem.task == REGRESSION else [np.unique(column) for column in Y.T]
+        self.present_ = (
+            [] if problem.task == REGRESSION else [np.unique(y[~np.isnan(y)]).astype(int) for y in Y.T]
+        )
 
     def _cure(self) -> str:
         tags = tags_of(build(self.estimator))

@@ -23,6 +23,8 @@ def accepts_sparse(estimator: Any) -> bool:
 
 
 def features_for(estimator: Any, X: Prepared) -> Matrix:
+    if getattr(estimator, "needs_unscaled_features", False):
+        X = X.unscaled
     return X.matrix if accepts_sparse(estimator) else X.memo.get("dense", lambda: to_dense(X.matrix))
 
 
