@@ -13,6 +13,7 @@ from hypothesis.extra import numpy as arrays
 
 import mlc
 from mlc.core import Estimator
+from mlc.features import Attribute, Features
 from mlc.persistence.classes import CLASSES, listed_class, stable_name
 from mlc.registry import ENTRIES
 from tests import synthetic
@@ -210,3 +211,12 @@ def test_any_plain_state_comes_back_the_same(path, value):
     model.extra_ = value
     with np.printoptions(floatmode="unique"):
         assert repr(reloaded(model, path).extra_) == repr(value)
+
+
+def test_many_attributes_are_stored_in_runs_and_come_back_the_same(path):
+    rng = np.random.default_rng(0)
+    columns = [Attribute(f"x{place}") for place in range(300)]
+    columns[150] = Attribute("colour", "nominal", ("red", "blue"))
+    model = mlc.br().fit(Features(rng.integers(2, size=(20, 300)) * 1.0, tuple(columns)), np.eye(20)[:, :2])
+    assert reloaded(model, path).schema_ == model.schema_
+    assert zipfile.Path(path, "state.json").read_text().count('"Attribute"') < 10
