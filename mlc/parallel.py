@@ -241,6 +241,12 @@ def _job() -> _Job | None:
 def _threaded_libraries() -> Any:
     if all(os.environ.get(name) == "1" for name in THREAD_VARIABLES):
         return None
+    return _loaded_libraries(len(sys.modules))
+
+
+@functools.lru_cache(maxsize=1)
+def _loaded_libraries(module_count: int) -> Any:
+    """The search takes longer than to label a row, and a new library comes with a new module."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

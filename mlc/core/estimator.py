@@ -90,6 +90,10 @@ class Estimator(Component):
         kept, decided = zip(*each(decide, blocks(len(X), SCORES_AT_ONCE // self.targets_.width)), strict=True)
         return Scores.concatenate(kept), Labels.concatenate(decided)
 
+    def decisions(self, X: Prepared) -> Labels:
+        """The method's own decisions alone, in storage that suits their number."""
+        return self.decide_kept(X, None)[1]
+
     def count_models(self, shape: Shape) -> int:
         """How many models this will fit. The place to refuse a hopeless job before it starts."""
         return sum(part.count_models(shape) for part in self.nested(shape.targets.task)) or 1
@@ -148,7 +152,7 @@ class Estimator(Component):
             sample_weight = data.weights if sample_weight is None else sample_weight
         features = as_features(X)
         takes_classes = all(MULTICLASS in part.tasks for part in self.walk(MULTILABEL))
-        outputs, truth = _read_labels(y, task, takes_classes)
+        outputs, truth = Outputs.of(y, task, takes_classes)
         if outputs.flat:
             self._check_vector(outputs.targets.task)
         preparation, problem = _prepare(features, truth, outputs.targets, sample_weight)
@@ -175,6 +179,16 @@ class Estimator(Component):
         scores, decisions = self.decide(self.prepare(X))
         check_finite(scores)
         return self.outputs_.predictions(decisions)
+
+    @interruptible
+    def predict_labels(self, X: Any) -> list[list[str]]:
+        """The names of each row's predicted labels, or of its classes.
+
+        Like `predict`, it takes an array, a Dataset, a data frame, a list of dicts or, if the model's only
+        input is one text, a list of strings.
+        """
+        prepared = self.prepare(X)
+        return self.outputs_.names(self.decisions(prepared))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """As in scikit-learn: the share of rows that are wholly right, or R² for regression."""
@@ -225,18 +239,6 @@ class Estimator(Component):
         for part in self.walk(task) if task in words else []:
             if task not in part.tasks:
                 raise MlcError(f"{words[task]} {refusal(part, task)}")
-
-
-def _read_labels(y: Any, task: str | Targets | None, takes_classes: bool) -> tuple[Outputs, Labels]:
-    """Sparse yes-or-no labels stay sparse if they are many."""
-    if isinstance(y, Labels) and isinstance(task, Targets):
-        return Outputs(task), y
-    if hasattr(y, "tocsr") and y.ndim == 2 and task in (None, MULTILABEL):
-        cells = y.tocsr().astype(np.float32)
-        if np.isin(np.nan_to_num(cells.data), (0, 1)).all() and (truth := Labels.of_matrix(cells)).is_sparse:
-            return Outputs(Targets.binary(f"y{label}" for label in range(y.shape[1]))), truth
-    outputs, values = Outputs.read(y, task, takes_classes)
-    return outputs, Labels(values)
 
 
 def dev_truth(dev: Dataset, targets: Targets) -> Labels:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlc.data.label_lists import listed_labels, sparse_label_matrix
 from mlc.data.table import objects
-from mlc.data.values import quoted
+from mlc.data.values import listed, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute, Features, Labels
 from mlc.features.features import numbered_columns
@@ -23,23 +23,23 @@ _LIST = re.compile(r"""\||^[\[({]['"].*[\])}]$|^\[(\d+|\d+,.*,.*)?\]$""")
 
 
 def as_features(X: Any, like: Sequence[Attribute] | None = None, texts: Sequence[str] = ()) -> Features:
-    """Accept Features, an array, a sparse matrix, a data frame, or a series or list of texts.
+    """Accept Features, an array, a sparse matrix, a data frame, dicts, or a series or list of texts.
 
     `like` and `texts` give the training data's columns.
     """
     if isinstance(X, Features):
         return X
-    if _is_frame(X) or _is_texts(X):
-        from mlc.data.frames import frame_features, series_cells
+    if isinstance(X, str) or (isinstance(X, dict) and not is_frame(X)):
+        raise MlcError(
+            f"X must be a list of rows. For one row, give [{'text' if isinstance(X, str) else 'row'}]."
+        )
+    if like is not None and isinstance(X, list | tuple) and not X:
+        raise MlcError("X has no rows.")
+    if _is_texts(X):
+        return _text_features(X, like, texts)
+    if is_frame(X):
+        from mlc.data.frames import frame_features
 
-        if not _is_frame(X):
-            only = [column.name for column in like or ()] + list(texts)
-            name = only[0] if len(only) == 1 else str(getattr(X, "name", None) or "text")
-            X, like, texts = (
-                {name: series_cells(X) if _is_series(X) else objects(X)},
-                like or (),
-                texts or [name],
-            )
         return frame_features(X, like, texts)
     from sklearn.utils import check_array
 
@@ -51,12 +51,27 @@ def as_features(X: Any, like: Sequence[Attribute] | None = None, texts: Sequence
     return Features(to_sparse(values) if is_sparse(values) else values, tuple(columns))
 
 
+def _text_features(X: Any, like: Sequence[Attribute] | None, texts: Sequence[str]) -> Features:
+    from mlc.data.frames import frame_features, series_cells
+
+    inputs = [*(column.name for column in like or ()), *texts]
+    if len(inputs) > 1:
+        raise MlcError(
+            f"The model reads the columns {listed(inputs)}, so it takes a list of dicts or a data frame."
+        )
+    name = inputs[0] if inputs else str(getattr(X, "name", None) or "text")
+    cells = series_cells(X) if _is_series(X) else objects(X)
+    if not like and all(type(cell) is str for cell in cells):  # nothing to convert or match
+        return Features(np.empty((len(cells), 0)), (), {name: cells})
+    return frame_features({name: cells}, like or (), texts if inputs else [name])
+
+
 def label_cells(Y: Any) -> tuple[np.ndarray, list[str]]:
     """Y as an array in which None or NaN is missing, and its columns' names. A cell may be a list."""
     if Y is None:
         raise MlcError("fit requires y to be passed, but the target y is None.")
     names: list[str] = []
-    if _is_frame(Y) or _is_series(Y):
+    if is_frame(Y) or _is_series(Y):
         from mlc.data.frames import named_columns, series_cells
 
         if _is_series(Y):
@@ -104,7 +119,14 @@ def listed_truth(
     return Labels.of_matrix(sparse_label_matrix(cells, _SEPARATOR, names, unknown)), names, unknown
 
 
-def _is_frame(value: Any) -> bool:
+def is_frame(value: Any) -> bool:
+    """A pandas or Polars frame, a dict of columns, or a list of dicts."""
+    if isinstance(value, dict):
+        return bool(value) and all(
+            isinstance(c, list | tuple | np.ndarray) or _is_series(c) for c in value.values()
+        )
+    if isinstance(value, list | tuple):
+        return bool(value) and all(isinstance(row, dict) for row in value)
     return hasattr(value, "columns") and hasattr(value, "to_dict")
 
 

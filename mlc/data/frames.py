@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -56,15 +58,20 @@ def frame_features(
 
 
 def named_columns(frame: Any) -> dict[str, Any]:
-    """Each column's series. A dict of them is taken as it is."""
-    if isinstance(frame, dict):
-        return frame
-    pairs = frame.items() if hasattr(frame, "iloc") else frame.to_dict().items()
-    columns = {str(name): series for name, series in pairs}
-    if len(columns) < frame.shape[1]:
+    """Each column's series or array. In a list of dicts, a key that a row lacks is missing there."""
+    if isinstance(frame, list | tuple):
+        frame = {key: [row.get(key) for row in frame] for key in dict.fromkeys(chain.from_iterable(frame))}
+    pairs = list((frame if hasattr(frame, "items") else frame.to_dict()).items())
+    columns = {str(name): objects(c) if isinstance(c, list | tuple) else c for name, c in pairs}
+    if len(columns) < len(pairs):
         raise MlcError(f"{FRAME.name} has two columns of the same name. Rename one.")
-    if not all(frame.shape):
-        raise MlcError(f"{FRAME.name} has no {'columns' if len(frame) else 'rows'}.")
+    lengths = set(map(len, columns.values()))
+    if len(lengths) > 1:
+        raise MlcError(
+            f"{FRAME.name} has columns of different lengths, from {min(lengths)} to {max(lengths)}."
+        )
+    if not any(lengths):
+        raise MlcError(f"{FRAME.name} has no {'rows' if lengths else 'columns'}.")
     return columns
 
 
@@ -132,9 +139,9 @@ def _typed(name: str, series: Any) -> Column:
 def _text(cell: Any) -> str | None:
     if isinstance(cell, float | np.floating):
         return None if np.isnan(cell) else number_text(cell)
-    if hasattr(cell, "total_seconds"):
+    if isinstance(cell, timedelta):
         return number_text(cell.total_seconds())
-    return None if cell is None else str(cell)
+    return None if cell is None or type(cell).__name__ in ("NAType", "NaTType") else str(cell)
 
 
 def _stripped(cells: list[str]) -> list[str]:

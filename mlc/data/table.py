@@ -116,7 +116,7 @@ def _column_range(matrix: Matrix, start: int, stop: int) -> Matrix:
     return part
 
 
-def objects(cells: Sequence[str | None]) -> np.ndarray:
+def objects(cells: Sequence[Any]) -> np.ndarray:
     return np.fromiter(cells, dtype=object, count=len(cells))
 
 

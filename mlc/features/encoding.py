@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -84,7 +85,7 @@ class Encoding:
     def transform(self, raw: Matrix) -> Matrix:
         raw = self._filled(to_sparse(raw) if self.sparse else to_dense(raw))
         parts = [self._scaled(raw)]
-        if self.levels.any():
+        if parts[0].shape[1] < raw.shape[1]:
             parts.append(self._one_hot(raw))
         return side_by_side(parts, self.sparse)
 
@@ -99,12 +100,24 @@ class Encoding:
         raw.eliminate_zeros()
         return raw
 
+    @cached_property
+    def _scaling(self) -> tuple[np.ndarray | None, np.ndarray | None, np.ndarray]:
+        """The scaled columns unless all are, their offsets unless none has one, and their spans.
+
+        Found once, so that a sparse row costs what it holds, however wide it is.
+        """
+        columns = np.flatnonzero(self.levels == 0) if self.levels.any() else None
+        offset, span = (
+            (self.offset, self.span) if columns is None else (self.offset[columns], self.span[columns])
+        )
+        return columns, offset if offset.any() else None, span
+
     def _scaled(self, raw: Matrix) -> Matrix:
-        columns = np.flatnonzero(self.levels == 0)
-        values, offset, span = take_columns(raw, columns), self.offset[columns], self.span[columns]
+        columns, offset, span = self._scaling
+        values = raw if columns is None else take_columns(raw, columns)
         if not is_sparse(values):
-            return np.ascontiguousarray((values - offset) / span)
-        if offset.any():
+            return np.ascontiguousarray((values if offset is None else values - offset) / span)
+        if offset is not None:
             values = to_sparse(values - to_sparse(np.ones((raw.shape[0], 1))) @ to_sparse(offset[None, :]))
         return with_values(values, values.data / span[values.indices])
 

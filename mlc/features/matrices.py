@@ -19,6 +19,12 @@ def to_dense(matrix: Matrix) -> np.ndarray:
 
 def to_sparse(matrix: Matrix) -> Matrix:
     """CSR with sorted, 32-bit indices, as scikit-learn's learners demand."""
+    if (
+        type(matrix) is scipy.sparse.csr_array
+        and matrix.indices.itemsize == 4
+        and matrix.has_canonical_format
+    ):
+        return matrix  # to wrap it again takes longer than to score a row
     csr = scipy.sparse.csr_array(matrix)
     if not csr.has_canonical_format:
         csr = csr.copy()

@@ -62,6 +62,11 @@ class Targets:
             return self.names
         return [f"{column.name}={value}" for column in self.columns for value in column.values]
 
+    @cached_property
+    def outcomes(self) -> np.ndarray:
+        """`score_names` as a list of predictions gives them: a lone target's classes go by their names."""
+        return np.array(self.columns[0].values if self.task == MULTICLASS else self.score_names, object)
+
     @property
     def has_classes(self) -> bool:
         """Whether scores come in a block per target."""

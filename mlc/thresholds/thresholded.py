@@ -157,6 +157,9 @@ class Thresholded(Estimator):
     def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         return self.cut(X)[:2]
 
+    def decisions(self, X: Prepared) -> Labels:
+        return self.label(X)[1]
+
     def cut(self, X: Prepared) -> tuple[np.ndarray, np.ndarray, Cut]:
         """`label`, in arrays."""
         scores, predictions, at = self.label(X)

@@ -1,0 +1,134 @@
+"""From the Y that callers hold to a task and its codes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlc.data.arrays import label_cells, label_lists_in, listed_truth
+from mlc.data.values import number_text, parse_boolean
+from mlc.errors import MlcError
+from mlc.features import Attribute, Labels
+from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET, REGRESSION, TASKS, Targets
+
+
+class Encoded(NamedTuple):
+    """`classes` holds each target's values as the caller wrote them; `flat` says that Y was a vector."""
+
+    truth: Labels
+    targets: Targets
+    classes: list[np.ndarray] | None = None
+    flat: bool = False
+
+
+def encoded_labels(Y: Any, task: str | Targets | None, takes_classes: bool = True) -> Encoded:
+    """Decide the task, unless given, and encode Y. A two-class vector is a label if classes won't do.
+
+    Lists of labels and a sparse matrix stay sparse if they are large.
+    """
+    given = task if isinstance(task, Targets) else None
+    kind = task.task if isinstance(task, Targets) else task
+    if isinstance(Y, Labels) and given is not None:
+        return Encoded(Y, given)
+    Y = Y.values if isinstance(Y, Labels) else Y
+    if hasattr(Y, "tocsr") and Y.ndim == 2 and kind in (None, MULTILABEL):
+        cells = Y.tocsr().astype(np.float32)
+        if np.isin(np.nan_to_num(cells.data), (0, 1)).all() and (truth := Labels.of_matrix(cells)).is_sparse:
+            return Encoded(truth, given or Targets.binary(_numbered(Y.shape[1])))
+    values, names = label_cells(Y)
+    if (lists := label_lists_in(values, kind)) is not None:
+        truth, names, _ = listed_truth(lists, given.names if given else None)
+        return Encoded(truth, given or Targets.binary(names))
+    flat = values.ndim == 1
+    values = numbers_if_not_classes(values.reshape(len(values), -1), task, flat)
+    if given is not None:
+        return Encoded(Labels(values.astype(float if kind == REGRESSION else np.float32)), given, None, flat)
+    return _of_columns(values, names or _numbered(values.shape[1]), kind, flat, takes_classes)
+
+
+def _of_columns(
+    values: np.ndarray, names: list[str], task: str | None, flat: bool, takes_classes: bool
+) -> Encoded:
+    known = known_cells(values)
+    if (task == MULTILABEL or (task is None and not flat)) and (spelled := _yes_or_no(values, known)):
+        return Encoded(Labels(spelled[1]), Targets.binary(names), spelled[0], flat)
+    task = task or _task_of(values[known], flat, values.shape[1])
+    if task not in TASKS:
+        raise MlcError(f"The task must be one of {', '.join(TASKS)}, not {task!r}.")
+    if task == REGRESSION:
+        return Encoded(Labels(values.astype(float)), Targets(task, tuple(map(Attribute, names))), None, flat)
+    if task == MULTILABEL:
+        if not _is_binary(values[known]):
+            raise MlcError("Multi-label Y may hold only 0, 1 and NaN.")
+        return Encoded(Labels(values.astype(np.float32)), Targets.binary(names), None, flat)
+    codes = np.full(values.shape, np.nan, np.float32)
+    classes, columns = [], []
+    for column, name in enumerate(names):
+        rows = known[:, column]
+        present, codes[rows, column] = np.unique(_of_one_type(values[rows, column]), return_inverse=True)
+        classes.append(present)
+        columns.append(Attribute(name, "nominal", tuple(map(_class_name, present))))
+    if flat and not takes_classes and len(classes[0]) <= 2:
+        return Encoded(Labels(codes), Targets.binary(names), classes, flat)
+    return Encoded(Labels(codes), Targets(task, tuple(columns)), classes, flat)
+
+
+def _numbered(count: int) -> list[str]:
+    return [f"y{column}" for column in range(count)]
+
+
+def known_cells(values: np.ndarray) -> np.ndarray:
+    return np.not_equal(values, None) if values.dtype.kind == "O" else values == values  # type: ignore[call-overload]
+
+
+def numbers_if_not_classes(values: np.ndarray, task: str | Targets | None, flat: bool) -> np.ndarray:
+    """Objects and text as floats where they are labels or amounts. Classes stay as the caller wrote them."""
+    if values.dtype.kind not in "OU" or task in (MULTICLASS, MULTITARGET):
+        return values
+    try:
+        numbers = np.where(known_cells(values), values, np.nan).astype(float)
+    except (ValueError, TypeError):
+        return values
+    known = numbers[~np.isnan(numbers)]
+    return numbers if task or _task_of(known, flat, 1) != MULTICLASS else values
+
+
+def _yes_or_no(values: np.ndarray, known: np.ndarray) -> tuple[list[np.ndarray], np.ndarray] | None:
+    """For columns of words such as yes and no: each one's two spellings, and the cells as 0 and 1."""
+    if values.dtype.kind not in "OU":
+        return None
+    meanings = {cell: parse_boolean(str(cell)) for cell in set(values[known].tolist())}
+    if None in meanings.values():
+        return None
+    codes = np.full(values.shape, np.nan, np.float32)
+    codes[known] = [meanings[cell] for cell in values[known].tolist()]
+    anywhere = dict(zip(codes[known].tolist(), values[known].tolist(), strict=True))
+    spellings = (
+        {0: 0, 1: 1} | anywhere | dict(zip(c.tolist(), v.tolist(), strict=True))
+        for c, v in zip(codes.T, values.T, strict=True)
+    )
+    return [np.array([spelled[0], spelled[1]], values.dtype) for spelled in spellings], codes
+
+
+def _of_one_type(cells: np.ndarray) -> np.ndarray:
+    """So that they can be sorted: numbers in numpy's type, or text if any of them is text."""
+    if cells.dtype.kind != "O":
+        return cells
+    if any(isinstance(cell, str) for cell in cells):
+        return np.array(list(map(_class_name, cells)), object)
+    return np.array(cells.tolist())
+
+
+def _class_name(value: Any) -> str:
+    return number_text(value) if isinstance(value, float | np.floating) else str(value)
+
+
+def _is_binary(values: np.ndarray) -> bool:
+    return values.dtype.kind not in "US" and bool(((values == 0) | (values == 1)).all())
+
+
+def _task_of(known: np.ndarray, flat: bool, width: int) -> str:
+    if not flat and _is_binary(known):
+        return MULTILABEL
+    if known.dtype.kind == "f" and (known != known.round()).any():
+        return REGRESSION
+    return MULTICLASS if width == 1 else MULTITARGET
