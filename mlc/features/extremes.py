@@ -20,10 +20,10 @@ FURTHEST = 1e12
 LARGEST_WEIGHT = 1e15
 
 
-def fit_units(raw: Matrix, columns: Sequence[Attribute]) -> np.ndarray | None:
-    """Per column, a power of ten that brings its values near 1, or 1. None if all are ordinary."""
+def fit_units(raw: Matrix, columns: Sequence[Attribute], scaled: Any = True) -> np.ndarray | None:
+    """Per `scaled` column, a power of ten that brings its values near 1, or 1. None if all are ordinary."""
     largest, units = largest_magnitudes(raw), np.ones(raw.shape[1])
-    for column in np.flatnonzero(_is_extreme(largest)):
+    for column in np.flatnonzero(_is_extreme(largest) & scaled):
         sizes = np.abs(to_dense(raw[:, [column]]))
         # By the median, so that one huge value does not crush the others.
         size = largest[column] if largest[column] < 1 else np.quantile(sizes[sizes > 0], 0.5, method="lower")

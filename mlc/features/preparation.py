@@ -63,7 +63,7 @@ class Preparation:
         nonzero = sum(np.count_nonzero(stored_values(part)) for part in X.parts)
         self.raw_sparse = bool(nonzero < SPARSE_DENSITY * len(X) * width)
         raw = side_by_side(X.parts, self.raw_sparse)
-        self.units = fit_units(raw, X.all_columns)
+        self.units = fit_units(raw, X.all_columns, X.to_be_scaled)
         raw = moderated(raw, X.all_columns, self.units)
         value_counts = np.zeros(width, dtype=int)
         value_counts[: len(X.columns)] = [len(column.values) for column in X.columns]

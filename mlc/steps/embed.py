@@ -96,4 +96,6 @@ class Embedding:
                 lambda missing: self.encoder.vectors(folder, self.revision, missing, bar.update),
                 bar.update,
             )
-        return np.array([found[text] for text in texts], float)[: len(column)]
+        vectors = np.array([found[text] for text in texts], float)[: len(column)]
+        vectors[np.abs(vectors) < 1e-20] = 0  # a model's dead dimensions, which scaling would blow up
+        return vectors

@@ -1,6 +1,8 @@
 """MLSMOTE."""
 
+import operator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import scipy
@@ -89,7 +91,7 @@ def _commonest(codes: Matrix, voters: np.ndarray) -> Matrix:
     """For each row of `voters`, the commonest known code in each column; of equals, the lowest."""
     codes = to_sparse(codes)
     marks = with_values(codes, codes.data != 0)
-    rows, columns = sum(marks[voter] for voter in voters.T).nonzero()
+    rows, columns = reduce(operator.add, (marks[voter] for voter in voters.T)).nonzero()
     votes = np.column_stack([values_at(codes, voter[rows], columns) for voter in voters.T])
     support = np.column_stack([(votes == vote[:, None]).sum(axis=1) for vote in votes.T])
     won = np.where(support == support.max(axis=1, keepdims=True), votes, np.inf).min(axis=1)

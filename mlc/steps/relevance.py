@@ -21,7 +21,8 @@ Criterion = Callable[[Matrix, np.ndarray], Callable[[Tally, np.ndarray], np.ndar
 def relevance(problem: Problem, by: str, over: str) -> np.ndarray:
     """A score for each column of the matrix: the `max` or the `mean` of its scores for the targets."""
     X, weights = problem.X.matrix, problem.weights
-    score, combine = CRITERIA[by](X, weights), {"max": np.max, "mean": np.sum}[over]
+    score = CRITERIA[by](X, weights)
+    combine: Callable[..., np.ndarray] = np.max if over == "max" else np.sum
 
     def of_block(targets: slice) -> np.ndarray:
         part = problem.labels(np.arange(targets.start, targets.stop))

@@ -68,7 +68,8 @@ class Branches:
         return self.joined(X, [stage.apply(X) for stage in self.stages])
 
     def joined(self, X: Prepared, made: list[Prepared]) -> Features:
-        features, blocks = X.features, []
+        features = X.features
+        blocks: list[Block] = []
         for place, (rows, weight) in enumerate(zip(made, self.weights, strict=True)):
             if self.read_text[place]:
                 own = rows.features.blocks[len(features.blocks) :]

@@ -142,3 +142,7 @@ def test_transformers_that_print_alike_are_not_taken_for_one():
     np.testing.assert_allclose(
         matrix_after(mlc.union(*parts), NUMBERS), np.hstack([SCALED, -SCALED]), atol=1e-12
     )
+
+
+def test_unscaled_values_keep_their_size_however_small():
+    np.testing.assert_array_equal(matrix_after("scale('none')", NUMBERS * 1e-40), NUMBERS * 1e-40)
