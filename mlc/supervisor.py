@@ -76,6 +76,8 @@ def _watch(child: int, stops: list[signal.Signals]) -> NoReturn:
     drafts.remove()
     if status < 0 and not stopped:
         _say(f"Error: mlc {cause_of_death(status)}.")
+        if status == -signal.SIGKILL:  # so that a caller sees the death that it would without a supervisor
+            signal.raise_signal(signal.SIGKILL)
     os._exit(_announced(INTERRUPTED if stopped else status if status >= 0 else 128 - status))
 
 

@@ -59,7 +59,8 @@ def check_job(method: Estimator, shape: Shape) -> None:
     check_method(method, shape.targets.task)
     count = method.count_models(shape)
     for_many = MANY_LABELS_CURE if shape.targets.task == MULTILABEL and shape.labels > MANY_LABELS else ""
-    cure = for_many or "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
+    fewer = "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
+    cure = for_many if shape.labels > SUB_MODELS.default else f"{fewer} {for_many}".rstrip()
     name = as_method(method.unwrapped(), shape.targets.task).describe()
     SUB_MODELS.check(count, f"{name} would fit {count:,} models on {shape.labels:,} labels", cure)
     is_sparse = shape.truth is not None and shape.truth.is_sparse

@@ -47,7 +47,7 @@ def entropy_cuts(values: np.ndarray, members: np.ndarray) -> np.ndarray:
         after = _information(left) + _information(right)
         best = int((after <= after.min() + 1e-10).argmax())
         if _pays(left[best], right[best], stop - start - 1):
-            cuts.append((values[places[best] - 1] + values[places[best]]) / 2)
+            cuts.append(values[places[best] - 1] / 2 + values[places[best]] / 2)
             waiting += [(start, places[best]), (places[best], stop)]
     return np.sort(cuts)
 

@@ -78,7 +78,7 @@ def test_a_kill_of_either_process_ends_both(victim):
         err = run.communicate(timeout=30)[1]
     assert gone([child.pid])
     if victim == "command":
-        assert run.returncode == 137 and "killed by SIGKILL" in err
+        assert run.returncode == -signal.SIGKILL and "killed by SIGKILL" in err
 
 
 def test_from_python_the_interrupt_arrives_and_the_other_threads_stop():

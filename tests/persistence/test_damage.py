@@ -124,7 +124,8 @@ def test_a_wrong_array_is_damage(save, change):
         ("boost", "multiclass", "TreePredictor", lambda tree: tree.nodes["feature_idx"]),
     ],
 )
-def test_indices_that_point_outside_are_damage(name, kind, holder, indices, tmp_path):
+def test_indices_that_point_outside_are_damage(name, kind, holder, indices, tmp_path, monkeypatch):
+    monkeypatch.setattr("mlc.persistence.foreign.check_survives", lambda *_: None)  # else it is not saved
     model = specimens.fitted(name, kind)
     spoilt = indices(next(part for part in everything_in(model) if type(part).__name__ == holder))
     spoilt[0] = -2 if holder == "Support" else 999

@@ -15,7 +15,7 @@ import mlc
 from mlc.core import Estimator
 from mlc.features import Attribute, Features
 from mlc.persistence.classes import CLASSES, listed_class, stable_name
-from mlc.registry import ENTRIES
+from mlc.registry import ESTIMATORS
 from tests import synthetic
 from tests.persistence import specimens
 
@@ -33,7 +33,7 @@ def reloaded(model, path):
 
 
 def test_specimens_cover_the_registry():
-    assert set(ENTRIES) <= set(specimens.NAMES)
+    assert set(ESTIMATORS) <= set(specimens.NAMES)
     assert all(specimens.kinds_for(name) for name in specimens.NAMES)
 
 

@@ -26,7 +26,8 @@ assert base.is_classifier(method) and "svm" in method._repr_html_()
 with config_context(enable_metadata_routing=True):
     for each in (method, Own(), mlc.lp()):
         copy = pickle.loads(pickle.dumps(base.clone(each.set_fit_request(sample_weight=True))))
-        assert copy.get_metadata_routing().fit.requests == {{"sample_weight": True, "task": None}}
+        requests = copy.get_metadata_routing().fit.requests
+        assert requests == {{"sample_weight": True, "task": None, "dev": None}}
 """
 
 

@@ -19,7 +19,9 @@ QUICK = "auto(effort=0.25)"
 
 def posed(sample):
     targets = Targets.binary(map(str, range(sample.Y.shape[1])))
-    preparation, problem = _prepare(as_features(sample.X), sample.Y.astype(np.float32), targets, None)
+    preparation, problem = _prepare(
+        as_features(sample.X), mlc.features.Labels(sample.Y.astype(np.float32)), targets, None
+    )
     return problem, preparation.apply(as_features(sample.test))
 
 
