@@ -48,8 +48,9 @@ from mlc.workflows.evaluating import evaluate_model, run_protocol
 @click.option(
     "--predictions", "-predictions", metavar="FILE", help="Write each test row's, as .csv, .jsonl or .arff."
 )
-@click.option("--plot", metavar="DIR", help="Draw precision-recall, ROC and measures against the threshold.")
+@click.option("--plot", metavar="DIR", help="Draw precision-recall, ROC, reliability and threshold curves.")
 @click.option("--plot-format", type=click.Choice(FIGURE_FORMATS, case_sensitive=False), default="png")
+@click.option("--titles/--no-titles", default=True, help="Whether the plots have titles.")
 @click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
 @data_flags
 def command(
@@ -69,6 +70,7 @@ def command(
     predictions: str | None,
     plot: str | None,
     plot_format: str,
+    titles: bool,
     jobs: int | None,
     options: DataOptions,
     **splitting: Any,
@@ -135,7 +137,7 @@ def command(
     if plot is not None:
         from mlc.report.run_plots import save_run_plots
 
-        save_run_plots(result, make_folder(plot), plot_format)
+        save_run_plots(result, make_folder(plot), plot_format, titles)
 
 
 def _check_only_testing(protocol: Protocol, training_flags: dict[str, Any]) -> None:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from mlc.experiments.comparison import Comparison
 
 _MOST_DATASETS_NAMED = 8
+# The measures that reward leaving out false labels. By the others, nothing scores 0 or is undefined.
+_WON_BY_NOTHING = ("hamming_loss", "accuracy", "exact_match", "zero_one_loss", "f1_example")
 
 
 def listed(names: list[str], most: int = 4) -> str:
@@ -140,6 +142,8 @@ def _with_exceptions(by_cell: dict[tuple[str, str], str]) -> str:
 
 
 def _worse_than_nothing(c: Comparison, results: Results) -> list[str]:
+    if c.measure.key not in _WON_BY_NOTHING:
+        return []
     nothing = _of_nothing(results, c.measure.key)
     worse = significance.differences(nothing[:, None], c.means) * c.measure.sign > 0
     parts = []
@@ -154,9 +158,12 @@ def _worse_than_nothing(c: Comparison, results: Results) -> list[str]:
 
 
 def _of_nothing(results: Results, key: str) -> np.ndarray:
-    """By data set, or NaN."""
-    details = list(results.study.datasets.values())
+    """By data set, or NaN. Without stored scores only the Hamming loss is known, from the density."""
+    figures = np.array([results.of_nothing[name].get(key) for name in results.study.datasets], float)
     if key != "hamming_loss":
-        return np.full(len(details), np.nan)
-    labels = [np.nan if each.get("missing_labels") else each.get("L", np.nan) for each in details]
-    return np.fmax.reduce(results.means("lcard_real")[0], axis=1) / np.array(labels, float)
+        return figures
+    details = results.study.datasets.values()
+    labels = np.array([None if each.get("missing_labels") else each.get("L") for each in details], float)
+    return np.where(
+        np.isnan(figures), np.fmax.reduce(results.means("lcard_real")[0], axis=1) / labels, figures
+    )

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mlc.data.unseen import padded
 from mlc.errors import MlcError
 from mlc.evaluation.fold import FoldResult
 from mlc.evaluation.labelling import Labelling
+from mlc.evaluation.summaries import summary
 from mlc.features import Attribute
-from mlc.features.labels import as_labels
+from mlc.features.labels import Labels, as_labels
 from mlc.features.scores import as_scores
 from mlc.features.targets import MULTILABEL, Targets
 from mlc.measures import MEASURES, MeasureOptions, measure_all
@@ -74,6 +77,21 @@ def measured(
     if targets.task == MULTILABEL and _are_margins(labelling.scores):
         result.measures |= {m.key: None for m in MEASURES.values() if m.basis == PROBABILITIES}
     return replace(result, labelling=labelling)
+
+
+def of_nothing(truths: Sequence[Labels], targets: Targets) -> dict[str, float | None]:
+    """The means over folds of the measures on predictions, had no label been predicted."""
+    none = np.zeros(0, int)
+    folds = [
+        FoldResult.of(
+            measure_all(targets, truth, Labels.of_cells(none, none, truth.shape), only=["accuracy"]),
+            None,
+            len(truth),
+            None,
+        )
+        for truth in truths
+    ]
+    return {key: summary(fold.measures[key] for fold in folds)["mean"] for key in folds[0].measures}
 
 
 def times(measures: dict[str, Any], before: str, after: str) -> dict[str, float | None]:

@@ -15,16 +15,17 @@ from mlc.evaluation.frames import frame_of, html_table
 from mlc.evaluation.labelling import Labelling
 from mlc.evaluation.plain_tables import aligned
 from mlc.evaluation.result import Result, summary
-from mlc.experiments import questions, store
+from mlc.experiments import questions, rescoring, store
 from mlc.experiments.naming import find_datasets, find_methods
 from mlc.experiments.records import DONE, PRINTED, Cell, Measuring, Outcome, Outcomes, Study
 from mlc.experiments.tasks import unpack
-from mlc.features.targets import TASKS
+from mlc.features.labels import Labels, as_labels
+from mlc.features.targets import MULTILABEL, TASKS
 from mlc.files import PathLike
 from mlc.measures import MEASURES, Measure, find_measure
 from mlc.measures.table import USERS
 from mlc.measures.users import is_dotted
-from mlc.parallel import cores
+from mlc.parallel import blocks, cores
 
 # What a cell is, if not DONE.
 FAILED, SKIPPED, UNFINISHED = "failed", "skipped", "unfinished"
@@ -64,12 +65,16 @@ class Results:
         return [self.outcomes.get((cell.key, fold)) for fold in range(cell.folds)]
 
     def state(self, dataset: str, method: str) -> str:
-        if (cell := self.cells.get((dataset, method))) is None:
-            return SKIPPED
-        folds = self.folds(cell)
-        if any(fold and fold.status != DONE for fold in folds):
-            return FAILED
-        return DONE if all(folds) else UNFINISHED
+        return self._states.get((dataset, method), SKIPPED)
+
+    @cached_property
+    def _states(self) -> dict[tuple[str, str], str]:
+        def state(folds: list[Outcome | None]) -> str:
+            if any(fold and fold.status != DONE for fold in folds):
+                return FAILED
+            return DONE if all(folds) else UNFINISHED
+
+        return {place: state(self.folds(cell)) for place, cell in self.cells.items()}
 
     def values(self, dataset: str, method: str, measure: str) -> list[float | None]:
         """By fold. Empty unless every fold is done, since a part of them would mislead."""
@@ -110,9 +115,12 @@ class Results:
             for key, direction in self.study.measuring.measures.items()
             if key not in MEASURES
         ]
-        held = {key for folds in self._complete.values() for key in folds[0]}
         every = [measure for measure in [*MEASURES.values(), *further] if tasks.intersection(measure.tasks)]
-        return [measure for measure in every if measure.key in held or not held]
+        return [measure for measure in every if measure.key in self._held or not self._held]
+
+    @cached_property
+    def _held(self) -> set[str]:
+        return {key for folds in self._complete.values() for key in folds[0]}
 
     def failures(self) -> list[Failure]:
         found: dict[tuple[str, str, str, str], Failure] = {}
@@ -126,6 +134,10 @@ class Results:
 
     def versions(self) -> dict[str, list[str]]:
         """Each library's versions. There are several if a study was resumed after an upgrade."""
+        return self._versions
+
+    @cached_property
+    def _versions(self) -> dict[str, list[str]]:
         seen = {
             pair: None
             for cell in self.study.cells
@@ -198,17 +210,35 @@ class Results:
             raise MlcError(f"The scores of {cell.method} on {cell.dataset} are no longer in the store.")
         return [unpack(each) for each in packed if each]
 
-    def result(self, cell: Cell) -> Result:
-        """A finished cell's folds with their labellings, but without figures."""
+    def has_scores(self, cell: Cell) -> bool:
+        return all(fold and fold.details.get("scores") for fold in self.folds(cell))
+
+    def result(self, cell: Cell, only: Sequence[str] = ()) -> Result:
+        """A finished cell's folds with their labellings, and with the measures `only` and their like."""
         folds, labellings = [fold for fold in self.folds(cell) if fold], self._stored_labellings(cell, "This")
-        return questions.as_result(cell, self.study.datasets[cell.dataset], folds, labellings, Measuring())
+        details, measuring = self.study.datasets[cell.dataset], self.study.measuring
+        measuring = Measuring(zero_division=measuring.zero_division, pool=measuring.pool and bool(only))
+        return questions.as_result(cell, details, folds, labellings, measuring, (), only)
 
     def labellings(self, dataset: str, method: str) -> list[Labelling]:
         """By fold. Empty unless every fold is done and its scores were kept."""
-        cell = self.cells.get((dataset, method))
-        if cell is None or not all(fold and fold.details.get("scores") for fold in self.folds(cell)):
+        if (cell := self.cells.get((dataset, method))) is None or not self.has_scores(cell):
             return []
         return [fold.labelling for fold in self.result(cell).folds if fold.labelling]
+
+    @cached_property
+    def of_nothing(self) -> dict[str, dict[str, float | None]]:
+        """By data set, the figures of predicting no label. Empty where no test rows were kept."""
+        found: dict[str, dict[str, float | None]] = {name: {} for name in self.study.datasets}
+        for cell in self.study.cells:
+            details = self.study.datasets[cell.dataset]
+            if not found[cell.dataset] and details["task"] == MULTILABEL and self.has_scores(cell):
+                truths = [as_labels(each.truth) for each in self._stored_labellings(cell, "This")]
+                if self.study.measuring.pool:
+                    repeats = blocks(len(truths), len(truths) // details["repeats"])
+                    truths = [Labels.concatenate(truths[repeat]) for repeat in repeats]
+                found[cell.dataset] = rescoring.of_nothing(truths, rescoring.targets_of(details))
+        return found
 
     def records(self) -> list[dict[str, Any]]:
         """A record for every fold that the study asks for, with every measure."""

@@ -57,7 +57,7 @@ def charts_figure(charts: Sequence[Chart]) -> Any:
     abreast = max(1, min(len(names), int(width / entry)))
     height = scale * _PANEL[1] * rows + _LINE * math.ceil(len(names) / abreast) + 0.3
     figure, panels = new_figure(width, height, rows, columns, squeeze=False)
-    lines = {}
+    lines: dict[str, Any] = {}
     for axes, chart in zip(panels.flat, charts, strict=False):
         lines |= _draw(axes, chart)
         # The titles of several panels tell them apart, so they always stay.

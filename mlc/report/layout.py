@@ -45,11 +45,13 @@ class Layout:
 
 
 class Number(NamedTuple):
-    """A cell that holds a figure. `marks` follow it."""
+    """A cell that holds a figure. `marks` follow it. `value` and `spread` are unrounded."""
 
     text: str
     best: bool = False
     marks: str = ""
+    value: float = math.nan
+    spread: float = math.nan
 
 
 @dataclass(frozen=True)

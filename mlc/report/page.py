@@ -1,23 +1,38 @@
-"""A study as one HTML page that loads nothing."""
+"""A study as one HTML page that loads nothing. Its figures are data, drawn at the reader's own width."""
 
 import base64
 import hashlib
-import tempfile
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mlc.errors import MlcError
 from mlc.experiments.comparison import Comparison, choose_measure, compare, rankable_measures
+from mlc.experiments.curves import Curve, all_curves
 from mlc.experiments.records import DONE
 from mlc.experiments.results import Results
 from mlc.report import comparison as text
-from mlc.report.figures import require_plotting, save_figure
-from mlc.report.study_plots import critical_difference_figure, time_figure
-from mlc.report.tables import short_number
+from mlc.report import study_plots as plots
+from mlc.report.by_label import by_label, scored_methods
+from mlc.report.charts import COLOURS, Chart
+from mlc.report.figures import require_plotting
+from mlc.report.glossary import explanation, group_of
+from mlc.report.layout import Layout, Number, Table
+from mlc.report.page_tables import PageTable, page_table
+from mlc.report.study_tables import means_table, ranks_table
+from mlc.report.tables import LATEX_ESCAPES, short_number
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_SCRIPTS = ("figures.js", "tables.js", "report.js")
 _MOST_PAIRS = 120
+# Results by label are measured from the stored scores. Past these, that waits until one data set is chosen.
+_MOST_FOLDS, _MOST_SCORE_BYTES = 2000, 200 * 2**20
 _STATISTICS = {
     "N": "Rows",
     "test_N": "Test rows",
@@ -39,9 +54,9 @@ def require_page() -> None:
 
 def figures_of(c: Comparison, results: Results) -> dict[str, Any]:
     """The figures that this comparison allows, by kind."""
-    figures = {"critical-difference": critical_difference_figure(c)}
+    figures = {"critical-difference": plots.critical_difference_figure(c)}
     if not c.measure.is_time:
-        figures["quality-time"] = time_figure(c, results.usual_seconds)
+        figures["quality-time"] = plots.time_figure(c, results.usual_seconds)
     return {kind: figure for kind, figure in figures.items() if figure is not None}
 
 
@@ -58,9 +73,22 @@ def page_text(
     require_page()
     import jinja2
 
-    first = choose_measure(results, measure)
-    comparisons = [compare(results, each.key, control, missing, alpha) for each in rankable_measures(results)]
-    script = (_TEMPLATES / "report.js").read_text(encoding="utf-8")
+    first, layout = choose_measure(results, measure), Layout("markdown", digits)
+    measures = rankable_measures(results)
+    comparisons = [compare(results, each.key, control, missing, alpha, rope) for each in measures]
+    groups: dict[str, list[str]] = {}
+    for each in measures:
+        groups.setdefault(group_of(each), []).append(each.key)
+    curves: dict[str, list[Curve]] = {}
+    for curve in filter(lambda curve: curve.numbers, all_curves(results)):
+        curves.setdefault(curve.parameter, []).append(curve)
+    tables: list[PageTable] = []
+
+    def set_table(table: Table) -> PageTable:
+        tables.append(page_table(table))
+        return tables[-1]
+
+    script = "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -68,67 +96,132 @@ def page_text(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters |= {"set_table": set_table, "figure_json": _figure_json}
     folds = [fold for cell in results.study.cells for fold in results.folds(cell)]
+    ranks = ranks_table(comparisons, layout)
     return environment.get_template("report.html").render(
         study=results.study,
         first=first.key,
-        sections=[_section(c, results, digits) for c in comparisons],
+        groups=groups,
+        sections=[_section(c, results, curves, layout) for c in comparisons],
+        # A mean over every measure would count the same thing many times.
+        ranks=ranks and replace(ranks, rows=ranks.rows[:-1], footers=0),
         folds=len(folds),
         done=sum(fold is not None and fold.status == DONE for fold in folds),
         failures=results.failures(),
         versions=results.versions(),
-        recipes=_recipes(results),
-        statistics=_STATISTICS,
-        short_number=short_number,
+        tables=tables,
+        settings={"colours": COLOURS, "latex": LATEX_ESCAPES},
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **_labels(results, digits),
+        **_study_tables(results),
     )
 
 
-def _section(c: Comparison, results: Results, digits: int) -> dict[str, Any]:
-    best, means = (c.best & (len(c.methods) > 1)).tolist(), c.means.tolist()
-    rows = [
-        [
-            (text.cell_text(c, row, column, " ± ", digits), means[row][column], state, best[row][column])
-            for column, state in enumerate(states)
-        ]
-        for row, states in enumerate(c.states)
-    ]
-    pairs = list(zip(c.pairs, text.pair_rows(c), strict=True))
-    if len(pairs) > _MOST_PAIRS:
-        pairs = sorted(pairs, key=lambda pair: 1 if pair[0].p is None else pair[0].p)[:_MOST_PAIRS]
+def _section(
+    c: Comparison, results: Results, curves: dict[str, list[Curve]], layout: Layout
+) -> dict[str, Any]:
     return {
         "c": c,
         "heading": text.heading(c),
-        "rows": list(zip(c.datasets, rows, strict=True)),
+        "verdict": text.verdict(c),
+        "explanation": explanation(c.measure),
+        "means": means_table(c, layout),
         "sentences": text.rank_sentences(c),
-        "pairs_heading": text.pairs_heading(c) if pairs else "",
-        "pair_header": text.PAIR_HEADER,
-        "pairs": pairs,
-        "images": {kind: _data_address(figure) for kind, figure in figures_of(c, results).items()},
+        "diagram": _diagram(c),
+        "time": None if c.measure.is_time else plots.time_chart(c, results.usual_seconds),
+        "curves": {
+            name: plots.curve_charts(c, own, name.partition(".")[2] or name) for name, own in curves.items()
+        },
+        "pairs": _pairs(c) if c.pairs else None,
     }
 
 
-def _data_address(figure: Any) -> str:
-    import matplotlib
+def _diagram(c: Comparison) -> dict[str, Any] | None:
+    if c.average_ranks is None or c.critical_difference is None:
+        return None
+    return {
+        "title": plots.diagram_title(c),
+        "caption": plots.diagram_caption(c),
+        "cd": c.critical_difference,
+        "groups": plots.indistinct_groups(c),
+        "ranks": sorted(zip(c.average_ranks.tolist(), c.methods, strict=True), key=lambda pair: pair[0]),
+    }
 
-    # Text stays text, which is far smaller than outlines, and the browser has a font for any script.
-    settings: Any = {"svg.fonttype": "none"}
-    with tempfile.TemporaryDirectory() as folder, matplotlib.rc_context(settings):
-        save_figure(figure, path := Path(folder) / "figure.svg")
-        return "data:image/svg+xml;base64," + base64.b64encode(path.read_bytes()).decode()
+
+def _pairs(c: Comparison) -> Table:
+    numbers: Sequence[int] = range(len(c.pairs))
+    description = text.pairs_heading(c)
+    if len(numbers) > _MOST_PAIRS:
+        numbers = np.argsort(np.array([pair.p for pair in c.pairs], float), kind="stable")[
+            :_MOST_PAIRS
+        ].tolist()
+        description += (
+            f" These are the {_MOST_PAIRS} of {len(c.pairs)} pairs with the lowest p; mlc compare prints all."
+        )
+    rows: list[Sequence[str | Number]] = [text.pair_header(c)]
+    for number in numbers:
+        pair = c.pairs[number]
+        chances = vars(c.posteriors[number]).values() if c.posteriors else ()
+        cells = zip(
+            text.pair_row(c, number), (None, None, None, pair.p, pair.p_holm, None, *chances), strict=True
+        )
+        rows.append([cell if value is None else Number(cell, value=value) for cell, value in cells])
+    return Table(f"{c.measure.key} pairs", description, rows, legend=c.conditions)
 
 
-def _recipes(results: Results) -> list[tuple[str, ...]]:
-    """Each method with every parameter, its threshold, and the checksums of users' code."""
-    return list(
-        {
-            (
-                cell.method,
-                cell.recipe["method"],
-                cell.recipe["threshold"],
-                ", ".join(f"{module} {checksum[:12]}" for module, checksum in cell.recipe["sources"].items()),
-            ): None
-            for cell in results.study.cells
-        }
-    )
+def _labels(results: Results, digits: int) -> dict[str, Any]:
+    sizes = [
+        fold.details.get("scores") for cell in results.study.cells for fold in results.folds(cell) if fold
+    ]
+    kept = list(filter(None, sizes))
+    too_large = len(results.study.datasets) > 1 and (len(kept) > _MOST_FOLDS or sum(kept) > _MOST_SCORE_BYTES)
+    names = [] if too_large else [name for name in results.study.datasets if scored_methods(results, name)]
+    return {"labels": {name: by_label(results, name, digits) for name in names}, "too_large": too_large}
+
+
+def _study_tables(results: Results) -> dict[str, Table]:
+    def number(value: float | None) -> str | Number:
+        return "" if value is None else Number(short_number(value), value=value)
+
+    study = results.study
+    statistics = [
+        [name, details["task"], *(number(details.get(key)) for key in _STATISTICS)]
+        for name, details in study.datasets.items()
+    ]
+    failures = [
+        [each.dataset, each.method, ", ".join(map(str, each.folds)), each.status, each.cause]
+        for each in results.failures()
+    ]
+    files = [
+        [name, details["protocol"], file, checksum]
+        for name, details in study.datasets.items()
+        for file, checksum in details["files"].items()
+    ]
+    recipes = {
+        (
+            cell.method,
+            cell.recipe["method"],
+            cell.recipe["threshold"],
+            ", ".join(f"{module} {checksum[:12]}" for module, checksum in cell.recipe["sources"].items()),
+        ): None
+        for cell in study.cells
+    }
+    return {
+        "statistics": Table("data sets", "", [["Name", "Task", *_STATISTICS.values()], *statistics]),
+        "failed": Table("failures", "", [["Data set", "Method", "Folds", "Kind", "Cause"], *failures]),
+        "files": Table("files", "", [["Data set", "Protocol", "File", "SHA-256"], *files]),
+        "recipes": Table(
+            "methods", "", [["Name", "With every parameter", "Threshold", "Outside code"], *recipes]
+        ),
+    }
+
+
+def _figure_json(figure: Chart | dict[str, Any]) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return [float(f"{each:.5g}") if math.isfinite(each) else None for each in value.tolist()]
+        return vars(value)
+
+    return json.dumps(figure, default=plain, separators=(",", ":"))

@@ -13,18 +13,16 @@ from mlc.features.targets import MULTICLASS, MULTILABEL
 from mlc.measures import measure_all
 from mlc.measures.ranks import areas
 from mlc.measures.sets import mean
-from mlc.report.figures import new_figure, plain_text, save_figure
+from mlc.measures.table import label_names
+from mlc.report.charts import COLOURS
+from mlc.report.figures import TITLE, new_figure, plain_text, save_figure
 from mlc.thresholds import FLOOR
 
-_COLOUR = "#2a6f97"
-_LINE_COLOURS: tuple[str, ...] = (
-    *("#2a6f97", "#c1440e", "#2e8b57", "#e69f00", "#8e5ea2"),
-    *("#56b4e9", "#d6679f", "#8c6d31", "#9aa821", "#7f7f7f"),
-)
 # Past as many labels as there are colours, only the most frequent are drawn one by one.
 _NAMED_AMONG_MANY = 4
 # Denser near 0, where the curves of rare labels do all their moving.
 _GRID = np.linspace(0, 1, 601) ** 2
+_BINS = 10
 _AGAINST_THRESHOLD = {
     "accuracy": "Accuracy",
     "f1_micro": "Micro F1",
@@ -36,15 +34,15 @@ _AGAINST_THRESHOLD = {
 }
 
 
-def save_run_plots(result: Result, folder: Path, format: str = "png") -> list[Path]:
-    """Write `precision-recall.png`, `roc.png` and, for yes-or-no labels, `thresholds.png`."""
+def save_run_plots(result: Result, folder: Path, format: str = "png", titles: bool = True) -> list[Path]:
+    """Write `precision-recall`, `roc`, `reliability` and, for yes-or-no labels, `thresholds`."""
     if result.task not in (MULTILABEL, MULTICLASS):
         raise MlcError(f"The curves are of labels or of one target's classes; the task is {result.task}.")
-    plots = {"precision-recall": precision_recall, "roc": roc}
+    plots = {"precision-recall": precision_recall, "roc": roc, "reliability": reliability}
     plots |= {"thresholds": against_threshold} if result.task == MULTILABEL else {}
     paths = [Path(folder) / f"{name}.{format}" for name in plots]
     for path, plot in zip(paths, plots.values(), strict=True):
-        save_figure(plot(result), path)
+        save_figure(plot(result), path, titles)
     return paths
 
 
@@ -59,9 +57,29 @@ def roc(result: Result) -> Any:
     return figure
 
 
+def reliability(result: Result) -> Any:
+    """Whether scores are probabilities: in each tenth of their range, how often the label is true."""
+    truth, scores = (np.vstack(parts) for parts in zip(*binary_folds(result), strict=True))
+    figure, axes = _new_plot(result, "reliability")
+    axes.plot([0, 1], [0, 1], color="#999999", linestyle=":", linewidth=1, label="True probabilities")
+    means, shares, sizes = reliability_curve(truth.ravel(), scores.ravel())
+    axes.plot(means, shares, "o-", color="black", linewidth=2.2, zorder=3, label="All cells")
+    middles = (np.ceil(np.round(means * _BINS, 6)).clip(1) - 0.5) / _BINS
+    bars = {"color": "#999999", "alpha": 0.25, "zorder": 0, "label": "Share of the cells"}
+    axes.bar(middles, sizes / max(sizes.sum(), 1), 0.9 / _BINS, **bars)
+    names, counts = label_names(result.targets), np.count_nonzero(truth == 1, axis=0)
+    named = np.argsort(-counts, kind="stable")[: None if len(names) <= len(COLOURS) else _NAMED_AMONG_MANY]
+    for label, colour in zip(named, COLOURS, strict=False):
+        curve = reliability_curve(truth[:, label], scores[:, label])[:2]
+        axes.plot(*curve, ".-", color=colour, linewidth=1, label=plain_text(names[label], 26))
+    axes.set(xlabel="Mean score", ylabel="Share that is true", xlim=(-0.01, 1.01))
+    _legend(axes, f"The {len(named)} most frequent are named" if len(named) < len(names) else None)
+    return figure
+
+
 def against_threshold(result: Result) -> Any:
     """Each measure's mean over the folds, had one threshold been given for all labels."""
-    folds = _folds(result)
+    folds = binary_folds(result)
     top = min(1.02 * max(scores.max() for _, scores in folds), 1) or 1
     thresholds = np.maximum(np.linspace(0, top, 51), FLOOR)
 
@@ -78,7 +96,7 @@ def against_threshold(result: Result) -> Any:
 
     figure, axes = _new_plot(result, "measures against the threshold")
     lines = zip(_AGAINST_THRESHOLD.items(), np.transpose([*map(measured, thresholds)]), strict=True)
-    for ((key, name), values), colour in zip(lines, _LINE_COLOURS, strict=False):
+    for ((key, name), values), colour in zip(lines, COLOURS, strict=False):
         style = "--" if key.startswith(("precision", "recall")) else "-"
         axes.plot(thresholds, values, style, color=colour, label=name)
     used = [fold.threshold for fold in result.folds if isinstance(fold.threshold, float)]
@@ -103,6 +121,14 @@ def roc_curve(truth: np.ndarray, scores: np.ndarray, grid: np.ndarray) -> np.nda
     return np.interp(grid, false / false[-1], true / true[-1])
 
 
+def reliability_curve(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each bin that holds a known cell: the mean score, the share that is true, and the cells."""
+    truth, scores = (part[~np.isnan(truth)] for part in (truth, scores))
+    bins = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], scores)
+    sizes, sums, hits = (np.bincount(bins, weights, _BINS) for weights in (None, scores, truth))
+    return sums[sizes > 0] / sizes[sizes > 0], hits[sizes > 0] / sizes[sizes > 0], sizes[sizes > 0]
+
+
 @dataclass(frozen=True)
 class _Kind:
     title: str
@@ -114,10 +140,10 @@ class _Kind:
 
 def _curves(result: Result, kind: _Kind) -> Any:
     """Curves of all the folds' rows together. The areas are means over the folds, as in the result table."""
-    folds = _folds(result)
+    folds = binary_folds(result)
     truth, scores = (np.vstack(parts) for parts in zip(*folds, strict=True))
     is_multiclass = result.task == MULTICLASS
-    names = result.targets.columns[0].values if is_multiclass else result.targets.names
+    names = label_names(result.targets)
     things = "classes" if is_multiclass else "labels"
     which = int(kind.area == "AUPRC")
     by_label = np.array([areas(*fold)[which] for fold in folds])
@@ -133,12 +159,12 @@ def _curves(result: Result, kind: _Kind) -> Any:
     curves = {label: kind.curve(truth[:, label], scores[:, label], _GRID) for label in drawn}
     pooled = kind.curve(truth.ravel(), scores.ravel(), _GRID)
     axes.plot(_GRID, pooled, color="black", linewidth=2.2, zorder=3, label=_entry("Micro average", micro))
-    named, colours = drawn, _LINE_COLOURS
-    if len(drawn) > len(_LINE_COLOURS):
+    named, colours = drawn, COLOURS
+    if len(drawn) > len(COLOURS):
         macro = mean(np.array([mean(fold) for fold in by_label]))
         _draw_spread(axes, np.array(list(curves.values())), macro, things)
         named = drawn[np.argsort(-counts[drawn], kind="stable")[:_NAMED_AMONG_MANY]]
-        colours = _LINE_COLOURS[1:]
+        colours = COLOURS[1:]
     for label, colour in zip(named, colours, strict=False):
         entry = _entry(plain_text(names[label], 26), mean(by_label[:, label]))
         axes.plot(_GRID, curves[label], color=colour, linewidth=1.2, label=entry)
@@ -153,14 +179,14 @@ def _curves(result: Result, kind: _Kind) -> Any:
 
 def _draw_spread(axes: Any, curves: np.ndarray, macro: float, things: str) -> None:
     label = _entry(f"Mean of {len(curves):,} {things}", macro)
-    axes.plot(_GRID, curves.mean(axis=0), color=_COLOUR, linewidth=2.2, zorder=3, label=label)
+    axes.plot(_GRID, curves.mean(axis=0), color=COLOURS[0], linewidth=2.2, zorder=3, label=label)
     for share, alpha in ((50, 0.3), (90, 0.12)):
         low, high = np.percentile(curves, [50 - share / 2, 50 + share / 2], axis=0)
         label = f"Middle {share}% of {things}"
-        axes.fill_between(_GRID, low, high, color=_COLOUR, alpha=alpha, linewidth=0, label=label)
+        axes.fill_between(_GRID, low, high, color=COLOURS[0], alpha=alpha, linewidth=0, label=label)
 
 
-def _folds(result: Result) -> list[tuple[np.ndarray, np.ndarray]]:
+def binary_folds(result: Result) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each fold's truth and scores, with a yes-or-no column per label or class."""
     kept = [fold.labelling for fold in result.folds if fold.labelling is not None]
     if len(kept) < len(result.folds):
@@ -183,8 +209,10 @@ def _counts_down(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.
 def _new_plot(result: Result, what: str) -> Any:
     figure, axes = new_figure(8.5, 5)
     method = plain_text(result.method or "", 70)
-    axes.set_title(f"{plain_text(result.dataset['name'], 30)}: {what}\n", fontsize=12)
-    axes.text(0.5, 1.02, method, transform=axes.transAxes, ha="center", fontsize=9, color="#555555")
+    axes.set_title(f"{plain_text(result.dataset['name'], 30)}: {what}\n", fontsize=12, gid=TITLE)
+    axes.text(
+        0.5, 1.02, method, transform=axes.transAxes, ha="center", fontsize=9, color="#555555", gid=TITLE
+    )
     axes.set_ylim(-0.01, 1.01)
     axes.grid(alpha=0.25)
     return figure, axes

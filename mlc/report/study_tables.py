@@ -32,7 +32,7 @@ def means_table(c: Comparison, layout: Layout) -> Table:
     for row, (dataset, best) in enumerate(zip(c.datasets, c.best.argmax(axis=1).tolist(), strict=True)):
         rows.append([dataset, *_cells(c, row, best, ranks[row].tolist(), layout)])
     if c.average_ranks is not None:
-        rows.append(["Average rank", *(Number(f"{rank:.2f}") for rank in c.average_ranks)])
+        rows.append(["Average rank", *(Number(f"{rank:.2f}", value=rank) for rank in c.average_ranks)])
     if _counts_wins(c):
         counts = {pair.b: f"{pair.losses}/{pair.ties}/{pair.wins}" for pair in c.pairs}
         rows.append(["Wins/ties/losses", *(counts.get(method, "control") for method in c.methods)])
@@ -48,8 +48,8 @@ def ranks_table(comparisons: Sequence[Comparison], layout: Layout) -> Table | No
     ranks = {c.measure.key: c.average_ranks for c in comparisons if c.average_ranks is not None}
     rows: list[Sequence[str | Number]] = [["Measure", *comparisons[0].methods]]
     for name, own in [*ranks.items(), ("Mean", overall)]:
-        texts = [f"{rank:.2f}" for rank in own]
-        rows.append([name, *(Number(text, text == texts[own.argmin()] and len(own) > 1) for text in texts)])
+        best = f"{own.min():.2f}" if len(own) > 1 else None
+        rows.append([name, *(Number(f"{rank:.2f}", f"{rank:.2f}" == best, value=rank) for rank in own)])
     description = f"Average ranks across the measures; {layout.best_mark}."
     table = Table("ranks", description, rows, 1, comparisons[0].conditions)
     return table.transposed("Method") if layout.transpose else table
@@ -80,11 +80,12 @@ def _cells(c: Comparison, row: int, best: int, ranks: list[float], layout: Layou
     means = [text.partition(" ")[0] for text in texts]
     signs = _significance_marks(c, row, best, means) if c.by_dataset else {}
     cells: list[str | Number] = []
-    for text, mean, state, rank in zip(texts, means, c.states[row], ranks, strict=True):
+    top, figures = means[best] if len(means) > 1 else None, (c.means[row].tolist(), c.stds[row].tolist())
+    for text, mean, state, rank, value, spread in zip(
+        texts, means, c.states[row], ranks, *figures, strict=True
+    ):
         marks = signs.get(mean, "") + ("" if math.isnan(rank) else f" ({rank:g})")
-        cells.append(
-            Number(text, mean == means[best] and len(means) > 1, marks) if state == DONE else text + marks
-        )
+        cells.append(Number(text, mean == top, marks, value, spread) if state == DONE else text + marks)
     return cells
 
 

@@ -7,7 +7,7 @@ from mlc.data.spreadsheet import Cell, csv_text
 from mlc.evaluation.plain_tables import aligned
 from mlc.evaluation.plain_tables import short_number as short_number
 
-_LATEX = {
+LATEX_ESCAPES = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -24,7 +24,7 @@ _LATEX = {
 
 
 def escape_latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
+    return "".join(LATEX_ESCAPES.get(character, character) for character in text)
 
 
 def escape_markdown(text: str) -> str:

@@ -51,9 +51,9 @@ def test_the_page_in_a_browser(cli, made_up_store, tmp_path, page):
     assert page.locator("[data-measure]:visible h2").all_inner_texts() == ["hamming_loss (lower is better)"]
     assert column(2)[0] == "-8.000 ± 0.000" and page.inner_text(".best:visible >> nth=0") == column(2)[0]
     for kind in ("critical-difference", "quality-time"):
-        assert page.locator(f"img.{kind}:visible").evaluate("image => image.naturalWidth") > 300
+        assert page.locator(f"figure.{kind}:visible svg").bounding_box()["width"] > 300
     assert errors == []
-    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert [url for url in requests if not url.startswith("data:")] == [page.url.partition("#")[0]]
 
 
 def test_diagrams_as_files_and_the_store_is_never_overwritten(cli, made_up_store, tmp_path):

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 import mlc
 from mlc.data.arrays import as_features
@@ -62,7 +63,18 @@ def test_a_class_is_drawn_against_the_rest(tmp_path):
     assert [path.name for path in run_plots.save_run_plots(result, tmp_path, "pdf")] == [
         "precision-recall.pdf",
         "roc.pdf",
+        "reliability.pdf",
     ]
+    assert all(b"/Type3" not in path.read_bytes() for path in tmp_path.iterdir())
+
+
+@given(CELLS)
+def test_the_reliability_curve_is_scikit_learns(cells):
+    truth, scores = np.array([(0, 3), (1, 4), *cells], float).T
+    known, scores = ~np.isnan(truth), scores / 6
+    means, shares, sizes = run_plots.reliability_curve(truth, scores)
+    expected = calibration_curve(truth[known], scores[known], n_bins=10)
+    assert np.allclose([shares, means], expected) and sizes.sum() == known.sum()
 
 
 @pytest.mark.filterwarnings("error")
@@ -82,7 +94,9 @@ def test_a_result_without_scores_is_refused(tmp_path):
         run_plots.save_run_plots(result_of(synthetic.labels(), keep_predictions=False), tmp_path)
 
 
-def test_the_command_writes_the_three_plots(cli, data_folder, tmp_path):
-    assert cli("run", "-t", data_folder / "Music.arff", "--plot", tmp_path / "new").status == 0
-    written = {path.name: path.read_bytes()[:4] for path in (tmp_path / "new").iterdir()}
-    assert written == dict.fromkeys(["precision-recall.png", "roc.png", "thresholds.png"], b"\x89PNG")
+def test_the_command_writes_the_plots_without_titles_on_request(cli, data_folder, tmp_path):
+    flags = ["--plot", tmp_path / "new", "--plot-format", "svg", "--no-titles"]
+    assert cli("run", "-t", data_folder / "Music.arff", *flags).status == 0
+    written = {path.stem: path.read_text() for path in (tmp_path / "new").iterdir()}
+    assert set(written) == {"precision-recall", "roc", "reliability", "thresholds"}
+    assert "Mean score" in written["reliability"] and not any("Music:" in text for text in written.values())

@@ -1,32 +1,67 @@
-"use strict";
+// The address holds every choice, as in #measure=f1_micro&at=labels, so that links and reloads keep them.
+const chosen = () => new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
 
-const choice = document.getElementById("measure");
-choice.addEventListener("change", () => {
-  for (const section of document.querySelectorAll("[data-measure]")) {
-    section.hidden = section.dataset.measure !== choice.value;
+function choose(name, value) {
+  const choices = chosen();
+  choices.delete("at");
+  choices.set(name, value);
+  location.hash = choices;
+  show();
+}
+
+function show() {
+  const choices = chosen();
+  for (const select of document.querySelectorAll("select")) {
+    const options = [...select.options];
+    const option =
+      options.find((each) => each.value === choices.get(select.name)) ??
+      options.find((each) => each.defaultSelected) ??
+      options[0];
+    if (!option) continue;
+    option.selected = true;
+    const scope = select.closest("[data-dataset]") ?? document.body;
+    for (const part of scope.querySelectorAll(`[data-${select.name}]`)) {
+      part.hidden = part.dataset[select.name] !== option.value;
+    }
   }
-});
+  document.documentElement.dataset.theme = document.querySelector("[name=theme]").value;
+  for (const table of document.querySelectorAll(".table:not(.named)")) if (table.offsetParent) prepare(table);
+  for (const figure of document.querySelectorAll("figure")) redraw(figure);
+  document.getElementById(choices.get("at"))?.scrollIntoView();
+}
 
-function sortBy(heading) {
-  const body = heading.closest("table").tBodies[0];
-  const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-  for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
-  heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-  const rows = [...body.rows].sort((first, second) => {
-    const a = first.cells[heading.cellIndex];
-    const b = second.cells[heading.cellIndex];
-    const aHasNumber = "value" in a.dataset;
-    const bHasNumber = "value" in b.dataset;
-    // Cells without a figure stay last in both directions.
-    if (aHasNumber !== bHasNumber) return aHasNumber ? -1 : 1;
-    if (aHasNumber) return sign * (a.dataset.value - b.dataset.value);
-    return sign * a.textContent.localeCompare(b.textContent, undefined, { numeric: true });
+function redraw(figure) {
+  const width = figure.clientWidth;
+  if (!width || figure.drawnAt === width) return;
+  figure.drawnAt = width;
+  const data = JSON.parse(figure.dataset.drawing);
+  const file = () => new XMLSerializer().serializeToString(draw(data, data.ranks ? 900 : 640));
+  figure.replaceChildren(draw(data, width), downloads(figure, { SVG: ["svg", "image/svg+xml", file] }));
+}
+
+function downloads(owner, formats) {
+  const bar = Object.assign(document.createElement("div"), { className: "downloads" });
+  for (const [name, [suffix, type, text]] of Object.entries(formats)) {
+    const button = Object.assign(document.createElement("button"), { textContent: name });
+    button.ariaLabel = `Download ${owner.dataset.name} as ${name}`;
+    button.addEventListener("click", () => {
+      const link = document.createElement("a");
+      link.download = `${owner.dataset.name.replace(/[^\p{L}\p{N}_]+/gu, "-")}.${suffix}`;
+      link.href = URL.createObjectURL(new Blob([text()], { type }));
+      link.click();
+    });
+    bar.append(button);
+  }
+  return bar;
+}
+
+document.addEventListener("change", ({ target }) => choose(target.name, target.value));
+for (const link of document.querySelectorAll("a[href^='#']")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    choose("at", link.hash.slice(1));
   });
-  body.append(...rows);
 }
-
-for (const heading of document.querySelectorAll("thead th")) {
-  heading.tabIndex = 0;
-  heading.addEventListener("click", () => sortBy(heading));
-  heading.addEventListener("keydown", (event) => event.key === "Enter" && sortBy(heading));
-}
+addEventListener("hashchange", show);
+addEventListener("resize", () => document.querySelectorAll("figure").forEach(redraw));
+show();

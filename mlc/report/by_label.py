@@ -1,0 +1,106 @@
+"""A data set's results by label, and its curves of scores, from the scores that a study kept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlc.evaluation.result import Result
+from mlc.experiments.results import Results
+from mlc.features.targets import MULTICLASS, MULTILABEL
+from mlc.measures import MEASURES
+from mlc.measures.table import label_names
+from mlc.report.charts import Chart, Series
+from mlc.report.layout import Number, Table
+from mlc.report.run_plots import binary_folds, precision_curve, reliability_curve
+
+ALL_LABELS = "All labels"
+MOST_LABELS, MOST_CURVES = 100, 15
+_RECALLS = np.linspace(0, 1, 41)
+_FIGURES = ("f1", "precision", "recall", "auroc", "auprc", "accuracy", "rmse", "mae", "r2", "arrmse")
+
+
+@dataclass(frozen=True)
+class ByLabel:
+    """`tables` is by figure, such as f1. `charts` is by label, and then by kind."""
+
+    tables: dict[str, Table]
+    charts: dict[str, dict[str, Chart]]
+
+
+def scored_methods(results: Results, dataset: str) -> list[str]:
+    cells = (cell for cell in results.study.cells if cell.dataset == dataset)
+    return [cell.method for cell in cells if results.has_scores(cell)]
+
+
+def by_label(results: Results, dataset: str, digits: int = 3, curves: int = MOST_CURVES) -> ByLabel:
+    """The most frequent labels come first, and the first `curves` of them get charts of their own."""
+    figures: dict[str, dict[str, dict[str, float | None]]] = {}
+    lines: dict[str, dict[str, list[Series]]] = {}
+    labels: list[str] = []
+    for method in scored_methods(results, dataset):
+        result = results.result(
+            results.cells[dataset, method], ["f1_macro", "auroc_macro", "hamming_loss", "rmse"]
+        )
+        figures[method] = own = result.per_label
+        labels = labels or sorted(own, key=lambda label: -(own[label].get("support") or 0))
+        number = list(results.study.methods).index(method)
+        for label, (truth, scores) in _columns(result, labels[:curves]).items():
+            kinds = lines.setdefault(label, {"precision-recall": [], "reliability": []})
+            precisions = precision_curve(truth, scores, _RECALLS)
+            kinds["precision-recall"].append(Series(method, number, _RECALLS, precisions))
+            if 0 <= scores.min() <= scores.max() <= 1:  # another tool's may be no probabilities
+                kinds["reliability"].append(Series(method, number, *reliability_curve(truth, scores)[:2]))
+    held = {key for own in figures.values() for key in own[labels[0]]}
+    tables = {key: _table(key, dataset, labels, figures, digits) for key in _FIGURES if key in held}
+    return ByLabel(tables, {label: _charts(f"{dataset}: {label}", kinds) for label, kinds in lines.items()})
+
+
+def _columns(result: Result, labels: list[str]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """The truth and the scores of all folds' rows: of every cell, and of each label that occurs."""
+    scores = result.folds[0].labelling and result.folds[0].labelling.scores
+    if result.task not in (MULTILABEL, MULTICLASS) or not isinstance(scores, np.ndarray):
+        return {}
+    truth, scores = (np.vstack(parts) for parts in zip(*binary_folds(result), strict=True))
+    places = {label: label_names(result.targets).index(label) for label in labels}
+    columns = {ALL_LABELS: (truth.ravel(), scores.ravel())}
+    columns |= {label: (truth[:, at], scores[:, at]) for label, at in places.items() if label != ALL_LABELS}
+    return {label: column for label, column in columns.items() if (column[0] == 1).any()}
+
+
+def _charts(title: str, kinds: dict[str, list[Series]]) -> dict[str, Chart]:
+    charts = {
+        "precision-recall": Chart(title, "Recall", "Precision", kinds["precision-recall"], markers=False),
+        "reliability": Chart(
+            title, "Mean score", "Share that is true", kinds["reliability"], [(0, 0), (1, 1)]
+        ),
+    }
+    return {kind: chart for kind, chart in charts.items() if chart.series}
+
+
+def _table(
+    key: str,
+    dataset: str,
+    labels: list[str],
+    figures: dict[str, dict[str, dict[str, float | None]]],
+    digits: int,
+) -> Table:
+    sign, first = (MEASURES.get(f"{key}_macro") or MEASURES[key]).sign, next(iter(figures.values()))
+    has_rows = "support" in first[labels[0]]
+    rows: list[list[str | Number]] = [["Label", *["Rows"] * has_rows, *figures]]
+    for label in labels[:MOST_LABELS]:
+        values = [own.get(label, {}).get(key) for own in figures.values()]
+        best = sign * max((sign * value for value in values if value is not None), default=0)
+        texts = ["n/a" if value is None else f"{value:z.{digits}f}" for value in values]
+        cells = [
+            text
+            if value is None
+            else Number(text, text == f"{best:z.{digits}f}" and len(set(texts)) > 1, value=value)
+            for text, value in zip(texts, values, strict=True)
+        ]
+        support = first[label].get("support") or 0
+        rows.append([label, *[Number(f"{support:.0f}", value=support)] * has_rows, *cells])
+    shown = f" These are the {MOST_LABELS} most frequent of {len(labels):,} labels." * (
+        len(labels) > MOST_LABELS
+    )
+    how = "mean over folds" if key not in ("f1", "precision", "recall") else "of all folds together"
+    return Table(f"{dataset} {key}", f"{key} by label on {dataset}: {how}; the best is bold.{shown}", rows)
