@@ -75,20 +75,14 @@ class Thresholded(Estimator):
 
         Thresholds for some labels alone leave the others as they are.
         """
-        method = fitted.method_ if isinstance(fitted, Thresholded) else fitted
-        model = cls(replace(method), threshold)
-        model.top_ = model.kept_scores(fitted.targets_)
-        if isinstance(fitted, Thresholded):
-            model.top, model.random_state = fitted.top, fitted.random_state
-        for name, held in vars(fitted).items():
-            if name.endswith("_"):
-                setattr(model, name, held)
+        model = copy(fitted) if isinstance(fitted, cls) else cls._holding(fitted)
+        model.threshold = threshold
         targets, is_partial = fitted.targets_, threshold is not None and parse_threshold(threshold).is_partial
         if is_partial:
             model.threshold = str(parse_threshold(threshold).over(as_thresholded(fitted).strategy_))
         strategy = model.strategy(targets.task)
         strategy.check(targets, model.top_)
-        model.method_, model.strategy_ = method, strategy.on(targets)
+        model.strategy_ = strategy.on(targets)
         if not strategy.needs_held_out:
             model._settle(None)
         elif dev is not None:
@@ -97,6 +91,17 @@ class Thresholded(Estimator):
             model.thresholds_ = (
                 model.strategy_.each_label(model.thresholds_, len(targets)) if is_partial else None
             )
+        return model
+
+    @classmethod
+    def _holding(cls, method: Estimator) -> Self:
+        """A model that reads rows and names labels as the fitted method does, and has no strategy yet."""
+        model = cls(replace(method))
+        model.method_, model.targets_ = method, method.targets_
+        model.preparation_, model.n_features_in_ = method.preparation_, method.n_features_in_
+        model.outputs_, model.schema_ = method.outputs_, method.schema_
+        model.trained_on_ = getattr(method, "trained_on_", None)
+        model.top_ = model.kept_scores(method.targets_)
         return model
 
     def count_models(self, shape: Shape) -> int:
