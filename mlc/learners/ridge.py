@@ -12,7 +12,7 @@ from mlc.features.matrices import Matrix, is_sparse, to_dense
 from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.learners.linear import LinearModel
 from mlc.learners.products import dots
-from mlc.learners.scikit import ScikitLearner
+from mlc.learners.scikit import ScikitLearner, passed_on
 from mlc.learners.used_columns import LinearLearner
 
 # The largest system that is solved directly; past it, scikit-learn iterates.
@@ -28,12 +28,16 @@ class Ridge(ScikitLearner, LinearLearner):
     module, classifier, regressor = "sklearn.linear_model", "RidgeClassifier", "Ridge"
 
     alpha: float = param(1.0, NON_NEGATIVE, "weight of the penalty")
-    fit_intercept: bool = True
-    solver: str = "auto"
-    max_iter: int | None = None
-    tol: float = 0.0001
-    positive: bool = False
-    class_weight: Any = None
+    fit_intercept: bool = passed_on(True, "fit an intercept, which is not penalised")
+    solver: str = passed_on(
+        "auto", "'auto', or scikit-learn's 'cholesky', 'svd', 'lsqr', 'sparse_cg', 'sag', 'saga' or 'lbfgs'"
+    )
+    max_iter: int | None = passed_on(None, "the most steps of an iterative solver; None is the solver's own")
+    tol: float = passed_on(0.0001, "the precision at which an iterative solver stops")
+    positive: bool = passed_on(False, "no weight may be negative")
+    class_weight: Any = passed_on(
+        None, "'balanced' weighs each class by the inverse of its frequency; or a dict"
+    )
 
     @property
     def changed(self) -> dict[str, Any]:

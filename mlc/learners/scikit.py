@@ -5,7 +5,7 @@ A parameter left at its default here is not passed on, so scikit-learn's own def
 """
 
 import importlib
-from dataclasses import fields, replace
+from dataclasses import field, fields, replace
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -19,6 +19,11 @@ from mlc.core.memory import Memory
 from mlc.core.recipe import takes_weights
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL, REGRESSION, TASKS
+
+
+def passed_on(default: Any, doc: str) -> Any:
+    """A parameter whose value scikit-learn checks."""
+    return field(default=default, metadata={"doc": doc})
 
 
 class ScikitLearner(Learner):
@@ -69,16 +74,24 @@ class ScikitLearner(Learner):
 
 
 class _TreeParameters(ScikitLearner):
-    criterion: str | None = None
-    max_depth: int | None = None
-    min_samples_split: float = 2
-    min_samples_leaf: float = 1
-    min_weight_fraction_leaf: float = 0.0
-    max_features: float | str | None = None
-    max_leaf_nodes: int | None = None
-    min_impurity_decrease: float = 0.0
-    class_weight: Any = None
-    ccp_alpha: float = 0.0
+    criterion: str | None = passed_on(
+        None, "'gini' (None) or 'entropy'; for numbers 'squared_error' (None), 'absolute_error' or 'poisson'"
+    )
+    max_depth: int | None = passed_on(None, "the most levels of splits; None is no limit")
+    min_samples_split: float = passed_on(
+        2, "the fewest rows that a node needs to be split, or below 1 their share"
+    )
+    min_samples_leaf: float = passed_on(1, "the fewest rows in a leaf, or below 1 their share")
+    min_weight_fraction_leaf: float = passed_on(0.0, "the least share of all row weight in a leaf")
+    max_features: float | str | None = passed_on(
+        None, "features tried at a split: a count, a share, 'sqrt', 'log2', or None for all"
+    )
+    max_leaf_nodes: int | None = passed_on(None, "the most leaves, grown best first; None is no limit")
+    min_impurity_decrease: float = passed_on(0.0, "the least weighted gain for which a node is split")
+    class_weight: Any = passed_on(
+        None, "'balanced' weighs each class by the inverse of its frequency; or a dict"
+    )
+    ccp_alpha: float = passed_on(0.0, "the cost of a leaf in cost-complexity pruning; 0 prunes nothing")
 
     def memory(self, shape: Shape) -> Memory:
         """Every node holds a number per class."""
@@ -95,7 +108,7 @@ class Tree(_TreeParameters):
 
     module, classifier, regressor = "sklearn.tree", "DecisionTreeClassifier", "DecisionTreeRegressor"
 
-    splitter: str = "best"
+    splitter: str = passed_on("best", "'best' tries every cut of a feature, 'random' one")
 
 
 class Forest(_TreeParameters):
@@ -106,10 +119,14 @@ class Forest(_TreeParameters):
 
     module, classifier, regressor = "sklearn.ensemble", "RandomForestClassifier", "RandomForestRegressor"
 
-    n_estimators: int = 100
-    max_features: float | str | None = "default"
-    bootstrap: bool = True
-    max_samples: float | None = None
+    n_estimators: int = passed_on(100, "trees")
+    max_features: float | str | None = passed_on(
+        "default", "features tried at a split: a count, a share, 'sqrt', 'log2', or None for all"
+    )
+    bootstrap: bool = passed_on(True, "each tree gets a bootstrap sample in place of all the rows")
+    max_samples: float | None = passed_on(
+        None, "the size of that sample, as a count or a share; None is all the rows"
+    )
 
 
 class ExtraTrees(Forest):
@@ -117,7 +134,7 @@ class ExtraTrees(Forest):
 
     classifier, regressor = "ExtraTreesClassifier", "ExtraTreesRegressor"
 
-    bootstrap: bool = False
+    bootstrap: bool = passed_on(False, "each tree gets a bootstrap sample in place of all the rows")
 
 
 class Boost(ScikitLearner):
@@ -126,20 +143,28 @@ class Boost(ScikitLearner):
     module, classifier = "sklearn.ensemble", "HistGradientBoostingClassifier"
     regressor, needs_dense = "HistGradientBoostingRegressor", True
 
-    loss: str | None = None
-    learning_rate: float = 0.1
-    max_iter: int = 100
-    max_leaf_nodes: int | None = 31
-    max_depth: int | None = None
-    min_samples_leaf: int = 20
-    l2_regularization: float = 0.0
-    max_features: float = 1.0
-    max_bins: int = 255
-    early_stopping: bool | str = "auto"
-    validation_fraction: float | None = 0.1
-    n_iter_no_change: int = 10
-    tol: float = 1e-7
-    class_weight: Any = None
+    loss: str | None = passed_on(
+        None, "None is log loss, or squared error; for numbers also 'absolute_error' or 'poisson'"
+    )
+    learning_rate: float = passed_on(0.1, "the factor on each tree's values")
+    max_iter: int = passed_on(100, "the most rounds of boosting")
+    max_leaf_nodes: int | None = passed_on(31, "the most leaves of a tree; None is no limit")
+    max_depth: int | None = passed_on(None, "the most levels of splits; None is no limit")
+    min_samples_leaf: int = passed_on(20, "the fewest rows in a leaf")
+    l2_regularization: float = passed_on(0.0, "the penalty on the leaves' squared values")
+    max_features: float = passed_on(1.0, "the share of the features that is tried at a split")
+    max_bins: int = passed_on(255, "the most bins of a feature, up to 255")
+    early_stopping: bool | str = passed_on(
+        "auto", "stop when held-out rows gain no more; 'auto' does so above 10,000 rows"
+    )
+    validation_fraction: float | None = passed_on(
+        0.1, "the share of rows that early stopping holds out; None watches the training rows"
+    )
+    n_iter_no_change: int = passed_on(10, "rounds without a gain after which it stops early")
+    tol: float = passed_on(1e-7, "the least change that counts as a gain")
+    class_weight: Any = passed_on(
+        None, "'balanced' weighs each class by the inverse of its frequency; or a dict"
+    )
 
     def train_one(self, problem: Problem) -> Model:
         # On many rows it holds some out, stratified, which fails if a class has only one.
@@ -164,26 +189,28 @@ class MLP(ScikitLearner):
 
     module, classifier, regressor = "sklearn.neural_network", "MLPClassifier", "MLPRegressor"
 
-    hidden_layer_sizes: tuple[int, ...] | int = (100,)
-    activation: str = "relu"
-    solver: str = "adam"
-    alpha: float = 0.0001
-    batch_size: int | str = "auto"
-    learning_rate: str = "constant"
-    learning_rate_init: float = 0.001
-    power_t: float = 0.5
-    max_iter: int = 200
-    shuffle: bool = True
-    tol: float = 0.0001
-    momentum: float = 0.9
-    nesterovs_momentum: bool = True
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    beta_1: float = 0.9
-    beta_2: float = 0.999
-    epsilon: float = 1e-8
-    n_iter_no_change: int = 10
-    max_fun: int = 15000
+    hidden_layer_sizes: tuple[int, ...] | int = passed_on((100,), "the units of each hidden layer")
+    activation: str = passed_on("relu", "'relu', 'tanh', 'logistic' or 'identity'")
+    solver: str = passed_on("adam", "'adam', 'sgd', or 'lbfgs', which suits few rows")
+    alpha: float = passed_on(0.0001, "weight of the L2 penalty")
+    batch_size: int | str = passed_on("auto", "rows a step; 'auto' is 200")
+    learning_rate: str = passed_on(
+        "constant", "for sgd, the schedule: 'constant', 'invscaling' or 'adaptive'"
+    )
+    learning_rate_init: float = passed_on(0.001, "the first step size")
+    power_t: float = passed_on(0.5, "for 'invscaling', the power by which steps shrink")
+    max_iter: int = passed_on(200, "the most passes over the rows")
+    shuffle: bool = passed_on(True, "each pass takes the rows in a new order")
+    tol: float = passed_on(0.0001, "the least change that counts as a gain")
+    momentum: float = passed_on(0.9, "for sgd, the share of the last step that is kept")
+    nesterovs_momentum: bool = passed_on(True, "for sgd, take the gradient after the momentum's step")
+    early_stopping: bool = passed_on(False, "stop when held-out rows gain no more")
+    validation_fraction: float = passed_on(0.1, "the share of rows that early stopping holds out")
+    beta_1: float = passed_on(0.9, "for adam, the memory of the gradient's mean")
+    beta_2: float = passed_on(0.999, "for adam, the memory of the gradient's square")
+    epsilon: float = passed_on(1e-8, "for adam, added to each divisor")
+    n_iter_no_change: int = passed_on(10, "passes without a gain after which it stops")
+    max_fun: int = passed_on(15000, "for lbfgs, the most evaluations of the loss")
 
     def memory(self, shape: Shape) -> Memory:
         """The optimiser's state and the best weights so far are kept too."""
