@@ -151,6 +151,13 @@ def test_stray_quotes_swallow_no_row(before, gap, labels, read):
     assert data.X.texts["text"].tolist() == texts
 
 
+@pytest.mark.parametrize("line_break", ["\r", "\n", "\r\n"])
+def test_any_line_break_may_stand_in_a_quoted_cell_of_a_tsv(line_break, read):
+    content = f'tags\ttext\r\na\tfine\r\nb\tgood\r\na\t"one{line_break}two"\r\n'
+    data = read(content, "a.tsv", text="text", label_list="tags")
+    assert data.X.texts["text"].tolist() == ["fine", "good", f"one{line_break}two"]
+
+
 def test_stray_quotes_hide_no_ragged_row(read):
     rows = ["fine\t1"] * 3 + ['"it starts\t0', "", *["fine\t1"] * 3, "short", 'it is 15"\t0']
     with pytest.raises(MlcError, match="line 10: the row has 1 value"):

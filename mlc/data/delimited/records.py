@@ -106,7 +106,7 @@ class Records:
 
     def _as_rows(self, record: Record, width: int) -> list[list[str]]:
         """The record's lines as unquoted rows, if nearly all of them have the width of one."""
-        rows = [line.split(self.delimiter) for line in record.text.split("\n") if line.strip("\r")]
+        rows = [line.split(self.delimiter) for line in re.split("[\r\n]", record.text) if line]
         whole = [row for row in rows if len(row) == width]
         return whole if 4 * len(whole) > 3 * len(rows) else []
 
