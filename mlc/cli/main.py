@@ -7,6 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import click
@@ -128,7 +129,14 @@ def main() -> NoReturn:
     startup.become_command()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    supervise(lambda: run(sys.argv[1:]))
+    supervise(lambda: _run_as_process(sys.argv[1:]))
+
+
+def _run_as_process(words: list[str]) -> int:
+    if name := "meka" if _is_java_line(words) else next((word for word in words[:1] if word in COMMANDS), ""):
+        with suppress(Exception):  # `run` meets the same failure, and has words for it
+            startup.load(f"mlc.cli.{name}")
+    return run(words)
 
 
 def _as_notice(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:

@@ -13,7 +13,6 @@ import numpy as np
 from mlc.core.parameters import is_number, whole
 from mlc.data import Dataset
 from mlc.errors import MlcError
-from mlc.evaluation.fold_files import read_folds
 from mlc.evaluation.java_random import JavaRandom
 from mlc.evaluation.stratification import strata, stratified_parts
 from mlc.files import PathLike
@@ -145,6 +144,8 @@ def checksum(splits: Sequence[Split]) -> str:
 
 def _from_file(data: Dataset, protocol: Protocol) -> list[Split]:
     """Rows train in the order of -R, unless the folds are in file order. So `mlc split`'s repeat a run."""
+    from mlc.evaluation.fold_files import read_folds  # it brings the whole CSV reader
+
     assert protocol.fold_file is not None
     splits = []
     for repeat, folds in enumerate(read_folds(protocol.fold_file, len(data))):
