@@ -1,5 +1,8 @@
 """mlc report"""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +12,7 @@ from mlc.cli.study_flags import chosen_results, study_flags
 from mlc.errors import MlcError, notify
 from mlc.experiments.comparison import compare, rankable_measures
 from mlc.files import check_output, make_folder, write_text
-from mlc.report.figures import FIGURE_FORMATS, file_name, save_figure
+from mlc.report.figures import FIGURE_FORMATS, file_name, require_plotting, save_figure
 from mlc.report.page import figures_of, page_text, require_page
 
 
@@ -34,14 +37,18 @@ def command(
 ) -> None:
     """Write the results in STORE as one HTML page that needs no network."""
     require_page()
-    results = chosen_results(store, measures, choices)
+    if plot is not None:
+        require_plotting()
+    with _without_collecting():
+        results = chosen_results(store, measures, choices)
     output = output or str(Path(store[0]).with_suffix(".html"))
     check_output(output, store)
     if Path(output).suffix.lower() not in ("", ".html", ".htm") and Path(output).is_file():
         # The study's config and data are inputs too, and the store does not know where they are.
         raise MlcError(f"{output} exists and would be overwritten by a page. Use a name that ends in .html.")
     folder = None if plot is None else make_folder(plot)
-    write_text(output, page_text(results, next(iter(measures), None), digits=digits, **choices))
+    with _without_collecting():
+        write_text(output, page_text(results, next(iter(measures), None), digits=digits, **choices))
     notify(f"Wrote {output}.")
     if folder is not None:
         for name in measures or [each.key for each in rankable_measures(results)]:
@@ -50,3 +57,13 @@ def command(
                 save_figure(
                     figure, folder / f"{file_name(comparison.measure.key)}-{kind}.{plot_format}", titles
                 )
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A large study is a million objects without cycles. Searching them took an eighth of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

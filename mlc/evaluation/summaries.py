@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
 
 def summary(values: Iterable[float | None]) -> dict[str, float | None]:
     """The mean and the sample standard deviation of the defined values."""
@@ -10,10 +12,21 @@ def summary(values: Iterable[float | None]) -> dict[str, float | None]:
     mean = _mean(defined)
     if mean is None or len(defined) < 2:
         return {"mean": mean, "std": None}
-    return {
-        "mean": mean,
-        "std": math.sqrt(math.fsum((value - mean) ** 2 for value in defined) / (len(defined) - 1)),
-    }
+    squares = ((value - mean) * (value - mean) for value in defined)
+    return {"mean": mean, "std": math.sqrt(math.fsum(squares) / (len(defined) - 1))}
+
+
+def summaries(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's `summary`, to the last bit, with NaN for None. A large study has 100,000 of them."""
+    defined = ~np.isnan(values)
+    counts, highest = defined.sum(axis=1), np.fmax.reduce(values, axis=1)
+
+    def sums(terms: np.ndarray) -> np.ndarray:
+        return np.fromiter(map(math.fsum, np.where(defined, terms, 0).tolist()), float)
+
+    means = np.where(highest > np.fmin.reduce(values, axis=1), sums(values) / counts.clip(1), highest)
+    variances = sums(np.square(values - means[:, None])) / (counts - 1).clip(1)
+    return means, np.where(counts > 1, np.sqrt(variances), np.nan)
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

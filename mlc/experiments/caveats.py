@@ -3,45 +3,21 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlc.data.values import counted
 from mlc.experiments import significance
+from mlc.experiments.conditions import MOST_DATASETS_NAMED, listed
 from mlc.experiments.results import FAILED, SKIPPED, UNFINISHED, Results
 from mlc.experiments.significance import FEWEST_FOR_RANK_TESTS
-from mlc.features.targets import MULTILABEL
 
 if TYPE_CHECKING:
     from mlc.experiments.comparison import Comparison
 
-_MOST_DATASETS_NAMED = 8
 # The measures that reward leaving out false labels. By the others, nothing scores 0 or is undefined.
 _WON_BY_NOTHING = ("hamming_loss", "accuracy", "exact_match", "zero_one_loss", "f1_example")
-
-
-def listed(names: list[str], most: int = 4) -> str:
-    """As a sentence has it: a, b and c."""
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def conditions_text(results: Results) -> str:
-    """The commonest protocol and threshold, and where others hold."""
-    datasets, measuring = results.study.datasets, results.study.measuring
-    cells = {place: cell for place, cell in results.cells.items() if not cell.is_printed}
-    protocols = {place: datasets[cell.dataset]["protocol"] for place, cell in cells.items()}
-    thresholds = {
-        place: cell.recipe["threshold"]
-        for place, cell in cells.items()
-        if datasets[cell.dataset]["task"] == MULTILABEL
-    }
-    parts = {"Protocol": _with_exceptions(protocols), "Threshold": _with_exceptions(thresholds)}
-    parts["A label's 0/0"] = str(measuring.zero_division or "")
-    return " ".join(f"{name}: {text}." for name, text in parts.items() if text)
 
 
 def notes_on(c: Comparison, results: Results) -> list[str]:
@@ -85,8 +61,10 @@ def _sources(c: Comparison, results: Results) -> list[str]:
         notes.append(
             "Each figure is that of all folds' predictions together (--pool); a spread is over repeats."
         )
-    elif c.measure.of_label:
+    elif c.is_pooled:
         notes.append("A label's figure is taken over all folds together, and has no spread.")
+    elif c.measure.of_label:
+        notes.append("A label's figure is its mean over the folds that define it, and has no spread.")
     if measuring.zero_division != 0:
         notes.append(f"A label's 0/0 is measured under --zero-division {measuring.zero_division}.")
     if files := dict.fromkeys(cell.recipe["file"] for cell in cells if cell.is_printed):
@@ -127,20 +105,6 @@ def _limits(c: Comparison) -> list[str]:
     return notes
 
 
-def _with_exceptions(by_cell: dict[tuple[str, str], str]) -> str:
-    counts, parts = Counter(by_cell.values()), []
-    for text, _ in counts.most_common()[1:]:
-        own = [place for place, other in by_cell.items() if other == text]
-        rest = [place for place, other in by_cell.items() if other != text]
-        datasets, methods = map(set, zip(*rest, strict=True))
-        where = [
-            f"on {d}" if d not in datasets else f"for {m}" if m not in methods else f"for {m} on {d}"
-            for d, m in own
-        ]
-        parts.append(f"{text} {listed(list(dict.fromkeys(where)), _MOST_DATASETS_NAMED)}")
-    return "; ".join([text for text, _ in counts.most_common(1)] + parts)
-
-
 def _worse_than_nothing(c: Comparison, results: Results) -> list[str]:
     if c.measure.key not in _WON_BY_NOTHING:
         return []
@@ -151,8 +115,8 @@ def _worse_than_nothing(c: Comparison, results: Results) -> list[str]:
         if names := list(itertools.compress(c.methods, row)):
             who = "every method" if len(names) == len(c.methods) > 1 else listed(names)
             parts.append(f"{who} on {dataset} ({figure:.3g})")
-    if len(parts) > _MOST_DATASETS_NAMED:
-        parts[_MOST_DATASETS_NAMED:] = [f"some on {len(parts) - _MOST_DATASETS_NAMED} more"]
+    if len(parts) > MOST_DATASETS_NAMED:
+        parts[MOST_DATASETS_NAMED:] = [f"some on {len(parts) - MOST_DATASETS_NAMED} more"]
     text = f"By {c.measure.key}, predicting nothing (its figure in parentheses) beats {'; '.join(parts)}."
     return [text] * bool(parts)
 

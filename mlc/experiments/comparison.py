@@ -12,7 +12,8 @@ import numpy as np
 
 from mlc.errors import MlcError
 from mlc.experiments import significance
-from mlc.experiments.caveats import conditions_text, notes_on
+from mlc.experiments.caveats import notes_on
+from mlc.experiments.conditions import is_pooled
 from mlc.experiments.naming import find_method
 from mlc.experiments.records import DONE, Measuring
 from mlc.experiments.results import FAILED, SKIPPED, Results
@@ -66,6 +67,7 @@ class Comparison:
     printed: set[tuple[str, str]] = field(default_factory=set)  # the data set and method of a paper's means
     measuring: Measuring = field(default_factory=Measuring)
     conditions: str = ""  # the protocol and the threshold, in words
+    is_pooled: bool = False
     bonferroni_dunn_cd: float | None = None
     rope: float | None = None
     posteriors: list[Posterior] = field(default_factory=list)  # of the pairs
@@ -202,7 +204,8 @@ def compare(
     comparison = Comparison(chosen, datasets, methods, means, stds, states, missing, alpha, control)
     comparison.printed = {place for place, cell in results.cells.items() if cell.is_printed}
     comparison.measuring = results.study.measuring
-    comparison.conditions, comparison.rope = conditions_text(results), rope
+    comparison.conditions, comparison.rope = results.conditions, rope
+    comparison.is_pooled = not chosen.is_time and is_pooled(chosen.key, results.study)
     _rank(comparison)
     _test_pairs(comparison, results)
     if by_dataset:
@@ -248,7 +251,8 @@ def _test_pairs(c: Comparison, results: Results) -> None:
         return
     scores = c.scores[[name not in c.left_out for name in c.datasets]]
     names, gaps = _gaps(c, c.methods, scores.T)
-    c.pairs = _pairs(names, gaps, significance.signed_rank_sum(gaps), significance.wilcoxon_rows(gaps))
+    signed = significance.signed_ranks(gaps)
+    c.pairs = _pairs(names, gaps, signed.sum(axis=1), significance.wilcoxon_rows(signed))
     if c.rope is not None:
         c.posteriors = [significance.bayesian_signed_rank(row, c.rope) for row in gaps]
 

@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mlc.errors import MlcError, suggest
+from mlc.errors import MlcError, notify, suggest
 from mlc.evaluation.frames import frame_of, html_table
 from mlc.evaluation.labelling import Labelling
 from mlc.evaluation.plain_tables import aligned
-from mlc.evaluation.result import Result, summary
+from mlc.evaluation.result import Result
+from mlc.evaluation.summaries import summaries, summary
 from mlc.experiments import questions, rescoring, store
+from mlc.experiments.conditions import conditions_text
 from mlc.experiments.naming import find_datasets, find_methods
 from mlc.experiments.records import DONE, PRINTED, Cell, Measuring, Outcome, Outcomes, Study
 from mlc.experiments.tasks import unpack
@@ -94,18 +97,45 @@ class Results:
     def means(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
         """Means over folds and standard deviations, or NaN: a row per data set, a column per method."""
         if measure not in self._means:
-            rows = [[self.summary(d, m, measure) for m in self.study.methods] for d in self.study.datasets]
-            means, stds = (
-                np.array([[cell[key] for cell in row] for row in rows], float) for key in ("mean", "std")
-            )
-            self._means[measure] = means, stds
+            shape = len(self.study.datasets), len(self.study.methods)
+            means, stds = summaries(self._by_fold(measure))
+            for number, place in enumerate(self._places if any(self.summaries.values()) else ()):
+                if place in self.cells and (
+                    own := self.summaries.get(self.cells[place].key, {}).get(measure)
+                ):
+                    means[number], stds[number] = own["mean"], own["std"]
+            self._means[measure] = means.reshape(shape), stds.reshape(shape)
         return self._means[measure]
+
+    @cached_property
+    def _places(self) -> list[tuple[str, str]]:
+        return list(product(self.study.datasets, self.study.methods))
+
+    def _by_fold(self, measure: str) -> np.ndarray:
+        """A row for each place, and a column for each fold, with NaN where there is no figure."""
+        keys, figures = self._figures
+        return figures[:, :, keys.index(measure) if measure in keys else -1]
+
+    @cached_property
+    def _figures(self) -> tuple[list[str], np.ndarray]:
+        """The measures, and their figures by place, fold and measure. A last layer stays empty."""
+        keys = list(set().union(*chain.from_iterable(self._complete.values())))
+        most = max(map(len, self._complete.values()), default=1)
+        figures = np.full((len(self._places), most, len(keys) + 1), np.nan)
+        for row, place in zip(figures, self._places, strict=True):
+            if folds := self._complete.get(place):
+                row[: len(folds), :-1] = [list(map(fold.get, keys)) for fold in folds]
+        return keys, figures
 
     @cached_property
     def usual_seconds(self) -> np.ndarray:
         """Laid out as the means. The median fold's, since a worker's first fold also loads libraries."""
-        times = [[self.values(d, m, "total_time") for m in self.study.methods] for d in self.study.datasets]
-        return np.array([[np.median(np.array(folds or [None], float)) for folds in row] for row in times])
+        medians = np.ma.median(np.ma.masked_invalid(self._by_fold("total_time")), axis=1)
+        return medians.filled(np.nan).reshape(len(self.study.datasets), -1)
+
+    @cached_property
+    def conditions(self) -> str:
+        return conditions_text(self.study)
 
     def measures(self) -> list[Measure]:
         """Those that apply to any of the data sets, but for any that came after the study was made."""
@@ -169,19 +199,23 @@ class Results:
         """The same study as `mlc run` would measure it with these flags, from the stored scores."""
         names = [measures] if isinstance(measures, str) else measures
         question = questions.Question(self.study, threshold, names, pool, zero_division)
-        outcomes, summaries = dict(self.outcomes), {}
+        outcomes, apart = dict(self.outcomes), {}
         with cores():
             for cell in (cell for cell in self.study.cells if not cell.is_printed):
                 folds = {(cell.key, at): fold for at, fold in enumerate(self.folds(cell)) if fold}
                 if self.state(cell.dataset, cell.method) == DONE:
                     known, read = self.summaries.get(cell.key, {}), partial(self._stored_labellings, cell)
-                    answered, summaries[cell.key] = question.answer(cell, list(folds.values()), known, read)
+                    answered, apart[cell.key] = question.answer(cell, list(folds.values()), known, read)
                     outcomes.update(zip(folds, answered, strict=True))
                 elif question.change(cell):  # its finished folds would still be exported
                     outcomes |= {place: replace(fold, measures={}) for place, fold in folds.items()}
         cells = list(map(question.cell, self.study.cells))
         study = replace(self.study, cells=cells, measuring=question.measuring)
-        return Results(study, outcomes, self.stores, summaries)
+        results = Results(study, outcomes, self.stores, apart)
+        for key in filter(is_dotted, self.study.measuring.measures):
+            if key in self._held and key not in results._held:
+                notify(f"{key} is left out. Reading a store imports no code, so name it to measure it again.")
+        return results
 
     def check_scores(self, cell: Cell, purpose: str) -> None:
         """Say why the store lacks a cell's scores, if it does."""

@@ -83,25 +83,24 @@ def differences(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def wilcoxon(gaps: np.ndarray) -> Significance:
     """The two-sided signed-rank test. Zeros are left out; the statistic is the smaller sum of ranks."""
-    return wilcoxon_rows(gaps[None])[0]
+    return wilcoxon_rows(signed_ranks(gaps[None]))[0]
 
 
-def wilcoxon_rows(gaps: np.ndarray) -> list[Significance]:
-    """The test of each row. A study has thousands of pairs, so they are ranked together."""
-    signed, count = _signed_ranks(gaps), gaps.shape[1]
-    ranks = np.abs(signed)
+def wilcoxon_rows(signed: np.ndarray) -> list[Significance]:
+    """The test of each row of `signed_ranks`. A study has thousands of pairs, so they are ranked together."""
+    ranks, count = np.abs(signed), signed.shape[1]
     totals, squares = ranks.sum(axis=1), (ranks**2).sum(axis=1)
     smaller = (totals - np.abs(signed.sum(axis=1))) / 2
     # Any tie or zero lowers the sum of the squares.
     untied = squares == count * (count + 1) * (2 * count + 1) // 6
     exact = count <= np.where(untied, _EXACT_WITHOUT_TIES, _EXACT_WITH_TIES)
-    doubled = np.sort(2 * ranks, axis=1).astype(int).tolist()
-    found = []
+    found, all_ranks = [], tuple(range(2, 2 * count + 1, 2))
     for row, (least, total, square) in enumerate(np.column_stack([smaller, totals, squares]).tolist()):
         if total == 0:
             p = 1.0
         elif exact[row]:
-            p = min(1.0, 2 * float(_rank_sum_chances(tuple(filter(None, doubled[row])))[round(2 * least)]))
+            doubled = all_ranks if untied[row] else tuple(sorted(round(2 * r) for r in ranks[row] if r))
+            p = min(1.0, 2 * _rank_sum_chances(doubled).item(round(2 * least)))
         else:
             p = math.erfc((total / 2 - least) / math.sqrt(square / 2))
         found.append(Significance(least, p))
@@ -110,7 +109,7 @@ def wilcoxon_rows(gaps: np.ndarray) -> list[Significance]:
 
 def signed_rank_sum(gaps: np.ndarray) -> np.ndarray:
     """Along the last axis. Its sign says which way Wilcoxon's test leans."""
-    return _signed_ranks(gaps).sum(axis=-1)
+    return signed_ranks(gaps).sum(axis=-1)
 
 
 def bayesian_signed_rank(gaps: np.ndarray, rope: float) -> Posterior:
@@ -171,7 +170,7 @@ def _midranks(values: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _signed_ranks(gaps: np.ndarray) -> np.ndarray:
+def signed_ranks(gaps: np.ndarray) -> np.ndarray:
     """The ranks of the sizes of those that are not 0, with their signs."""
     return np.sign(gaps) * (_midranks(np.abs(gaps)) - (gaps == 0).sum(axis=-1, keepdims=True))
 

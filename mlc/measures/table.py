@@ -156,7 +156,8 @@ def _of_label(figure: str, label: str) -> Measure:
 
 def _spelt(name: str) -> Measure | None:
     for measure in MEASURES.values():
-        if name in (measure.key, measure.label.lower()):
+        # Papers write micro-F1.
+        if name in (measure.key, measure.label.lower(), "_".join(reversed(measure.key.split("_")))):
             return measure
     number = re.search(r"(?<=_at_)[1-9][0-9]{0,8}", name)
     family = number and _AT_K.get(f"{name[: number.start()]}k{name[number.end() :]}")

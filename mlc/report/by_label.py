@@ -1,17 +1,19 @@
 """A data set's results by label, and its curves of scores, from the scores that a study kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlc.evaluation.result import Result
+from mlc.experiments.conditions import conditions_text, is_pooled
+from mlc.experiments.records import Study
 from mlc.experiments.results import Results
 from mlc.features.targets import MULTICLASS, MULTILABEL
 from mlc.measures import MEASURES
 from mlc.measures.table import label_names
 from mlc.report.charts import Chart, Series
 from mlc.report.layout import Number, Table
-from mlc.report.run_plots import binary_folds, precision_curve, reliability_curve
+from mlc.report.run_plots import FEWEST_IN_BIN, binary_folds, precision_curve, reliability_curve
 
 ALL_LABELS = "All labels"
 MOST_LABELS, MOST_CURVES = 100, 15
@@ -49,9 +51,12 @@ def by_label(results: Results, dataset: str, digits: int = 3, curves: int = MOST
             precisions = precision_curve(truth, scores, _RECALLS)
             kinds["precision-recall"].append(Series(method, number, _RECALLS, precisions))
             if 0 <= scores.min() <= scores.max() <= 1:  # another tool's may be no probabilities
-                kinds["reliability"].append(Series(method, number, *reliability_curve(truth, scores)[:2]))
+                points = reliability_curve(truth, scores, 1 if label == ALL_LABELS else FEWEST_IN_BIN)[:2]
+                kinds["reliability"].append(Series(method, number, *points))
     held = {key for own in figures.values() for key in own[labels[0]]}
-    tables = {key: _table(key, dataset, labels, figures, digits) for key in _FIGURES if key in held}
+    cells = [cell for cell in results.study.cells if cell.dataset == dataset]
+    study = replace(results.study, datasets={dataset: results.study.datasets[dataset]}, cells=cells)
+    tables = {key: _table(key, study, labels, figures, digits) for key in _FIGURES if key in held}
     return ByLabel(tables, {label: _charts(f"{dataset}: {label}", kinds) for label, kinds in lines.items()})
 
 
@@ -79,11 +84,13 @@ def _charts(title: str, kinds: dict[str, list[Series]]) -> dict[str, Chart]:
 
 def _table(
     key: str,
-    dataset: str,
+    study: Study,
     labels: list[str],
     figures: dict[str, dict[str, dict[str, float | None]]],
     digits: int,
 ) -> Table:
+    """`study` has one data set."""
+    (dataset,) = study.datasets
     sign, first = (MEASURES.get(f"{key}_macro") or MEASURES[key]).sign, next(iter(figures.values()))
     has_rows = "support" in first[labels[0]]
     rows: list[list[str | Number]] = [["Label", *["Rows"] * has_rows, *figures]]
@@ -102,5 +109,10 @@ def _table(
     shown = f" These are the {MOST_LABELS} most frequent of {len(labels):,} labels." * (
         len(labels) > MOST_LABELS
     )
-    how = "mean over folds" if key not in ("f1", "precision", "recall") else "of all folds together"
-    return Table(f"{dataset} {key}", f"{key} by label on {dataset}: {how}; the best is bold.{shown}", rows)
+    how = "of all folds together" if is_pooled(f"{key}:", study) else "mean over folds"
+    return Table(
+        f"{dataset} {key}",
+        f"{key} by label on {dataset}: {how}; the best is bold.{shown}",
+        rows,
+        legend=conditions_text(study),
+    )

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Sequence
 
 from mlc.data.values import counted
-from mlc.experiments.caveats import listed
 from mlc.experiments.comparison import WILCOXON, Comparison
+from mlc.experiments.conditions import listed
 from mlc.experiments.significance import FEWEST_FOR_RANK_TESTS, datasets_needed
 from mlc.report.layout import Layout, Table, document
 from mlc.report.study_tables import cell_text as cell_text
@@ -37,7 +37,9 @@ def verdict(c: Comparison) -> str:
             where = f", with an average rank of {c.average_ranks.min():.2f} on {len(c.ranked)} data sets"
     else:
         return "No method can be called best, as no data set has a figure for all of them."
-    opening = f"{listed(leaders)} {'is' if len(leaders) == 1 else 'tie for'} best{where}"
+    printed = {method for dataset, method in c.printed if dataset in c.ranked}
+    who = listed([leader + " (printed)" * (leader in printed) for leader in leaders])
+    opening = f"{who} {'is' if len(leaders) == 1 else 'tie for'} best{where}"
     # The counts alone choose the test, never its outcome.
     if c.test == WILCOXON and len(c.tested_on) < datasets_needed(len(c.pairs), c.alpha):
         if len(c.ranked) < FEWEST_FOR_RANK_TESTS:
@@ -56,7 +58,8 @@ def verdict(c: Comparison) -> str:
         return f"{opening}, and {'beats' if one else 'each beats'} {whom} significantly, {by}."
     if c.control is not None and c.control not in leaders:
         return f"{opening}, but {'does not beat' if one else 'not all beat'} {c.control} significantly, {by}."
-    return f"{opening}, but {'beats no method' if one else 'no method loses to each'} significantly, {by}."
+    lack = "beats no method significantly" if one else "no method is significantly worse than all of them"
+    return f"{opening}, but {lack}, {by}."
 
 
 def rank_sentences(c: Comparison) -> list[str]:

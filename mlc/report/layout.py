@@ -14,7 +14,7 @@ from mlc.report.tables import escape_latex, escape_markdown
 WORSE, BETTER = "\N{BULLET}", "\N{WHITE BULLET}"
 
 # About what a page holds, in rows, columns and letters: LaTeX breaks no tabular by itself.
-_LATEX_ROWS, _LATEX_COLUMNS, _LATEX_WIDTH, _LATEX_HEADING = 36, 8, 110, 24
+LATEX_ROWS, _LATEX_COLUMNS, _LATEX_WIDTH, _LATEX_HEADING = 36, 8, 110, 24
 _LATEX_START = r"""% Load booktabs for its rules, and graphicx so that a wide table shrinks to fit.
 \providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}
 \providecommand{\mlcfit}[1]{\noindent\sbox0{#1}\ifdim\wd0>\linewidth\ifdefined\resizebox
@@ -121,7 +121,7 @@ def _tabulars(table: Table) -> list[str]:
             lines[-table.footers] = "\\midrule\n" + lines[-table.footers]
         opening = ["\\mlcfit{%", f"\\begin{{tabular}}{{{'l' * len(names)}}}", r"\toprule"]
         opening += [" & ".join(names) + r" \\", r"\midrule"]
-        for down in _even_blocks(len(lines), _LATEX_ROWS):
+        for down in _even_blocks(len(lines), LATEX_ROWS):
             tabulars.append("\n".join([*opening, *lines[down], r"\bottomrule", r"\end{tabular}}"]))
     return tabulars
 

@@ -21,10 +21,9 @@ from mlc.report import comparison as text
 from mlc.report import study_plots as plots
 from mlc.report.by_label import by_label, scored_methods
 from mlc.report.charts import COLOURS, Chart
-from mlc.report.figures import require_plotting
 from mlc.report.glossary import explanation, group_of
-from mlc.report.layout import Layout, Number, Table
-from mlc.report.page_tables import PageTable, page_table
+from mlc.report.layout import LATEX_ROWS, Layout, Number, Table
+from mlc.report.page_tables import PageTable, page_table, unbroken
 from mlc.report.study_tables import means_table, ranks_table
 from mlc.report.tables import LATEX_ESCAPES, short_number
 
@@ -47,7 +46,6 @@ _STATISTICS = {
 
 
 def require_page() -> None:
-    require_plotting()
     if find_spec("jinja2") is None:
         raise MlcError('The report needs Jinja2. In mlc\'s source folder, run: pip install ".[plot]"')
 
@@ -96,7 +94,7 @@ def page_text(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"set_table": set_table, "figure_json": _figure_json}
+    environment.filters |= {"set_table": set_table, "figure_json": _figure_json, "unbroken": unbroken}
     folds = [fold for cell in results.study.cells for fold in results.folds(cell)]
     ranks = ranks_table(comparisons, layout)
     return environment.get_template("report.html").render(
@@ -111,7 +109,7 @@ def page_text(
         failures=results.failures(),
         versions=results.versions(),
         tables=tables,
-        settings={"colours": COLOURS, "latex": LATEX_ESCAPES},
+        settings={"colours": COLOURS, "latex": LATEX_ESCAPES, "latexRows": LATEX_ROWS},
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         **_labels(results, digits),
@@ -146,7 +144,9 @@ def _diagram(c: Comparison) -> dict[str, Any] | None:
         "caption": plots.diagram_caption(c),
         "cd": c.critical_difference,
         "groups": plots.indistinct_groups(c),
-        "ranks": sorted(zip(c.average_ranks.tolist(), c.methods, strict=True), key=lambda pair: pair[0]),
+        "ranks": sorted(
+            zip(c.average_ranks.tolist(), plots.diagram_names(c), strict=True), key=lambda pair: pair[0]
+        ),
     }
 
 
@@ -186,8 +186,11 @@ def _study_tables(results: Results) -> dict[str, Table]:
         return "" if value is None else Number(short_number(value), value=value)
 
     study = results.study
+    shown = {
+        key: name for key, name in _STATISTICS.items() if any(d.get(key) for d in study.datasets.values())
+    }
     statistics = [
-        [name, details["task"], *(number(details.get(key)) for key in _STATISTICS)]
+        [name, details["task"], *(number(details.get(key)) for key in shown)]
         for name, details in study.datasets.items()
     ]
     failures = [
@@ -209,7 +212,7 @@ def _study_tables(results: Results) -> dict[str, Table]:
         for cell in study.cells
     }
     return {
-        "statistics": Table("data sets", "", [["Name", "Task", *_STATISTICS.values()], *statistics]),
+        "statistics": Table("data sets", "", [["Name", "Task", *shown.values()], *statistics]),
         "failed": Table("failures", "", [["Data set", "Method", "Folds", "Kind", "Cause"], *failures]),
         "files": Table("files", "", [["Data set", "Protocol", "File", "SHA-256"], *files]),
         "recipes": Table(

@@ -1,6 +1,7 @@
 """Tables as HTML, with the widths below which they must give way so that no figure is cut."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -53,6 +54,11 @@ def _cell(cell: str | Number) -> str:
     spread = "" if math.isnan(cell.spread) else f" data-spread={cell.spread:.9g}"
     rest = rest and f" <small>{rest}</small>"
     return f"<td{' class=best' * cell.best} data-value={cell.value:.9g}{spread}>{mean}{rest}</td>"
+
+
+def unbroken(sentence: str) -> str:
+    """As HTML in which no line ends within a figure such as 9.08e-10."""
+    return re.sub(r"\d[\d.]*e-\d+", r'<span class="whole">\g<0></span>', escape(sentence))
 
 
 def _breakable(name: str) -> str:

@@ -23,6 +23,8 @@ _NAMED_AMONG_MANY = 4
 # Denser near 0, where the curves of rare labels do all their moving.
 _GRID = np.linspace(0, 1, 601) ** 2
 _BINS = 10
+# One label's bin with fewer cells than this would draw mere noise.
+FEWEST_IN_BIN = 10
 _AGAINST_THRESHOLD = {
     "accuracy": "Accuracy",
     "f1_micro": "Micro F1",
@@ -70,7 +72,7 @@ def reliability(result: Result) -> Any:
     names, counts = label_names(result.targets), np.count_nonzero(truth == 1, axis=0)
     named = np.argsort(-counts, kind="stable")[: None if len(names) <= len(COLOURS) else _NAMED_AMONG_MANY]
     for label, colour in zip(named, COLOURS, strict=False):
-        curve = reliability_curve(truth[:, label], scores[:, label])[:2]
+        curve = reliability_curve(truth[:, label], scores[:, label], FEWEST_IN_BIN)[:2]
         axes.plot(*curve, ".-", color=colour, linewidth=1, label=plain_text(names[label], 26))
     axes.set(xlabel="Mean score", ylabel="Share that is true", xlim=(-0.01, 1.01))
     _legend(axes, f"The {len(named)} most frequent are named" if len(named) < len(names) else None)
@@ -121,12 +123,15 @@ def roc_curve(truth: np.ndarray, scores: np.ndarray, grid: np.ndarray) -> np.nda
     return np.interp(grid, false / false[-1], true / true[-1])
 
 
-def reliability_curve(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each bin that holds a known cell: the mean score, the share that is true, and the cells."""
+def reliability_curve(
+    truth: np.ndarray, scores: np.ndarray, fewest: int = 1
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each bin of `fewest` known cells or more: the mean score, the true share, and the cells."""
     truth, scores = (part[~np.isnan(truth)] for part in (truth, scores))
     bins = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], scores)
     sizes, sums, hits = (np.bincount(bins, weights, _BINS) for weights in (None, scores, truth))
-    return sums[sizes > 0] / sizes[sizes > 0], hits[sizes > 0] / sizes[sizes > 0], sizes[sizes > 0]
+    kept = sizes >= fewest
+    return sums[kept] / sizes[kept], hits[kept] / sizes[kept], sizes[kept]
 
 
 @dataclass(frozen=True)

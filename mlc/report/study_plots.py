@@ -38,7 +38,8 @@ def critical_difference_figure(c: Comparison) -> Any | None:
         return None
     count, groups = len(c.methods), indistinct_groups(c)
     order, on_left = np.argsort(c.average_ranks, kind="stable"), math.ceil(count / 2)
-    margin = max(1.0, 0.4 + _LETTER * min(max(map(len, c.methods)), LONGEST_NAME))
+    names = diagram_names(c)
+    margin = max(1.0, 0.4 + _LETTER * min(max(map(len, names)), LONGEST_NAME))
     length = max(4.4, 0.16 * count)
     first_row = 0.3 + _BAR_GAP * len(groups)
     bottom, top, reach = first_row + _ROW * on_left + 0.3, -1.0, 0.45
@@ -74,7 +75,7 @@ def critical_difference_figure(c: Comparison) -> Any | None:
         write(
             edge + 0.06 * outward,
             y,
-            plain_text(c.methods[method], LONGEST_NAME),
+            plain_text(names[method], LONGEST_NAME),
             "right" if left else "left",
         )
         write(edge - 0.03 * outward, y - 0.075, f"{rank:.2f}", "left" if left else "right", 7.5, _MUTED)
@@ -83,6 +84,10 @@ def critical_difference_figure(c: Comparison) -> Any | None:
         axes.plot(span, [0.13 + _BAR_GAP * level] * 2, color=_ACCENT, linewidth=3, solid_capstyle="round")
     write(length / 2, bottom - 0.17, diagram_caption(c), size=8.5, color=_MUTED).set_gid(TITLE)
     return figure
+
+
+def diagram_names(c: Comparison) -> list[str]:
+    return [method + " (control)" * (method == c.control) for method in c.methods]
 
 
 def diagram_title(c: Comparison) -> str:
@@ -143,10 +148,11 @@ def curve_charts(c: Comparison, curves: Sequence[Curve], parameter: str) -> list
     log = numeric and 0 < 50 * low <= high
     ticks = _log_ticks(low, high) if log else [] if numeric else [(x, value) for value, x in places.items()]
     series: dict[str, list[Series]] = {}
+    column_of = {method: column for column, method in enumerate(c.methods)}
     for curve in curves:
         row = c.datasets.index(curve.dataset)
         own = sorted(curve.methods, key=places.__getitem__)
-        columns = [c.methods.index(curve.methods[value]) for value in own]
+        columns = [column_of[curve.methods[value]] for value in own]
         figures = [places[value] for value in own], c.means[row, columns], c.stds[row, columns]
         series.setdefault(curve.dataset, []).append(Series(curve.name, names.index(curve.name), *figures))
     return [Chart(name, parameter, c.measure.key, own, log=log, ticks=ticks) for name, own in series.items()]

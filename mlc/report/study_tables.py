@@ -45,7 +45,12 @@ def ranks_table(comparisons: Sequence[Comparison], layout: Layout) -> Table | No
     """None if no measure ranks any data set."""
     if (overall := ranks_across(comparisons)) is None:
         return None
-    ranks = {c.measure.key: c.average_ranks for c in comparisons if c.average_ranks is not None}
+    most = max(len(c.ranked) for c in comparisons)
+    ranks = {
+        c.measure.key + f" ({len(c.ranked)} of {most} data sets)" * (len(c.ranked) < most): c.average_ranks
+        for c in comparisons
+        if c.average_ranks is not None
+    }
     rows: list[Sequence[str | Number]] = [["Measure", *comparisons[0].methods]]
     for name, own in [*ranks.items(), ("Mean", overall)]:
         best = f"{own.min():.2f}" if len(own) > 1 else None
@@ -112,9 +117,10 @@ def _counts_wins(c: Comparison) -> bool:
 
 
 def _contents(c: Comparison, layout: Layout) -> str:
-    if not c.measure.is_time and (c.measuring.pool or c.measure.of_label):
+    if c.is_pooled:
         return "of all folds together"
-    return "mean and standard deviation over folds" if layout.spread else "mean over folds"
+    has_spread = layout.spread and not c.measure.of_label
+    return "mean and standard deviation over folds" if has_spread else "mean over folds"
 
 
 def _legend(c: Comparison, layout: Layout) -> str:

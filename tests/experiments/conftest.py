@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -43,6 +44,22 @@ def fits(folder):
     """The fits that `plug` has begun, as [tag, checksum of the training labels, process id]."""
     log = folder / "fits.log"
     return lambda: [line.split() for line in log.read_text().splitlines()] if log.exists() else []
+
+
+@pytest.fixture
+def pdflatex(tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+
+    def log(body, preamble=""):
+        text = rf"\documentclass{{article}}{preamble}\begin{{document}}{body}\end{{document}}"
+        (tmp_path / "t.tex").write_text(text, encoding="utf-8")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "t.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stdout
+        return done.stdout
+
+    return log
 
 
 @pytest.fixture

@@ -135,6 +135,7 @@ def test_a_users_measure_is_stored_gated_and_never_imported_unasked(cli, config)
     assert (
         "mine.cost" not in mlc.read_study("s.sqlite", threshold=0.5).to_frame() and "mine" not in sys.modules
     )
+    assert "mine.cost is left out" in cli("compare", "s.sqlite", "--threshold", 0.5).err
     Path("mine.py").unlink()
     compared = cli("compare", "s.sqlite", "--measure", "mine.cost", "--format", "json").json
     assert (compared["means"], compared["higher_is_better"]) == ([[value]], False)

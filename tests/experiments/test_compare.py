@@ -1,9 +1,7 @@
 import csv
 import io
 import re
-import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import numpy as np
@@ -131,22 +129,6 @@ def test_csv_holds_what_json_does(cli, made_up_store):
     assert np.mean(found["ranks"][1:], axis=0).tolist() == found["average_ranks"]
     expected = [(pair["a"], pair["b"], pair["p_holm"]) for pair in found["pairs"]]
     assert [(row["a"], row["b"], float(row["p_holm"])) for row in rows("--pairs")] == expected
-
-
-@pytest.fixture
-def pdflatex(tmp_path):
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs pdflatex")
-
-    def log(body, preamble=""):
-        text = rf"\documentclass{{article}}{preamble}\begin{{document}}{body}\end{{document}}"
-        (tmp_path / "t.tex").write_text(text, encoding="utf-8")
-        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "t.tex"]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-        assert done.returncode == 0, done.stdout
-        return done.stdout
-
-    return log
 
 
 def test_latex_compiles_without_any_package(cli, made_up_store, pdflatex):

@@ -1,15 +1,34 @@
+import csv
 import os
+import re
 import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+
+import mlc
+from mlc.measures import MEASURES
+from mlc.report.glossary import explanation
 
 NAMES = ["<script>", "</script><script>window.hit = 1</script>", '"><img src=x onerror="window.hit = 1">']
 NAMES += ["b", "c", "d"]
 
 
-@pytest.fixture
-def page():
+LONG = "Reuters-21578_ModApte_ninety_categories_bag_of_words_second_revision"
+# Whatever reaches past the window or out of its own cell.
+CUT = """() => [...document.querySelectorAll("td, th, svg, svg text, p, select")].filter((each) => {
+    const box = each.getBoundingClientRect(), frame = each.ownerSVGElement?.getBoundingClientRect();
+    const [left, right] = frame ? [frame.left, frame.right] : [0, innerWidth];
+    const spills = each.matches("td, th") && each.scrollWidth > each.clientWidth + 1;
+    return box.width && (spills || box.left < left - 1 || box.right > right + 1);
+}).map((each) => each.textContent)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
     chromium = os.environ.get("MLC_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("needs chromium on the PATH, or MLC_CHROMIUM")
@@ -18,8 +37,40 @@ def page():
     flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=flags)
-        yield browser.new_page(offline=True)
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    page, errors = browser.new_page(offline=True), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: errors.append(message.text))
+    yield page
+    page.close()
+    assert errors == []
+
+
+@pytest.fixture
+def visit(cli, page):
+    def open_report(store, *flags):
+        outcome = cli("report", store, *flags)
+        assert outcome.status == 0, outcome.err
+        page.goto(Path(store).absolute().with_suffix(".html").as_uri())
+
+    return open_report
+
+
+def download(page, owner, kind):
+    with page.expect_download() as started:
+        page.locator(f"{owner}:visible").first.get_by_text(kind, exact=True).click()
+    return started.value.path().read_text(encoding="utf-8")
+
+
+def ladder(datasets, methods):
+    """Each method beats the one before it everywhere, and no two cells print alike."""
+    means = 0.1 + 0.1 * np.arange(methods) + 0.011 * np.arange(datasets)[:, None]
+    return means[:, :, None] + [-0.004, 0, 0.004]
 
 
 def test_the_page_in_a_browser(cli, made_up_store, tmp_path, page):
@@ -27,10 +78,8 @@ def test_the_page_in_a_browser(cli, made_up_store, tmp_path, page):
     folds[:, 0] = np.array([9, 10, -2, 0.5, np.nan, 1])[:, None]
     store = made_up_store(folds, NAMES, ["<b>m</b>", "a&b", "c"])
     assert cli("report", store, "-o", tmp_path / "r.html").status == 0
-    requests, errors = [], []
+    requests = []
     page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda message: errors.append(message.text))
     page.goto((tmp_path / "r.html").as_uri())
 
     def column(number):
@@ -52,8 +101,98 @@ def test_the_page_in_a_browser(cli, made_up_store, tmp_path, page):
     assert column(2)[0] == "-8.000 ± 0.000" and page.inner_text(".best:visible >> nth=0") == column(2)[0]
     for kind in ("critical-difference", "quality-time"):
         assert page.locator(f"figure.{kind}:visible svg").bounding_box()["width"] > 300
-    assert errors == []
     assert [url for url in requests if not url.startswith("data:")] == [page.url.partition("#")[0]]
+
+
+def test_the_address_holds_the_choices_and_each_measure_says_who_won(made_up_store, page, visit):
+    def shown():
+        return [
+            page.inner_text(f"[data-measure]:visible {part}") for part in ("h2", ".verdict", ".explanation")
+        ]
+
+    def brightness():
+        return int(re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])
+
+    visit(made_up_store(ladder(8, 3)))
+    assert shown()[1].startswith("m2 is best") and "beats every other method significantly" in shown()[1]
+    assert page.locator("optgroup[label=Time] option").all_inner_texts() == ["total_time"]
+    page.select_option("#measure", "total_time")
+    page.click("nav >> text=Data sets")
+    page.reload()
+    heading, verdict, explained = shown()
+    assert heading.startswith("total_time") and verdict.startswith("m0 is best") and "Seconds" in explained
+    assert page.input_value("#measure") == "total_time"
+    bar = page.locator("nav").bounding_box()
+    assert bar["y"] + bar["height"] <= page.locator("#datasets h2").bounding_box()["y"] < 200
+    page.goto(page.url.partition("#")[0] + "#measure=unknown")
+    assert shown()[0].startswith("accuracy") and brightness() == 255
+    page.emulate_media(color_scheme="dark")
+    assert brightness() < 50
+    page.select_option("[name=theme]", "light")
+    assert brightness() == 255
+
+
+def test_no_width_and_no_paper_cuts_a_figure(made_up_store, page, visit, tmp_path):
+    folds = ladder(8, 8)
+    methods = [f"ensemble(cc(svm(C={number})), n=100)" for number in range(8)]
+    visit(made_up_store(folds, [LONG, *"bcdefgh"], methods))
+    for width in (1280, 1000, 768, 600, 320, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.evaluate("new Promise(requestAnimationFrame)")
+        assert page.evaluate(CUT) == [] and page.evaluate("document.documentElement.scrollWidth") <= width
+    pixels = "all => all.map(svg => parseFloat(getComputedStyle(svg).fontSize) * svg.getScreenCTM().a)"
+    assert min(page.locator("svg:visible").evaluate_all(pixels)) > 11
+    page.click("nav >> text=All measures")
+    assert page.evaluate("document.elementFromPoint(30, 20).textContent") == "All measures"
+
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs pdftotext")
+    page.pdf(path=tmp_path / "r.pdf", format="A4")
+    text = subprocess.run(["pdftotext", tmp_path / "r.pdf", "-"], capture_output=True, text=True).stdout
+    assert {f"{mean:.3f}" for mean in folds.mean(axis=2).ravel()} <= set(text.split())
+    assert text.split().count("0.004") == 64
+
+
+def test_downloads_hold_the_figures_and_names_stay_text(made_up_store, page, visit, pdflatex):
+    datasets, methods = ["=1+1", r"\input{x}", 'a,"b"', *map(str, range(40))], ["50%_&", "<b>"]
+    folds = ladder(len(datasets), 2)
+    visit(made_up_store(folds, datasets, methods))
+    header, *rows, ranks = csv.reader(download(page, ".means", "CSV").splitlines())
+    assert header[:4] == ["Data set", *methods, "std:50%_&"] and ranks[:3] == ["Average rank", "2", "1"]
+    assert [row[0] for row in rows] == ["'=1+1", *datasets[1:]]
+    expected = np.hstack([folds.mean(axis=2), folds.std(axis=2, ddof=1)])
+    assert np.allclose(np.array([row[1:] for row in rows], float), expected, rtol=1e-8, atol=0)
+    latex = download(page, ".means", "LaTeX")
+    assert r"\textbf{0.200 $\pm$ 0.004}" in latex and latex.count("0.004") == 2 * len(datasets)
+    log = pdflatex(latex, r"\usepackage{booktabs,graphicx}")
+    assert "Overfull" not in log and "too large" not in log
+    assert set(methods) <= set(
+        ElementTree.fromstring(download(page, ".critical-difference", "SVG")).itertext()
+    )
+
+
+def test_labels_and_curves_come_from_the_stored_scores(cli, config, page, visit):
+    assert cli("experiment", config(["br(nb)", "mlknn(k=[3, 5])"]), "-j", 1).status == 0
+    visit("s.sqlite", "--threshold", 0.4)
+    run = mlc.evaluate("br(nb)", mlc.load("hikes.arff"), folds=2, randomize=True, threshold=0.4)
+    for figure in ("f1", "auroc"):
+        page.select_option("[name=figure]", figure)
+        rows = csv.DictReader(download(page, ".by-label", "CSV").splitlines())
+        expected = {label: figures[figure] for label, figures in run.per_label.items()}
+        assert {row["Label"]: float(row["br(nb)"]) for row in rows} == pytest.approx(expected)
+    assert (
+        "mean over folds" in (caption := page.inner_text(".by-label:visible .caption")) and "0.4" in caption
+    )
+    page.select_option("[name=label]", "gloves")
+    for kind, lines in {"curve": 1, "precision-recall": 3, "reliability": 3}.items():
+        assert page.locator(f"figure.{kind}:visible .series").count() == lines
+    assert "hikes: gloves" in page.text_content("figure.reliability:visible")
+
+
+def test_every_measure_that_ranks_is_explained():
+    assert [
+        key for key, each in MEASURES.items() if each.higher_is_better is not None and not explanation(each)
+    ] == []
 
 
 def test_diagrams_as_files_and_the_store_is_never_overwritten(cli, made_up_store, tmp_path):

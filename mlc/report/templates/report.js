@@ -26,12 +26,17 @@ function show() {
   }
   document.documentElement.dataset.theme = document.querySelector("[name=theme]").value;
   for (const table of document.querySelectorAll(".table:not(.named)")) if (table.offsetParent) prepare(table);
-  for (const figure of document.querySelectorAll("figure")) redraw(figure);
+  redrawAll();
   document.getElementById(choices.get("at"))?.scrollIntoView();
 }
 
-function redraw(figure) {
-  const width = figure.clientWidth;
+function redrawAll() {
+  // All are measured first, since drawing one would have the page laid out again for the next.
+  const widths = [...document.querySelectorAll("figure")].map((figure) => [figure, figure.clientWidth]);
+  for (const [figure, width] of widths) redraw(figure, width);
+}
+
+function redraw(figure, width) {
   if (!width || figure.drawnAt === width) return;
   figure.drawnAt = width;
   const data = JSON.parse(figure.dataset.drawing);
@@ -63,5 +68,12 @@ for (const link of document.querySelectorAll("a[href^='#']")) {
   });
 }
 addEventListener("hashchange", show);
-addEventListener("resize", () => document.querySelectorAll("figure").forEach(redraw));
+addEventListener("resize", redrawAll);
+// No script runs once the paper is laid out, so figures are drawn for A4 beforehand. Other paper scales them.
+addEventListener("beforeprint", () => {
+  document.body.style.cssText = "width: 186mm; padding: 0";
+  redrawAll();
+  document.body.style.cssText = "";
+});
+addEventListener("afterprint", redrawAll);
 show();

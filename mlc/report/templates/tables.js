@@ -59,21 +59,26 @@ function asCsv(table) {
 
 function asLatex(table, caption) {
   const signs = { ...SETTINGS.latex, "±": "$\\pm$" };
-  const escaped = (text) => [...text].map((letter) => signs[letter] ?? letter).join("");
+  const escaped = (text) => [...text].map((letter) => signs[letter] ?? letter).join("").replaceAll("--", "-{}-");
   const cell = (each) => {
     const text = escaped(each.textContent);
     return each.classList.contains("best") ? `\\textbf{${text}}` : text;
   };
-  const lines = (part) => [...part.rows].map((row) => `${[...row.cells].map(cell).join(" & ")} \\\\\n`).join("");
-  return [
-    "% Needs \\usepackage{booktabs,graphicx}",
+  const line = (row) => `${"\\midrule\n".repeat(row === table.tFoot?.rows[0])}${[...row.cells].map(cell).join(" & ")} \\\\\n`;
+  const [header, ...lines] = [...table.rows].map(line);
+  const float = (own, caption) => [
     "\\begin{table}[htbp]",
     "\\centering",
     ...(caption ? [`\\caption{${escaped(caption)}}`] : []),
     "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%",
     `\\begin{tabular}{${"l".repeat(table.rows[0].cells.length)}}`,
-    `\\toprule\n${[...table.children].map(lines).join("\\midrule\n")}\\bottomrule`,
+    `\\toprule\n${header}\\midrule\n${own.join("")}\\bottomrule`,
     "\\end{tabular}}",
     "\\end{table}\n",
-  ].join("\n");
+  ];
+  // LaTeX breaks no table by itself.
+  const count = Math.ceil(lines.length / SETTINGS.latexRows);
+  const size = Math.ceil(lines.length / count);
+  const floats = Array.from({ length: count }, (_, at) => float(lines.slice(at * size, (at + 1) * size), at ? "Continued." : caption));
+  return ["% Needs \\usepackage{booktabs,graphicx}", ...floats.flat()].join("\n");
 }
