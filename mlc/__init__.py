@@ -25,6 +25,7 @@ _HOMES = {
     "Result": "mlc.evaluation.result",
     "Thresholded": "mlc.thresholds",
     "evaluate": "mlc.workflows.evaluating",
+    "explain": "mlc.workflows.explaining",
     "load": "mlc.data",
     "load_model": "mlc.persistence",
     "parse_method": "mlc.core.notation",

@@ -78,6 +78,7 @@ from mlc.steps.union import Union as Union
 from mlc.thresholds import Thresholded as Thresholded
 from mlc.version import __version__ as __version__
 from mlc.workflows.evaluating import evaluate as evaluate
+from mlc.workflows.explaining import explain as explain
 from mlc.workflows.labelling import predict_file as predict_file
 from mlc.workflows.rethresholding import rethreshold as rethreshold
 from mlc.workflows.training import train as train

@@ -136,6 +136,12 @@ def text_output(path: PathLike) -> Iterator[TextIO]:
             yield text
 
 
+def flush_if_awaited(file: TextIO) -> None:
+    """A program at the other end of a pipe may be waiting for what was just written."""
+    if file is sys.stdout or not file.seekable():
+        file.flush()
+
+
 def _is_stream(path: Path) -> bool:
     # /dev/stdout and named pipes are written in place: renaming over them would destroy them.
     named_descriptor = str(path) in ("/dev/stdout", "/dev/stderr") or str(path).startswith("/dev/fd/")

@@ -6,7 +6,9 @@ import click
 
 from mlc.cli.data_flags import data_flags
 from mlc.data import DataOptions, Dataset, load, locate
+from mlc.data.formats import FORMATS
 from mlc.data.mulan import has_hierarchy
+from mlc.data.output.columns import has_label_lists
 from mlc.data.output.layout import Layout
 from mlc.data.output.lists import needs_label_lists
 from mlc.data.output.saving import OUTPUT_FORMATS, output_format, save
@@ -29,7 +31,7 @@ from mlc.parallel import cores
 @click.option("--sparse/--dense", default=None, help="How ARFF rows are written.  [default: as in IN]")
 @data_flags
 def command(source: str, target: str, to: str | None, sparse: bool | None, options: DataOptions) -> None:
-    """Convert between ARFF (dense, sparse, Mulan), CSV and libsvm.
+    """Convert between ARFF, CSV, libsvm, JSON, Parquet, xlsx and fastText.
 
     Keeps all that OUT's format can hold and names the rest. `-` is standard input or output; an OUT that
     ends in .gz or .bz2 is compressed.
@@ -55,15 +57,22 @@ def _report_losses(dataset: Dataset, chosen: str) -> None:
     if chosen not in ("arff", "mulan"):
         losses += ["the @relation line"] * bool(dataset.relation)
         losses += ["the header's comments"] * bool(dataset.comments)
-        if dataset.relation and chosen in ("csv", "tsv"):
+        if dataset.relation and chosen not in ("libsvm", "xmc"):
             losses.append("the declared types, with the order of nominal values and those that no row has")
     losses += [f"the hierarchy of labels in {xml.name}" for xml in dataset.files if _is_nested(xml)]
     if losses:
         notify(f"Dropped: {'; '.join(losses)}.")
-    if chosen in ("csv", "tsv") and not needs_label_lists(dataset, chosen):
+    holds = FORMATS[chosen].holds if chosen in FORMATS else None
+    if holds in ("records", "columns") and has_label_lists(dataset):
+        if chosen == "xlsx":
+            notify("A sheet cannot say which column lists the labels. Read it with --label-list.")
+    elif holds in ("records", "columns") or (
+        chosen in ("csv", "tsv") and not needs_label_lists(dataset, chosen)
+    ):
         # Classes called 0, 1 and 2 would read back as numbers to predict.
         task = f" --task {dataset.task}" * (dataset.task != MULTILABEL or dataset.options.task is not None)
-        notify(f"CSV cannot say which columns are labels. Read it with {_label_flag(dataset)}{task}.")
+        kind = "This format" if holds else "CSV"
+        notify(f"{kind} cannot say which columns are labels. Read it with {_label_flag(dataset)}{task}.")
 
 
 def _is_nested(path: Path) -> bool:

@@ -5,9 +5,11 @@ import click
 from mlc.cli.data_flags import data_flags
 from mlc.cli.result_flags import top_flag
 from mlc.data import DataOptions
+from mlc.evaluation.predictions import PREDICTION_FORMATS
 from mlc.files import check_output
 from mlc.persistence import load_model
-from mlc.workflows.labelling import PREDICTION_FORMATS, predict_file
+from mlc.workflows.explaining import USUAL_COUNT
+from mlc.workflows.labelling import predict_file
 
 
 @click.command("predict")
@@ -27,7 +29,8 @@ from mlc.workflows.labelling import PREDICTION_FORMATS, predict_file
     "-predictions",
     default="-",
     metavar="OUT",
-    help="A name ending in .csv, .tsv, .jsonl or .arff.  [default: CSV on standard output]",
+    help="A name ending in .csv, .tsv, .jsonl, .json, .parquet, .xlsx, .arff or .ft.  "
+    "[default: CSV on standard output]",
 )
 @click.option(
     "--format",
@@ -41,6 +44,14 @@ from mlc.workflows.labelling import PREDICTION_FORMATS, predict_file
     metavar="T",
     help="A number, one per label, NAME=0.7, top:K or own, in place of the model's threshold.",
 )
+@click.option(
+    "--explain",
+    type=int,
+    is_flag=False,
+    flag_value=USUAL_COUNT,
+    metavar="[K]",
+    help=f"Of a linear model: the K ({USUAL_COUNT}) words or features that moved each predicted label most.",
+)
 @click.option("--trust", multiple=True, metavar="TYPE", help="A type from outside mlc that MODEL may load.")
 @top_flag
 @click.option("-j", "--jobs", type=int, metavar="N", help="Cores. Never changes a result.  [default: all]")
@@ -51,6 +62,7 @@ def command(
     output: str,
     style: str | None,
     threshold: str | None,
+    explain: int | None,
     trust: tuple[str, ...],
     top: int | None,
     jobs: int | None,
@@ -58,7 +70,8 @@ def command(
 ) -> None:
     """Label new rows with a saved model.
 
-    Columns are matched to the training file's by name, and its data flags still hold.
+    Columns are matched to the training file's by name, and its data flags still hold. A model of one text
+    also takes a text a line. With `-T -`, each row is answered as it arrives.
 
     \b
         mlc predict -l music.mlc -T new.arff -o labelled.csv
@@ -67,5 +80,13 @@ def command(
         check_output(output, [path])
     model = load_model(path, trust)
     predict_file(
-        model, source, output, format=style, threshold=threshold, top=top, jobs=jobs, options=options
+        model,
+        source,
+        output,
+        format=style,
+        threshold=threshold,
+        top=top,
+        explain=explain,
+        jobs=jobs,
+        options=options,
     )

@@ -14,7 +14,7 @@ predictions_flag = click.option(
     "-predictions",
     metavar="FILE",
     required=True,
-    help="CSV or JSON lines; - is standard input.",
+    help="CSV, JSON, Parquet or xlsx; - is standard input.",
 )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlc.data.label_lists import listed_labels, sparse_label_matrix
+from mlc.data.label_lists import COLLECTIONS, listed_labels, sparse_label_matrix
 from mlc.data.table import objects
 from mlc.data.values import listed, quoted
 from mlc.errors import MlcError, notify
@@ -16,7 +16,6 @@ from mlc.features.features import numbered_columns
 from mlc.features.matrices import is_sparse, to_sparse
 from mlc.features.targets import MULTILABEL
 
-_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 _SEPARATOR = "|"
 # An interval such as [1, 5] is a class, so brackets need quotes, or three numbers, to be taken for a list.
 _LIST = re.compile(r"""\||^[\[({]['"].*[\])}]$|^\[(\d+|\d+,.*,.*)?\]$""")
@@ -95,7 +94,7 @@ def label_lists_in(values: np.ndarray, task: str | None) -> np.ndarray | None:
     if values.dtype.kind not in "OU" or (values.ndim == 2 and values.shape[1] > 1):
         return None
     cells = values.ravel().astype(object)
-    if any(isinstance(cell, _COLLECTIONS) for cell in cells):
+    if any(isinstance(cell, COLLECTIONS) for cell in cells):
         if task not in (None, MULTILABEL):
             raise MlcError(f"Y holds lists of labels, so the task cannot be {task}.")
         return cells
@@ -141,7 +140,7 @@ def _is_texts(X: Any) -> bool:
 
 def _is_ragged(rows: Sequence[Any]) -> bool:
     """Whether the rows are no table. Lists of one length are one, as they are to scikit-learn."""
-    shapes = {len(row) if isinstance(row, _COLLECTIONS) else None for row in rows}
+    shapes = {len(row) if isinstance(row, COLLECTIONS) else None for row in rows}
     return len(shapes) > 1 or any(isinstance(row, set | frozenset) for row in rows)
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -79,6 +81,35 @@ class Dataset:
     others: tuple[Column, ...] = ()
     comments: tuple[str, ...] = ()
     unseen: np.ndarray | None = None
+
+    @staticmethod
+    def from_arrays(
+        X: Any,
+        Y: Any,
+        *,
+        labels: Sequence[str] | None = None,
+        task: str | None = None,
+        name: str = "arrays",
+        weights: Any = None,
+        groups: Any = None,
+        like: Dataset | Schema | None = None,
+    ) -> Dataset:
+        """From X and Y as `fit` takes them: arrays, sparse matrices, frames, texts, lists of labels.
+
+        `labels` names Y's columns. Rows with the same value in `groups` stay on one side of a split. `like`
+        is the training data, if these are test rows.
+        """
+        from mlc.data.from_arrays import matched_dataset, training_dataset
+
+        if like is None:
+            return training_dataset(X, Y, labels, task, name, weights, groups)
+        return matched_dataset(X, Y, like.schema if isinstance(like, Dataset) else like, name)
+
+    def to_frame(self) -> Any:
+        """A pandas frame of all the columns. Labels stay lists if they came so, or are very many."""
+        from mlc.data.output.columns import dataset_frame
+
+        return dataset_frame(self)
 
     def __len__(self) -> int:
         return len(self.truth)

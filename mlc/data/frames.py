@@ -1,9 +1,12 @@
-"""A pandas or Polars data frame as a table. Its strings are read as the cells of a CSV file are."""
+"""The typed columns of a data frame, JSON or Parquet as a table. Strings are read as a CSV's cells are."""
 
+import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,16 +14,20 @@ import numpy as np
 from mlc.data.dataset import Column, DataOptions, Schema
 from mlc.data.delimited.columns import ColumnReader
 from mlc.data.delimited.numbers import POINT
+from mlc.data.formats import Reading
+from mlc.data.label_lists import COLLECTIONS, list_items
 from mlc.data.matching import Matcher
 from mlc.data.recoding import recoded
 from mlc.data.roles import Origin, Roles
 from mlc.data.schemas import unique_column_problem
+from mlc.data.source import Source
 from mlc.data.table import Table, objects
 from mlc.data.values import Finder, listed, number_text, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute, Features
 from mlc.features.features import numbered_columns
 from mlc.features.targets import REGRESSION, Targets
+from mlc.limits import ATTRIBUTES
 
 FRAME = Origin("The data frame")
 
@@ -92,32 +99,94 @@ def series_cells(series: Any) -> np.ndarray:
 
 def frame_table(columns: dict[str, Any], wanted: Sequence[Attribute] | None = None) -> Table:
     """Each column gets the type that its cells suggest, or is read as the attribute that is `wanted`."""
-    reader = ColumnReader(FRAME, POINT, ",")
-    reader.lines = list(range(len(next(iter(columns.values())))))
-    read = []
+    reader, read = _reader(FRAME, columns), []
     for at, (name, series) in enumerate(columns.items()):
-        column = _typed(name, series)
-        if column.attribute.kind == "string":
-            cells = [cell or "" for cell in column.cells]
-            if wanted is not None:
-                column = (
-                    column if wanted[at].kind == "string" else reader.like(name, _stripped(cells), wanted[at])
-                )
-            elif str(series.dtype).lower().startswith(("categor", "enum")):
-                categories = Attribute(name, "nominal", tuple(sorted(set(cells) - {""})))
-                column = Column(categories, recoded(column, categories, is_yes_or_no=False)[0])
-            elif not _is_free_text(cells):
-                column = reader.inferred(name, _stripped(cells))
-                if problem := unique_column_problem(column):
-                    raise MlcError(
-                        f"{FRAME.name}: {problem} Drop it, or make it the index. If it holds categories "
-                        "after all, give it the dtype category."
-                    )
+        column = _column(reader, name, series, wanted[at] if wanted else None, finds_texts=True)
+        if wanted is None and not _is_category(series) and (problem := unique_column_problem(column)):
+            raise MlcError(
+                f"{FRAME.name}: {problem} Drop it, or make it the index. If it holds categories "
+                "after all, give it the dtype category."
+            )
         read.append(column)
     return Table.of_columns(read)
 
 
-def _typed(name: str, series: Any) -> Column:
+def typed_table(
+    source: Source | Origin, columns: dict[str, Any], reading: Reading, lines: Sequence[int] | None = None
+) -> Table:
+    """As `frame_table`, but the options give the columns their roles. `lines` are for messages."""
+    options, like, names = replace(reading.options, **source.implied), reading.like, list(columns)
+    ATTRIBUTES.check(len(names), f"{source.name} has too many columns")
+    roles = Roles(source, names, options, reading.optional)
+    list_position = roles.position("--label-list", options.label_list)
+    if like is None and not (options.label_list or options.labels or options.label_count or options.xml):
+        lists = [at for at, name in enumerate(names) if at not in roles.aside and _lists_names(columns[name])]
+        if len(lists) == 1:
+            list_position, source.implied["label_list"] = lists[0], names[lists[0]]
+    wanted = {} if like is None else roles.trained_as(like)
+    # Rows without line numbers are counted.
+    reader, read = _reader(source if lines else Origin(source.name), columns, options.decimal, lines), []
+    for at, (name, series) in enumerate(columns.items()):
+        if at == list_position:
+            read.append(Column(Attribute(name, "string"), _list_texts(series, options.list_separator)))
+        elif at in wanted or (like is None and at not in roles.aside):
+            read.append(_column(reader, name, series, wanted.get(at)))
+        else:
+            read.append(Column(Attribute(name, "string"), objects(list(map(_text, series_cells(series))))))
+    return Table.of_columns(read)
+
+
+def _reader(
+    source: Source | Origin,
+    columns: dict[str, Any],
+    decimal: str | None = None,
+    lines: Sequence[int] | None = None,
+) -> ColumnReader:
+    reader = ColumnReader(source, decimal or POINT, ",")
+    reader.lines = list(lines or range(len(next(iter(columns.values())))))
+    return reader
+
+
+def _column(
+    reader: ColumnReader, name: str, series: Any, wanted: Attribute | None, finds_texts: bool = False
+) -> Column:
+    column = _typed(name, series, reader.source.name)
+    if column.attribute.kind != "string" or (wanted is not None and wanted.kind == "string"):
+        return column
+    cells = [cell or "" for cell in column.cells]
+    if wanted is not None:
+        return reader.like(name, _stripped(cells), wanted)
+    if _is_category(series):
+        categories = Attribute(name, "nominal", tuple(sorted(set(cells) - {""})))
+        return Column(categories, recoded(column, categories, is_yes_or_no=False)[0])
+    return column if finds_texts and _is_free_text(cells) else reader.inferred(name, _stripped(cells))
+
+
+def _is_category(series: Any) -> bool:
+    return str(series.dtype).lower().startswith(("categor", "enum"))
+
+
+def _lists_names(series: Any) -> bool:
+    """Whether the cells are lists of names or whole numbers, and so no vectors of features."""
+    lists = [cell for cell in series_cells(series)[:1000] if isinstance(cell, COLLECTIONS)]
+    return bool(lists) and all(isinstance(item, str | Integral | None) for cell in lists for item in cell)
+
+
+def _list_texts(series: Any, separator: str) -> np.ndarray:
+    """Label lists as a CSV file would hold them."""
+    cells = series_cells(series)
+    texts = [
+        json.dumps(list_items(cell, separator)) if isinstance(cell, COLLECTIONS) else _text(cell)
+        for cell in cells
+    ]
+    if any(isinstance(cell, dict) for cell in cells):
+        raise MlcError("The column of label lists holds objects. A cell must be a list of names, or text.")
+    # pandas reads the empty cell of a row without labels as NaN.
+    has_lost_empty_cells = any(isinstance(cell, str) for cell in cells) and "" not in texts
+    return objects([text or "" for text in texts] if has_lost_empty_cells else texts)
+
+
+def _typed(name: str, series: Any, origin: str) -> Column:
     """What the dtype says, or else text."""
     cells = series_cells(series)
     if str(series.dtype).lower().startswith("bool"):
@@ -127,12 +196,13 @@ def _typed(name: str, series: Any) -> Column:
         return Column(Attribute(name, "date" if cells.dtype.kind == "M" else "numeric"), seconds)
     if cells.dtype.kind in "biuf":
         if np.isinf(cells).any():
-            raise MlcError(
-                f"{FRAME.name} holds an infinite value in {quoted(name)}. Use NaN for a missing one."
-            )
+            raise MlcError(f"{origin} holds an infinite value in {quoted(name)}. Use NaN for a missing one.")
         return Column(Attribute(name), cells.astype(float))
-    if any(isinstance(cell, list | tuple | set | dict | np.ndarray) for cell in cells):
-        raise MlcError(f"{FRAME.name} holds lists in {quoted(name)}. A feature has one value in each row.")
+    if any(isinstance(cell, (*COLLECTIONS, dict, bytes)) for cell in cells):
+        raise MlcError(
+            f"{origin} holds lists or objects in {quoted(name)}. A feature has one value in each row. Name "
+            "the column with --label-list if it holds the labels, or leave it out with --ignore."
+        )
     return Column(Attribute(name, "string"), objects([_text(cell) for cell in cells]))
 
 

@@ -18,6 +18,7 @@ class Encoded(NamedTuple):
     targets: Targets
     classes: list[np.ndarray] | None = None
     flat: bool = False
+    is_listed: bool = False
 
 
 def encoded_labels(Y: Any, task: str | Targets | None, takes_classes: bool = True) -> Encoded:
@@ -37,7 +38,7 @@ def encoded_labels(Y: Any, task: str | Targets | None, takes_classes: bool = Tru
     values, names = label_cells(Y)
     if (lists := label_lists_in(values, kind)) is not None:
         truth, names, _ = listed_truth(lists, given.names if given else None)
-        return Encoded(truth, given or Targets.binary(names))
+        return Encoded(truth, given or Targets.binary(names), is_listed=True)
     flat = values.ndim == 1
     values = numbers_if_not_classes(values.reshape(len(values), -1), task, flat)
     if given is not None:

@@ -22,6 +22,7 @@ from mlc.errors import MlcError
 from mlc.features.matrices import Matrix
 
 UNKNOWN = "?"
+COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 _QUOTED = r"'(?:[^'\\]|\\.)*+'" + r'|"(?:[^"\\]|\\.)*+"'
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "nan": None}
@@ -59,6 +60,12 @@ def list_items(cell: Any, separator: str) -> list[str]:
     else:
         parts = (cell[1:-1] if separator == "," and _BRACKETED.fullmatch(cell) else cell).split(separator)
     return [unicodedata.normalize("NFC", name) for part in parts if (name := part.strip())]
+
+
+def list_text(names: list[str]) -> str:
+    """A cell that `list_items` reads back as these names."""
+    plain = "|".join(names)
+    return plain if list_items(plain, "|") == names else json.dumps(names, ensure_ascii=False)
 
 
 def listed_labels(cells: Iterable[Any], separator: str) -> list[str]:

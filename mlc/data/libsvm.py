@@ -7,13 +7,14 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 import scipy
 
 from mlc.data.dataset import DataOptions, Schema
+from mlc.data.formats import Reading
 from mlc.data.libsvm_scanner import scan
 from mlc.data.source import Source
 from mlc.data.table import Table, sparse_rows
@@ -100,6 +101,13 @@ class Reader:
         width = parsed.labels.shape[1] + parsed.features.shape[1] - 1
         ATTRIBUTES.check(width, f"{self.source.name} has too many features and labels")
         return parsed
+
+
+def tables(source: Source, reading: Reading) -> Iterator[Table]:
+    if reading.like is not None:
+        return libsvm_tables_like(source, reading.like)
+    table, own_labels = libsvm_table(source, reading.options)
+    return iter([replace(table, own_labels=own_labels)])
 
 
 def libsvm_table(source: Source, options: DataOptions) -> tuple[Table, int]:

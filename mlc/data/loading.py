@@ -1,20 +1,21 @@
 """Reading a data set, whole or a few rows at a time."""
 
+import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mlc.data import relation
-from mlc.data.arff.reader import arff_tables
+from mlc.data.arrays import is_frame
 from mlc.data.dataset import DataOptions, Dataset, Schema
-from mlc.data.formats import ARFF, CSV, LIBSVM, format_of
+from mlc.data.formats import ARFF, CSV, FORMATS, Reading, format_of
 from mlc.data.joining import DataFile, join
 from mlc.data.label_names import without_names
 from mlc.data.locating import locate, locate_all
 from mlc.data.matching import Matcher
 from mlc.data.options import inheriting, make_options
-from mlc.data.roles import Roles
+from mlc.data.roles import Origin, Roles
 from mlc.data.schemas import find_schema
 from mlc.data.source import STDIN, Source, opened, uncompressed_name
 from mlc.data.table import Table, joined
@@ -27,7 +28,7 @@ STREAM_ROWS = 10_000
 
 
 def load(
-    path: PathLike | Sequence[PathLike],
+    path: PathLike | Sequence[PathLike] | Any,
     options: DataOptions | None = None,
     *,
     like: Dataset | Schema | None = None,
@@ -35,12 +36,14 @@ def load(
     relation_notice: bool = True,
     **flags: Any,
 ) -> Dataset:
-    """Read an ARFF, CSV or libsvm file as a Dataset.
+    """Read a data file or a data frame as a Dataset.
 
     Parameters
     ----------
-    path : path or list of paths
-        A file, a name from `mlc datasets`, or `-` for standard input. A list gives the rows of all its
+    path : path, data frame, list of these, or (X, Y)
+        An ARFF, CSV, libsvm, JSON, Parquet, xlsx or fastText file, a name from `mlc datasets`, or `-` for
+        standard input. A pandas or Polars frame, or a list of dicts, is read as its CSV file would be. A
+        pair of arrays goes to `Dataset.from_arrays`. A list gives the rows of all its
         files, with columns matched by name. A label column that one of them lacks is missing in its rows.
     options : DataOptions, optional
         The flags below, as one object.
@@ -96,14 +99,18 @@ def load(
     >>> len(data), sorted(data.labels)
     (3, ['city', 'cycle', 'walk'])
     """
-    paths = locate_all(path)
-    if not paths:
-        raise MlcError("The list of data files is empty.")
     named = None if like is None else _schema_of(like)
     schema = named and without_names(named)
     options = make_options(flags, options)
+    if is_pair(path):
+        if options != DataOptions(task=options.task):
+            raise MlcError("Data flags name the columns of a file or a frame. Arrays take only task.")
+        return Dataset.from_arrays(*path, task=options.task, like=named)
     options = options if schema is None else inheriting(options, schema.options)
-    files = [_read(each, options, schema, is_part=len(paths) > 1) for each in paths]
+    parts, files = _parts(path), []
+    for part in parts:
+        files.append(_read(part, Reading(options, schema, is_part=len(parts) > 1)))
+        options = replace(options, **files[-1].source.implied)
     file = files[0] if len(files) == 1 else join(files, options, schema)
     if named is None:
         dataset = _training_data(file, replace(options, **getattr(files[0].source, "found", {})))
@@ -131,8 +138,12 @@ def stream(
     schema = _schema_of(like)
     options = inheriting(make_options(flags, options), schema.options)
     with opened(locate(path), options.encoding, measured=False) as source:
+        from mlc.data.further.fasttext import are_bare_lines
+
         format = format_of(source, options)
-        tables = _cut(_tables_like(source, format, without_names(schema), options, whole=False), rows)
+        format = "fasttext" if format == CSV and are_bare_lines(source, schema, options) else format
+        reading = Reading(options, without_names(schema), whole=False)
+        tables = _cut(FORMATS[format].module.tables(source, reading), rows)
         parts = (_data_file(source, format, table) for table in tables)
         if not (yield from _matched(parts, schema, options, labels_optional=True)):
             raise _no_rows(source)
@@ -142,38 +153,35 @@ def _schema_of(like: Dataset | Schema) -> Schema:
     return like.schema if isinstance(like, Dataset) else like
 
 
-def _read(path: Path, options: DataOptions, like: Schema | None, is_part: bool) -> DataFile:
-    """A file that `is_part` of a data set may lack columns that the options name."""
-    own_labels = 0
-    with opened(path, options.encoding, measured=True) as source:
-        format = format_of(source, options)
-        if like is not None:
-            table = _whole(source, _tables_like(source, format, like, options, whole=True))
-        elif format == CSV:
-            from mlc.data.delimited.reader import csv_table
-
-            table = csv_table(source, options, is_part)
-        elif format == LIBSVM:
-            from mlc.data.libsvm import libsvm_table
-
-            table, own_labels = libsvm_table(source, options)
-        else:
-            table = _whole(source, arff_tables(source))
-    return _data_file(source, format, table, own_labels)
+def is_pair(data: Any) -> bool:
+    """Whether it is a tuple of X and Y."""
+    is_two = isinstance(data, tuple) and len(data) == 2
+    return is_two and not isinstance(data[0], str | os.PathLike) and (is_frame(data[0]) or not is_frame(data))
 
 
-def _tables_like(
-    source: Source, format: str, schema: Schema, options: DataOptions, whole: bool
-) -> Iterator[Table]:
-    if format == CSV:
-        from mlc.data.delimited.reader import csv_tables_like
+def _parts(data: Any) -> list[Any]:
+    """Located files, and frames."""
+    parts = []
+    for part in data if isinstance(data, list | tuple) and not is_frame(data) else [data]:
+        if not is_frame(part) and not isinstance(part, str | os.PathLike):
+            raise MlcError(
+                f"Data must be a file's name, a data frame or a pair (X, Y), not {type(part).__name__} alone."
+            )
+        parts += [part] if is_frame(part) else locate_all(part)
+    if not parts:
+        raise MlcError("The list of data files is empty.")
+    return parts
 
-        return csv_tables_like(source, schema, options, whole)
-    if format == LIBSVM:
-        from mlc.data.libsvm import libsvm_tables_like
 
-        return libsvm_tables_like(source, schema)
-    return arff_tables(source)
+def _read(part: Any, reading: Reading) -> DataFile:
+    if not isinstance(part, Path):
+        from mlc.data.frames import FRAME, named_columns, typed_table
+
+        origin = Origin(FRAME.name)
+        return DataFile(origin, "frame", CSV, typed_table(origin, named_columns(part), reading))
+    with opened(part, reading.options.encoding, measured=True) as source:
+        format = format_of(source, reading.options)
+        return _data_file(source, format, _whole(source, FORMATS[format].module.tables(source, reading)))
 
 
 def _training_data(file: DataFile, options: DataOptions) -> Dataset:
@@ -207,9 +215,9 @@ def _matched(
         notify("Labels keep the names that they had in training, so --label-names has no effect here.")
     for part in parts:
         if matcher is None:
-            matcher = Matcher(
-                schema, Roles(part.source, part.table.names, options, schema.options), labels_optional
-            )
+            options = replace(options, **part.source.implied)
+            roles = Roles(part.source, part.table.names, options, schema.options)
+            matcher = Matcher(schema, roles, labels_optional)
             strings = {part.table.names[at] for at in part.table.strings if part.format == ARFF}
             if unused := [name for name in matcher.unused_names() if name not in strings]:
                 notify(
@@ -239,9 +247,9 @@ def _no_rows(source: Source) -> MlcError:
     return MlcError(f"{source.name} has no data rows.")
 
 
-def _data_file(source: Source, format: str, table: Table, own_labels: int = 0) -> DataFile:
+def _data_file(source: Source, format: str, table: Table) -> DataFile:
     paths = () if str(source.path) == STDIN else (source.path,)
-    return DataFile(source, _name(source, table), format, table, own_labels, paths)
+    return DataFile(source, _name(source, table), FORMATS[format].types, table, table.own_labels, paths)
 
 
 def _name(source: Source, table: Table) -> str:

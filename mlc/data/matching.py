@@ -15,7 +15,7 @@ from mlc.data.unseen import Unseen, by_row
 from mlc.data.values import counted, listed, quoted
 from mlc.errors import MlcError, notify
 from mlc.features import Attribute, Features, Labels
-from mlc.features.labels import check_dense_size
+from mlc.features.labels import DENSE_CELLS, check_dense_size
 from mlc.features.matrices import (
     Matrix,
     is_sparse,
@@ -66,7 +66,9 @@ class Matcher:
 
     def features(self, table: Table) -> Features:
         texts = {text: as_text(table.column(position)) for text, position in self.text_positions.items()}
-        groups = None if self.group_position is None else _codes(as_text(table.column(self.group_position)))
+        groups = (
+            None if self.group_position is None else group_codes(as_text(table.column(self.group_position)))
+        )
         values = self._matrix(table, self.feature_positions, self.schema.features, are_labels=False)
         return Features(values, self.schema.features, texts, groups)
 
@@ -172,6 +174,9 @@ class Matcher:
         """The labels, and each row's unseen labels or classes."""
         targets = self.schema.targets
         dtype = np.dtype(np.float64 if targets.task == REGRESSION else np.float32)
+        shape = len(table), len(targets)
+        if shape[0] * shape[1] > DENSE_CELLS and set(self.label_positions) == {None}:
+            return Labels(np.broadcast_to(dtype.type(np.nan), shape)), None  # which takes no memory
         present = [index for index, position in enumerate(self.label_positions) if position is not None]
         positions = [position for position in self.label_positions if position is not None]
         wanted = [targets.columns[index] for index in present]
@@ -243,7 +248,7 @@ def _holds_only_bits(matrix: Matrix) -> bool:
     return bool(((stored == 0) | (stored == 1) | np.isnan(stored)).all())
 
 
-def _codes(cells: np.ndarray) -> np.ndarray:
+def group_codes(cells: np.ndarray) -> np.ndarray:
     """Equal values get equal codes, in order of appearance. A row without a value is a group of its own."""
     seen: dict[object, int] = {}
     return np.array([seen.setdefault(cell or row, len(seen)) for row, cell in enumerate(cells)], np.int64)

@@ -1,16 +1,18 @@
 """Which columns of a file are the labels, and which the flags set aside."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from mlc.data import relation
-from mlc.data.dataset import DataOptions
+from mlc.data.dataset import DataOptions, Schema
 from mlc.data.locating import locate
 from mlc.data.mulan import NotALabelList, read_label_names, xml_beside
 from mlc.data.source import STDIN, Source
 from mlc.data.values import Finder, counted, listed, quoted
 from mlc.errors import MlcError, notify, suggest
+from mlc.features import Attribute
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Origin:
     name: str
     sha256: str = ""
     path: Path = Path(STDIN)
+    implied: dict[str, Any] = field(default_factory=dict)
 
     def error(self, row: int, problem: str) -> MlcError:
         return MlcError(f"{self.name}, row {row}: {problem}")
@@ -62,6 +65,13 @@ class Roles:
 
     def position(self, flag: str, name: str | None) -> int | None:
         return None if name is None else self.named.get((flag, name))
+
+    def trained_as(self, schema: Schema) -> dict[int, Attribute]:
+        """By position, the features and labels of the training data that these columns hold."""
+        has_lists = self.position("--label-list", self.options.label_list) is not None
+        known = schema.features + (() if has_lists else schema.targets.columns)
+        found = self.finder.find_each([attribute.name for attribute in known])
+        return {at: attribute for at, attribute in zip(found, known, strict=True) if at is not None}
 
     def labels(self, relation_text: str = "", fallback: LabelColumns | None = None) -> LabelColumns:
         """By the flags, else the XML, else the `@relation` line, else `fallback`."""

@@ -5,7 +5,10 @@ from __future__ import annotations
 import codecs
 import hashlib
 import io
+import os
+import select
 import sys
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +16,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+from mlc.data.signatures import binary_kind
 from mlc.errors import MlcError, notify
 from mlc.limits import INPUT_SIZE, LINE_LENGTH, MB
 
@@ -27,6 +31,9 @@ _DETECTED_ENCODINGS = (
     *("utf-8", "utf-8-sig", "cp1252"),
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
 )
+# Seconds to wait for more from a pipe: for its first block, which shows the layout, and within a steady flow.
+_FIRST_WAIT, _FLOW_WAIT = 0.1, 0.02
+_FLOW_BYTES = 4096
 _ENCODING_CURE = "Save it as UTF-8, or name its encoding with --encoding."
 
 
@@ -38,7 +45,8 @@ class Source:
     """Is read once, through `blocks`. `sha256` is set at the last block.
 
     One that is not `is_limited` may have any size, so its reader keeps only a part at a time. A reader puts
-    in `found` the data options that later files may need.
+    in `found` the data options that later files may need, and in `implied` the roles that the format itself
+    gives to columns.
     """
 
     def __init__(
@@ -48,15 +56,41 @@ class Source:
         self.encoding = encoding
         self.is_limited = is_limited
         self.found: dict[str, Any] = {}
+        self.implied: dict[str, Any] = {}
         self.name = "standard input" if str(path) == STDIN else str(path)
         self.sha256 = ""
         self._file: Any = file
         self._origin = file.tell() if file.seekable() else None
+        self._raw = self._pieces()
+        self._start: bytes | None = None
         self._blocks = self._line_blocks()
         self._head: bytes | None = None
 
     def error(self, line: int, problem: str) -> MlcError:
         return MlcError(f"{self.name}, line {line}: {problem}")
+
+    def start(self) -> bytes:
+        """The first bytes, decompressed but not decoded."""
+        if self._start is None:
+            self._start = next(self._raw, b"")
+        return self._start
+
+    def binary(self) -> IO[bytes]:
+        """The content as a file to seek in, in place of `blocks`."""
+        if not self.is_limited and self._origin == 0 and self._content() is self._file:
+            return self._file
+        if self._origin is not None:
+            self._raw, self._start = self._pieces(), None
+        content = io.BytesIO()
+        for piece in chain([self.start()], self._raw):
+            content.write(piece)
+            check_size(content.tell(), self.name)
+        content.seek(0)
+        return content
+
+    def converted(self, text: bytes) -> Source:
+        """The same rows as UTF-8 text."""
+        return Source(self.path, io.BytesIO(text), "utf-8", self.is_limited)
 
     def head(self) -> bytes:
         """The first block, which `blocks` gives again."""
@@ -95,7 +129,10 @@ class Source:
             yield b"".join([*pending, b"\n"])
 
     def _in_utf8(self) -> Iterator[bytes]:
-        pieces = self._pieces()
+        if kind := binary_kind(self.start()):
+            problem = "where text is needed" if kind.format else "which mlc does not read as data"
+            raise MlcError(f"{self.name} is {kind.title}, {problem}. {kind.cure}")
+        pieces = filter(None, chain([self.start()], self._raw))
         for piece in pieces:
             if not self.encoding and piece.isascii() and b"\0" not in piece:
                 yield piece
@@ -109,8 +146,6 @@ class Source:
     def _encoding_of(self, piece: bytes) -> str:
         import chardet
 
-        if piece.startswith(b"PK\x03\x04"):
-            raise MlcError(f"{self.name} is a zip archive or a workbook. Unpack it, or save it as CSV.")
         found = chardet.detect(piece, max_bytes=len(piece), include_encodings=_DETECTED_ENCODINGS)["encoding"]
         if found is None:
             problem = "holds zero bytes, as UTF-16 does" if b"\0" in piece else "seems to be a binary file"
@@ -160,10 +195,23 @@ class Source:
 
     def _read(self, content: Any) -> bytes:
         try:
+            if content is self._file and self._origin is None and os.name == "posix":
+                return self._arrived()
             # Ending with a line keeps characters whole for `_encoding_of`.
             return content.read(BLOCK_SIZE) + content.readline(BLOCK_SIZE)
         except (EOFError, OSError, zlib.error) as error:
             raise MlcError(f"{self.name} is damaged or cut short: {error}.") from error
+
+    def _arrived(self) -> bytes:
+        """A lone line from a pipe at once, so that its sender gets an answer; a steady flow in blocks."""
+        deadline = time.monotonic() + _FIRST_WAIT * (self._start is None)
+        block = bytearray(self._file.read1(BLOCK_SIZE))
+        while 0 < len(block) < BLOCK_SIZE:
+            wait = max(deadline - time.monotonic(), _FLOW_WAIT * (len(block) >= _FLOW_BYTES))
+            if not (select.select([self._file], [], [], wait)[0] and (more := self._file.read1(BLOCK_SIZE))):
+                break
+            block += more
+        return bytes(block) + (b"" if block.endswith(b"\n") else self._file.readline(BLOCK_SIZE))
 
 
 def _with_line_feeds(block: bytes) -> bytes:

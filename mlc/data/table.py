@@ -15,12 +15,16 @@ from mlc.data.values import value_text
 from mlc.features import Attribute
 from mlc.features.matrices import Matrix, is_sparse, take_columns, to_dense, to_sparse
 
+# What a writer takes: each column's cells as plain Python values, with None for a missing one.
+Cells = dict[str, list[Any]]
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """`values` has a column per attribute. A string attribute's is zero; its cells are in `strings`.
 
-    `unseen` is as in a Dataset, for a format whose rows may name labels that are no attributes.
+    `unseen` is as in a Dataset, for a format whose rows may name labels that are no attributes. The first
+    `own_labels` columns are labels by the format's own rule.
     """
 
     attributes: tuple[Attribute, ...]
@@ -30,6 +34,7 @@ class Table:
     relation: str = ""
     comments: tuple[str, ...] = ()
     unseen: np.ndarray | None = None
+    own_labels: int = 0
 
     @classmethod
     def of_columns(cls, columns: Sequence[Column]) -> Table:

@@ -1,18 +1,17 @@
-"""Predictions as CSV, as JSON lines, or as the labelled data set."""
+"""Predictions as a table, as JSON, or as the labelled data set."""
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mlc.data import Dataset
-from mlc.data.formats import suffix_of
+from mlc.data.formats import FORMATS, SUFFIXES, suffix_of
 from mlc.data.spreadsheet import csv_text
+from mlc.data.table import Cells
 from mlc.data.unseen import extended_targets, padded, score_positions, with_unseen_labels
 from mlc.errors import MlcError, notify
 from mlc.evaluation.labelling import Labelling
@@ -21,12 +20,16 @@ from mlc.evaluation.predictions_file import OWN_COLUMNS
 from mlc.evaluation.result import Result
 from mlc.features.labels import Labels, as_labels
 from mlc.features.matrices import take_columns
+from mlc.features.naming import names_by_row
 from mlc.features.scores import Scores, as_scores
-from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
-from mlc.files import PathLike, text_output
+from mlc.features.targets import MULTILABEL, REGRESSION, Targets
+from mlc.files import PathLike, flush_if_awaited, text_output
 from mlc.parallel import blocks
 
 CELLS_AT_ONCE = 200_000
+# These hold the rows themselves, with the predicted labels in place of the true ones.
+DATA_FORMATS = ("arff", "fasttext")
+PREDICTION_FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx", *DATA_FORMATS)
 
 Columns = list[tuple[str, list[Any]]]
 
@@ -35,7 +38,8 @@ Columns = list[tuple[str, list[Any]]]
 class Labelled:
     """Rows of a data set with what was predicted for them. `rows` are their numbers in the input.
 
-    The predictions and scores are arrays, or `Labels` and `Scores`.
+    The predictions and scores are arrays, or `Labels` and `Scores`. `explanations` is an array of what
+    `mlc.explain` gives for each row.
     """
 
     data: Dataset
@@ -43,19 +47,23 @@ class Labelled:
     predictions: Any
     scores: Any
     folds: np.ndarray | None = None
+    explanations: np.ndarray | None = None
 
     def take(self, part: Any) -> "Labelled":
-        folds = None if self.folds is None else self.folds[part]
+        more = (None if held is None else held[part] for held in (self.folds, self.explanations))
         data = self.data.take(np.arange(len(self.rows))[part])
-        return Labelled(data, self.rows[part], self.predictions[part], self.scores[part], folds)
+        return Labelled(data, self.rows[part], self.predictions[part], self.scores[part], *more)
 
 
 def predictions_format(path: PathLike) -> str:
-    """'csv', 'jsonl' or 'arff', by the name's ending. Call it before any work, to refuse a wrong one."""
+    """One of `PREDICTION_FORMATS`, by the name's ending. Call it before any work, to refuse a wrong one."""
     suffix = suffix_of(Path(path))
-    if suffix in (".json", ".xlsx", ".xls", ".libsvm", ".svm", ".parquet"):
-        raise MlcError(f"Cannot write predictions as {suffix}. End the name in .csv, .tsv, .jsonl or .arff.")
-    return suffix[1:] if suffix in (".tsv", ".jsonl", ".arff") else "csv"
+    format = "tsv" if suffix == ".tsv" else SUFFIXES.get(suffix, "csv")
+    if format not in PREDICTION_FORMATS or suffix in (".xls", ".ods", ".feather"):
+        endings = ".csv, .tsv, .jsonl, .json, .parquet, .xlsx, .arff or .ft"
+        raise MlcError(f"Cannot write predictions as {suffix}. End the name in {endings}.")
+    FORMATS.get(format, FORMATS["csv"]).check_writable()
+    return format
 
 
 @contextmanager
@@ -68,39 +76,58 @@ def predictions_writer(
     columns for `targets`: by default the model's, and the unseen labels of the first batch.
     """
     format = format or predictions_format(path)
-    if format == "arff":
+    if format in DATA_FORMATS:
         from mlc.data import writing
 
         def labelled_data(part: Labelled) -> Dataset:
             predicted = as_labels(part.predictions).values
             return replace(part.data, truth=Labels.of_matrix(predicted.astype(part.data.truth.values.dtype)))
 
-        with writing(path, "arff") as write_data:
+        with writing(path, format) as write_data:
             yield lambda part: write_data(labelled_data(part))
         return
-    started = False
+    has_records = format in FORMATS and FORMATS[format].holds == "records"
 
     def write(labelled: Labelled) -> None:
-        nonlocal started, targets
+        nonlocal targets
         labelled = replace(
             labelled, predictions=as_labels(labelled.predictions), scores=as_scores(labelled.scores)
         )
         targets = targets or extended_targets(labelled.data.targets, [labelled.data])
         for rows in blocks(len(labelled.rows), CELLS_AT_ONCE // labelled.scores.kept):
             part = labelled.take(rows)
-            if format == "jsonl":
-                records = _records(part, truth, targets)
-                file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-                continue
-            header, columns = zip(
-                *(_joined if part.scores.is_sparse else _columns)(part, truth, targets), strict=True
-            )
-            lines = [header] * (not started) + list(zip(*columns, strict=True))
-            file.write(csv_text(lines, "\t" if format == "tsv" else ","))
-            started = True
+            layout = _records if has_records else _joined if part.scores.is_sparse else _columns
+            cells = dict(layout(part, truth, targets))
+            if part.explanations is not None:
+                reasons = part.explanations.tolist()
+                cells["explanation"] = reasons if has_records else list(map(_explanation_text, reasons))
+            write_cells(cells)
+
+    is_delimited = format in ("csv", "tsv")
+    with _csv_writer(path, format) if is_delimited else FORMATS[format].module.writer(path) as write_cells:
+        yield write
+
+
+@contextmanager
+def _csv_writer(path: PathLike, format: str) -> Iterator[Callable[[Cells], None]]:
+    started = False
+
+    def write(columns: Cells) -> None:
+        nonlocal started
+        lines = [tuple(columns)] * (not started) + list(zip(*columns.values(), strict=True))
+        file.write(csv_text(lines, "\t" if format == "tsv" else ","))
+        flush_if_awaited(file)
+        started = True
 
     with text_output(path) as file:
         yield write
+
+
+def _explanation_text(reasons: dict[str, dict[str, float]]) -> str:
+    return " | ".join(
+        f"{label}: " + ", ".join(f"{name} {effect:+g}" for name, effect in effects.items())
+        for label, effects in reasons.items()
+    )
 
 
 def save_predictions(result: Result, tested: Dataset, path: PathLike) -> None:
@@ -108,7 +135,7 @@ def save_predictions(result: Result, tested: Dataset, path: PathLike) -> None:
     repeats = result.protocol.get("repeats", 1)
     folds = list(enumerate(fold.labelling for fold in result.folds if fold.labelling is not None))
     each_repeat = blocks(len(folds), len(folds) // repeats)
-    if repeats > 1 and predictions_format(path) == "arff":
+    if repeats > 1 and predictions_format(path) in DATA_FORMATS:
         notify(f"{path} holds the first repeat's predictions. A CSV file would hold them all.")
         each_repeat = each_repeat[:1]
     with predictions_writer(path) as write:
@@ -146,7 +173,7 @@ def _columns(part: Labelled, truth: bool, targets: Targets) -> Columns:
     true = with_unseen_labels(part.data, targets).truth
     columns = _identity(part)
     if targets.task != REGRESSION:
-        columns.append(("labels", ["|".join(names) for names in _names(predictions, targets)]))
+        columns.append(("labels", ["|".join(names) for names in names_by_row(predictions, targets)]))
     for kind, Y in [("true", true)] * truth + [("pred", predictions)]:
         columns += zip((f"{kind}:{name}" for name in targets.names), _values(Y.dense(), targets), strict=True)
     if targets.task != REGRESSION:
@@ -161,14 +188,14 @@ def _lists(part: Labelled, truth: bool, all_targets: Targets) -> Columns:
     targets = part.data.targets
     ranked = part.scores.best(part.scores.kept)
     lengths = (ranked.labels >= 0).sum(axis=1).tolist()
-    columns = [("labels", _names(part.predictions, targets))]
-    for key, table in (("ranking", _score_names(targets)[ranked.labels]), ("scores", ranked.values)):
+    columns = [("labels", names_by_row(part.predictions, targets))]
+    for key, table in (("ranking", targets.outcomes[ranked.labels]), ("scores", ranked.values)):
         columns.append((key, [row[:length] for row, length in zip(table.tolist(), lengths, strict=True)]))
     if truth:
         data = with_unseen_labels(part.data)
-        columns.append(("true", _names(data.truth, data.targets)))
+        columns.append(("true", names_by_row(data.truth, data.targets)))
         if targets.task == MULTILABEL:
-            columns.append(("missing", _names(data.truth, data.targets, np.nan)))
+            columns.append(("missing", names_by_row(data.truth, data.targets, np.nan)))
     return columns + [("label_count", [len(all_targets)] * len(lengths))] * part.scores.is_sparse
 
 
@@ -179,7 +206,7 @@ def _joined(part: Labelled, truth: bool, targets: Targets) -> Columns:
     return _identity(part) + [(key, list(map(as_text.get(key, join_names), rows))) for key, rows in lists]
 
 
-def _records(part: Labelled, truth: bool, all_targets: Targets) -> Iterator[dict[str, Any]]:
+def _records(part: Labelled, truth: bool, all_targets: Targets) -> Columns:
     targets, columns = part.data.targets, _identity(part)
     if targets.task != REGRESSION:
         columns += _lists(part, truth, all_targets)
@@ -187,20 +214,7 @@ def _records(part: Labelled, truth: bool, all_targets: Targets) -> Iterator[dict
         for key, Y in [("predictions", part.predictions)] + [("true", part.data.truth)] * truth:
             rows = zip(*_values(Y.values, targets), strict=True)
             columns.append((key, [dict(zip(targets.names, row, strict=True)) for row in rows]))
-    keys, values = zip(*columns, strict=True)
-    for row in zip(*values, strict=True):
-        yield {key: value for key, value in zip(keys, row, strict=True) if value or key != "missing"}
-
-
-def _score_names(targets: Targets) -> np.ndarray:
-    return np.array(targets.columns[0].values if targets.task == MULTICLASS else targets.score_names, object)
-
-
-def _names(Y: Labels, targets: Targets, value: float = 1) -> list[list[str]]:
-    """Per row: its labels that have this value, its class, or `target=class` for each target."""
-    rows, places = (Y if targets.task == MULTILABEL else Labels(targets.certain(Y.values))).cells(value)
-    names = _score_names(targets)[places].tolist()
-    return [names[start:end] for start, end in pairwise(rows.searchsorted(np.arange(len(Y) + 1)).tolist())]
+    return columns
 
 
 def _values(Y: np.ndarray, targets: Targets) -> list[list[Any]]:

@@ -13,7 +13,10 @@ from mlc.features.scores import Scores
 from mlc.features.targets import MULTILABEL, Targets
 from mlc.measures import frequencies
 
-OWN_COLUMNS = ("row", "fold", "labels", "ranking", "scores", "true", "missing", "label_count", "predictions")
+OWN_COLUMNS = (
+    *("row", "fold", "labels", "ranking", "scores", "true", "missing"),
+    *("label_count", "predictions", "explanation"),
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,15 @@
 """Reading a predictions file that lists each row's labels: JSON lines, or CSV written under `--top`."""
 
-import json
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from mlc.data.delimited.sheet import Sheet, cells_of
+from mlc.data.further import json_document, json_lines
 from mlc.data.source import Source
 from mlc.errors import MlcError, notify
 from mlc.evaluation.name_lists import split_names
@@ -44,17 +44,11 @@ def csv_records(sheet: Sheet) -> Records:
 
 
 def json_records(source: Source) -> Records:
-    records = {}
-    for line, text in enumerate(chain.from_iterable(map(bytes.splitlines, source.blocks())), 1):
-        if text.strip():
-            try:
-                record = json.loads(text)
-            except (ValueError, RecursionError):
-                record = None
-            if not isinstance(record, dict):
-                raise source.error(line, "this is no JSON object. Each line must be one, for one row.")
-            records[line] = _compact(source, line, record)
-    return records
+    if source.head().lstrip().startswith(b"["):  # as mlc writes it, the first row is on the second line
+        batches: Iterable[Records] = [dict(enumerate(json_document.records(source), 2))]
+    else:
+        batches = json_lines.record_batches(source)
+    return {line: _compact(source, line, record) for batch in batches for line, record in batch.items()}
 
 
 def read_lists(source: Source, records: Records, task: str | None) -> PredictionsFile:

@@ -1,5 +1,6 @@
 """Measuring a predictions file, whoever wrote it."""
 
+import re
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from mlc.data import DataOptions, Dataset
 from mlc.data.delimited.sheet import Sheet
+from mlc.data.formats import as_text_source
 from mlc.data.locating import locate
 from mlc.data.source import Source, opened
 from mlc.errors import MlcError, notify
@@ -86,10 +88,11 @@ def score_file(
 
 
 def read_predictions(source: Source, task: str | None, layout: DataOptions | None = None) -> PredictionsFile:
+    source = as_text_source(source)
     start = source.head().lstrip()[:1]
     if start in (b"@", b"%"):
         raise MlcError(f"{source.name} is not CSV or JSON lines. Write the predictions to a .csv or .jsonl.")
-    if start == b"{":
+    if re.match(rb"\s*(\[\s*)?\{", source.head()):
         return read_lists(source, json_records(source), task)
     sheet = Sheet(source, layout)
     return (

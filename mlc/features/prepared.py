@@ -88,6 +88,29 @@ class FeatureStore:
         return self.memo.get("used columns", make)
 
 
+class MatrixNames(Sequence[str]):
+    """The names of a store's `matrix` columns, such as `plan=free`. Each is made only when asked for."""
+
+    def __init__(self, store: FeatureStore) -> None:
+        self._store = store
+
+    def __len__(self) -> int:
+        return self._store.matrix.shape[1]
+
+    def __getitem__(self, place: Any) -> Any:
+        encoding = self._store.encoding
+        origins, plain = self._store.memo.get(
+            "origins", lambda: (encoding.origins, np.count_nonzero(encoding.levels == 0))
+        )
+        column = self._store.tabular.all_columns[origins[place]]
+        if not column.is_nominal:
+            return column.name
+        if place < plain:
+            return f"{column.name}={column.values[-1]}"
+        first = plain + origins[plain:].searchsorted(origins[place])
+        return f"{column.name}={column.values[place - first + encoding.first_implicit]}"
+
+
 @dataclass(frozen=True, eq=False)
 class Prepared:
     """Some rows of a store, perhaps with added columns. Taking rows and adding columns copy no features.

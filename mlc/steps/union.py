@@ -11,6 +11,7 @@ from mlc.core.step import Stage, Transform
 from mlc.errors import MlcError
 from mlc.features import Features, Prepared
 from mlc.features.features import Block
+from mlc.features.prepared import MatrixNames
 from mlc.steps.compound import Compound
 
 
@@ -74,7 +75,7 @@ class Branches:
             if self.read_text[place]:
                 own = rows.features.blocks[len(features.blocks) :]
             else:
-                own = (Block.numbered(rows.matrix, f"union{place}:"),)
+                own = (Block(rows.matrix, f"union{place}:", MatrixNames(rows.store)),)
             blocks += own if weight == 1 else [replace(block, values=block.values * weight) for block in own]
         rest = features if any(self.read_text) else Features(np.empty((len(X), 0)), ())
         return rest.with_blocks_for_texts(blocks)

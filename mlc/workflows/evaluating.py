@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from mlc.core import Estimator
 from mlc.core.checks import check_method
 from mlc.core.nesting import resolved
-from mlc.data import Dataset, load
+from mlc.data import Dataset
 from mlc.data.unseen import extended_targets, with_unseen_labels
 from mlc.errors import MlcError, tallying
 from mlc.evaluation.fold import FoldResult, measure_model, run_fold, thresholded
@@ -23,12 +23,13 @@ from mlc.limits import settings_entry
 from mlc.measures import MeasureOptions, check_measure, measures_of
 from mlc.parallel import blocks, cores, each
 from mlc.thresholds.thresholded import Thresholded, as_thresholded
+from mlc.workflows.inputs import DataFlags, are_features_and_labels, later_rows, training_rows
 
 
 def evaluate(
     method: Any,
-    data: Dataset | PathLike,
-    test: Dataset | PathLike | None = None,
+    data: Any,
+    test: Any = None,
     *,
     folds: Any = None,
     split_percentage: float | None = None,
@@ -46,7 +47,8 @@ def evaluate(
     zero_division: int | str = 0,
     top: int | None = None,
     fold_file: PathLike | None = None,
-    dev: Dataset | PathLike | None = None,
+    dev: Any = None,
+    **flags: Unpack[DataFlags],
 ) -> Result:
     """Train and test a method, as `mlc run` does. By default the first 60 % of the rows train.
 
@@ -54,9 +56,9 @@ def evaluate(
     ----------
     method : estimator or str
         An estimator, which is left as it is, an object of your own, or text as for `-W`.
-    data : Dataset or path
-        The rows to split, or with `test` the training rows.
-    test : Dataset or path, optional
+    data : Dataset, path, data frame or (X, Y)
+        The rows to split, or with `test` the training rows. `evaluate(method, X, Y)` works too.
+    test : Dataset, path, data frame or (X, Y), optional
         The test rows. Read a Dataset for it with `load(path, like=data)`.
     folds : int, optional
         Cross-validate with this many folds.
@@ -90,8 +92,10 @@ def evaluate(
         How many of each row's best scores to keep: by default all, or 100 past 10,000 labels.
     fold_file : path, optional
         A CSV file of `row,fold`, as `mlc split` writes it, that gives the folds.
-    dev : Dataset or path, optional
+    dev : Dataset, path, data frame or (X, Y), optional
         Rows that choose thresholds and tuned values in place of inner folds. They are not trained on.
+    **flags : keywords
+        How to read a file or a frame, as for `load`.
 
     Examples
     --------
@@ -101,6 +105,8 @@ def evaluate(
     >>> result["hamming_loss"] < 0.3
     True
     """
+    if are_features_and_labels(data, test):
+        data, test = (data, test), None
     is_splitter = not isinstance(folds, str) and (hasattr(folds, "split") or hasattr(folds, "__iter__"))
     count, splitter = (None, folds) if is_splitter else (folds, None)
     protocol = Protocol(
@@ -119,9 +125,8 @@ def evaluate(
     if isinstance(method, Dataset):
         raise MlcError("evaluate takes the method first, then the data.")
     with cores(jobs), tallying():
-        data = data if isinstance(data, Dataset) else load(data)
-        test = test if test is None or isinstance(test, Dataset) else load(test, like=data)
-        dev = dev if dev is None or isinstance(dev, Dataset) else load(dev, like=data)
+        data = training_rows(data, flags)
+        test, dev = later_rows(test, data, flags), later_rows(dev, data, flags)
         return run_protocol(
             method, data, test, protocol, threshold, keep_predictions, progress, options, top, dev
         )

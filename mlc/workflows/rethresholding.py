@@ -6,7 +6,6 @@ from mlc.core import Estimator
 from mlc.data import Dataset, load
 from mlc.errors import MlcError, notify
 from mlc.evaluation.notices import notify_missing_labels
-from mlc.files import PathLike
 from mlc.parallel import cores
 from mlc.persistence.saving import check_fixed
 from mlc.thresholds import Thresholded, parse_threshold
@@ -14,7 +13,7 @@ from mlc.thresholds.thresholded import as_thresholded
 
 
 def rethreshold(
-    model: Estimator, dev: Dataset | PathLike | None = None, *, threshold: Any = None, jobs: int | None = None
+    model: Estimator, dev: Any = None, *, threshold: Any = None, jobs: int | None = None
 ) -> Thresholded:
     """The same fitted model under new thresholds, as `mlc rethreshold` makes it. Nothing is trained.
 
@@ -22,7 +21,7 @@ def rethreshold(
     ----------
     model : estimator
         A fitted model, from `train` or `load_model`. It is left as it is.
-    dev : Dataset or path, optional
+    dev : Dataset, path, data frame or (X, Y), optional
         Labelled rows that the model was not trained on. Numbers, `top:K` and `own` need none.
     threshold : str, float, list of float or dict, optional
         As for `train`. By default the model's own strategy if labelled rows settle it, else `oof`.
@@ -48,7 +47,7 @@ def rethreshold(
         trained_on = getattr(model, "trained_on_", None) or {}
         if not strategy.needs_held_out:
             notify(f"--dev has nothing to choose: the threshold is {strategy}.")
-        elif (dev.sha256, len(dev)) == (trained_on.get("sha256"), trained_on.get("N")):
+        elif dev.sha256 and (dev.sha256, len(dev)) == (trained_on.get("sha256"), trained_on.get("N")):
             notify(
                 f"The model was trained on {dev.name}, so thresholds from its rows will not suit new ones."
             )

@@ -1,29 +1,31 @@
 """Fitting a model to keep."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from mlc.core.checks import check_method
 from mlc.core.nesting import resolved
-from mlc.data import Dataset, load
+from mlc.data import Dataset
 from mlc.errors import MlcError, tallying
 from mlc.evaluation.fold import thresholded
 from mlc.evaluation.notices import notify_missing_labels
 from mlc.evaluation.repeats import notify_repeated_rows
-from mlc.files import PathLike
 from mlc.parallel import cores
 from mlc.thresholds import Thresholded
+from mlc.workflows.inputs import DataFlags, are_features_and_labels, later_rows, training_rows
 
 
 def train(
     method: Any,
-    data: Dataset | PathLike,
+    data: Any,
+    Y: Any = None,
     *,
     threshold: Any = None,
     seed: int = 0,
     jobs: int | None = None,
     top: int | None = None,
-    dev: Dataset | PathLike | None = None,
+    dev: Any = None,
+    **flags: Unpack[DataFlags],
 ) -> Thresholded:
     """Fit on every row and fix the thresholds, as `mlc train` does. `save_model` writes the result.
 
@@ -31,8 +33,10 @@ def train(
     ----------
     method : estimator or str
         An estimator, which is left as it is, an object of your own, or text as for `-W`.
-    data : Dataset or path
-        The training rows.
+    data : Dataset, path, data frame or (X, Y)
+        The training rows or, with `Y`, their features.
+    Y : array, sparse matrix, data frame or lists of names, optional
+        The labels, if `data` holds only features or texts.
     threshold : str, float, list of float or dict, optional
         As for `--threshold`. pcut1, the usual default, and pcutl are chosen on `dev`, or else on
         out-of-fold scores of the training rows.
@@ -42,8 +46,10 @@ def train(
         The cores to use, by default all. It never changes a result.
     top : int, optional
         How many of each row's best scores the model keeps: by default all, or 100 past 10,000 labels.
-    dev : Dataset or path, optional
+    dev : Dataset, path, data frame or (X, Y), optional
         Rows that choose thresholds and tuned values in place of inner folds. They are not trained on.
+    **flags : keywords
+        How to read a file or a frame, as for `load`.
 
     Examples
     --------
@@ -54,13 +60,15 @@ def train(
     """
     if isinstance(method, Dataset):
         raise MlcError("train takes the method first, then the data.")
+    if Y is not None and not are_features_and_labels(data, Y):
+        raise MlcError("train takes the training rows, or X and Y. Give rows for thresholds as dev=.")
     if isinstance(method, str):
         from mlc.core.notation import parse_method
 
         method = parse_method(method)
     with cores(jobs), tallying():
-        data = data if isinstance(data, Dataset) else load(data)
-        dev = dev if dev is None or isinstance(dev, Dataset) else load(dev, like=data)
+        data = training_rows(data if Y is None else (data, Y), flags)
+        dev = later_rows(dev, data, flags)
         check_method(method, data.task)
         model = thresholded(resolved(method, data.task), threshold, seed, top)
         if (strategy := model.strategy(data.task)).looks_at_batch:

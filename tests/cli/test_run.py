@@ -217,7 +217,7 @@ def test_rows_with_no_known_label_are_labelled_but_not_measured(cli, data_folder
         ("-j 0", "at least 1"),
         (f"--predictions {HIKES}", "would be overwritten"),
         ("--predictions nowhere/p.csv", "Cannot write"),
-        ("--predictions p.xlsx", "End the name in"),
+        ("--predictions p.xls", "End the name in"),
     ],
 )
 def test_one_clear_message(cli, flags, message):

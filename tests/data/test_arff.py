@@ -79,7 +79,7 @@ def test_other_spellings_give_the_same_data(form, read, cells):
         (CLEAN.replace("-C 1", "-C 4"), "4 labels among 3 columns"),
         (CLEAN.replace("-C 1", "-C 3").replace("numeric", "{0.5,-2}"), "has no feature"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged or cut short"),
-        (b"PK\x03\x04\xff\x00", "zip archive or a workbook"),
+        (b"PK\x03\x04\xff\x00", "is a zip archive"),
         (bytes(range(256)), "binary file|zero byte"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "text",

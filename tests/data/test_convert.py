@@ -96,7 +96,7 @@ def test_an_xml_beside_the_output_does_not_go_unnoticed(cli, file):
         (["link.arff"], "would be overwritten"),
         (["data.arff.gz", "--to", "mulan"], "data.xml is an input"),
         (["absent/out.csv"], "folder does not exist"),
-        (["out.xlsx"], "--to"),
+        (["out.ods"], "--to"),
         (["out.csv", "--sparse"], "apply to ARFF"),
         (["out.libsvm", "--labels", "hue"], "yes or no"),
     ],
@@ -122,7 +122,7 @@ def test_a_full_disk_leaves_the_old_files(output, file, process, tmp_path):
 
 
 @posix
-@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", 137)])
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
 def test_a_signal_while_writing_leaves_the_old_file(name, status, file, process, tmp_path):
     old = file("old", "old.csv")
     stop = (

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy
 
 import mlc
+from mlc.data import DataOptions
 from mlc.features import labels as label_storage
+from mlc.workflows.inputs import DataFlags
 
 TICKETS = Path(__file__).parents[2] / "datasets" / "tickets.csv"
 FLAGS = {"id": "ticket", "text": "message", "label_list": "tags"}
@@ -68,3 +71,63 @@ def test_many_labels_stay_sparse_in_fit(monkeypatch):
     for Y, name in ((lists, "t3"), (matrix, "y3")):
         model = mlc.Thresholded(mlc.plt(), "top:1", top=3).fit(texts, Y)
         assert model.predict_labels(["word3"]) == [[name]]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frame_is_read_as_its_file(library, cells):
+    frame, data = library.read_csv(TICKETS), mlc.load(TICKETS, **FLAGS)
+    assert cells(mlc.load(frame, **FLAGS)) == cells(data)
+    expected = mlc.evaluate("logistic", data, split_number=40)
+    assert mlc.evaluate("logistic", frame[:40], frame[40:], **FLAGS)["f1_micro"] == expected["f1_micro"]
+    models = [
+        mlc.train("logistic", frame, threshold=0.5, **FLAGS),
+        mlc.train("logistic", data, threshold=0.5),
+    ]
+    np.testing.assert_array_equal(*(model.predict_proba(frame) for model in models))
+
+
+@pytest.mark.parametrize("held_as", [np.array, scipy.sparse.csr_matrix, pd.DataFrame, np.ndarray.tolist])
+def test_arrays_are_measured_as_scikit_learn_measures_them(held_as):
+    from sklearn.metrics import hamming_loss
+
+    rng = np.random.default_rng(0)
+    X = rng.random((60, 4))
+    Y = (X[:, :3] + 0.5 * rng.random((60, 3)) > 0.7).astype(int)
+    expected = hamming_loss(Y[36:], mlc.logistic().fit(X[:36], Y[:36]).predict(X[36:]))
+    first, rest = ((held_as(X[rows]), held_as(Y[rows])) for rows in (slice(36), slice(36, None)))
+    for data in [(held_as(X), held_as(Y)), (mlc.Dataset.from_arrays(X, Y),), (first, rest)]:
+        assert mlc.evaluate("logistic", *data, threshold=0.5)["hamming_loss"] == pytest.approx(expected)
+    assert hamming_loss(Y[36:], mlc.train("logistic", *first, threshold=0.5).predict(rest[0])) == expected
+
+
+def test_texts_and_lists_with_a_label_that_training_lacks():
+    train, test = (["red fox", "blue sea"], [{"a"}, {"b"}]), (["red", "sea"], [["a"], ["c"]])
+    assert mlc.evaluate("logistic", train, test, threshold="top:1")["recall_micro"] == 0.5
+
+
+def test_a_data_set_goes_to_a_frame_and_back(cells):
+    hikes, tickets = mlc.load(TICKETS.with_name("hikes.arff")), mlc.load(TICKETS, **FLAGS)
+    assert cells(mlc.load(tickets.to_frame(), **FLAGS)) == cells(tickets)
+    back = mlc.load(hikes.to_frame(), like=hikes)
+    np.testing.assert_array_equal(np.c_[back.X, back.Y], np.c_[hikes.X, hikes.Y])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda X: mlc.evaluate("br", X), "not ndarray alone"),
+        (lambda X: mlc.evaluate("br", X, X[:3]), "X has 4 rows and Y has 3"),
+        (lambda X: mlc.train("br", TICKETS, TICKETS), "dev="),
+        (lambda X: mlc.train("br", mlc.Dataset.from_arrays(X, X), text="a"), "belongs in mlc.load"),
+        (lambda X: mlc.Dataset.from_arrays(X, X, labels=["a"]), "a name of its own"),
+    ],
+)
+def test_wrong_arguments_are_named(call, message):
+    with pytest.raises(mlc.MlcError, match=message):
+        call(np.eye(4))
+
+
+def test_evaluate_takes_every_data_flag_and_no_other_keyword():
+    assert set(DataFlags.__annotations__) == set(vars(DataOptions()))
+    with pytest.raises(TypeError, match="'fold'"):
+        mlc.evaluate("br", TICKETS, fold=3)

@@ -7,6 +7,7 @@ from typing import Any
 
 from mlc.data.arff.header import read_header
 from mlc.data.arff.rows import RowParser
+from mlc.data.formats import Reading
 from mlc.data.source import Source
 from mlc.data.table import Table
 from mlc.parallel import each
@@ -16,6 +17,10 @@ SCAN_FROM = 400_000
 # The same for dense rows of plain values, which numpy reads.
 _SCAN_PLAIN_FROM = 2_000_000
 _BLOCKS_AT_ONCE = 4
+
+
+def tables(source: Source, reading: Reading) -> Iterator[Table]:
+    return arff_tables(source)
 
 
 def arff_tables(source: Source) -> Iterator[Table]:

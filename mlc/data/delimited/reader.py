@@ -9,6 +9,7 @@ from mlc.data.dataset import Column, DataOptions, Schema
 from mlc.data.delimited.columns import ColumnReader
 from mlc.data.delimited.numbers import decimal_mark_of
 from mlc.data.delimited.sheet import Batch, Sheet, cells_of, texts_of
+from mlc.data.formats import Reading
 from mlc.data.roles import Roles
 from mlc.data.source import Source
 from mlc.data.table import Table, objects
@@ -18,6 +19,12 @@ from mlc.features import Attribute
 _SAMPLE_CELLS = 20_000
 
 Read = Callable[[str, list[str]], Column]
+
+
+def tables(source: Source, reading: Reading) -> Iterator[Table]:
+    if reading.like is not None:
+        return csv_tables_like(source, reading.like, reading.options, reading.whole)
+    return iter([csv_table(source, reading.options, reading.is_part)])
 
 
 def csv_table(source: Source, options: DataOptions, partial: bool = False) -> Table:
@@ -39,12 +46,7 @@ def csv_table(source: Source, options: DataOptions, partial: bool = False) -> Ta
 def csv_tables_like(source: Source, schema: Schema, options: DataOptions, whole: bool) -> Iterator[Table]:
     """Each column gets its type in the training data. `whole` yields one table, else one per batch."""
     sheet = Sheet(source, options, schema)
-    roles = Roles(source, sheet.names, options, schema.options)
-    known = schema.features + (
-        () if roles.position("--label-list", options.label_list) is not None else schema.targets.columns
-    )
-    found = roles.finder.find_each([attribute.name for attribute in known])
-    wanted = {at: attribute for at, attribute in zip(found, known, strict=True) if at is not None}
+    wanted = Roles(source, sheet.names, options, schema.options).trained_as(schema)
     reader = None
     for batches in filter(None, [list(sheet.batches())]) if whole else ([b] for b in sheet.batches()):
         reader = reader or _column_reader(

@@ -1,17 +1,17 @@
 """Labels as a list for each row, where a column for each label would be hopeless."""
 
-import json
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from mlc.data.dataset import Column, Dataset
-from mlc.data.label_lists import UNKNOWN, list_items
+from mlc.data.label_lists import UNKNOWN, list_text
 from mlc.data.table import objects
 from mlc.data.values import quoted
 from mlc.errors import notify
 from mlc.features import Attribute, Labels
+from mlc.features.naming import names_by_row
 from mlc.features.targets import Targets
 from mlc.limits import DENSE_SIZE, MB
 
@@ -30,7 +30,17 @@ def needs_label_lists(dataset: Dataset, format: str) -> bool:
 
 def with_label_lists(dataset: Dataset) -> Dataset:
     """With one more column of text in place of the labels."""
-    names, known = dataset.labels, dataset.truth.known(axis=1)
+    rest, column, lists = without_labels(dataset)
+    notify(
+        f"{len(dataset.targets):,} labels are too many for a column each, so they are listed in "
+        f"{quoted(column)}. Read it with --label-list {column}."
+    )
+    cells = objects([UNKNOWN if names is None else list_text(names) for names in lists])
+    return replace(rest, others=(*rest.others, Column(Attribute(column, "string"), cells)))
+
+
+def without_labels(dataset: Dataset) -> tuple[Dataset, str, list[list[str] | None]]:
+    """The other columns, a free name for one of lists, and each row's labels, or None if all are missing."""
     taken = {
         *(c.name for c in dataset.X.columns),
         *dataset.X.texts,
@@ -39,16 +49,14 @@ def with_label_lists(dataset: Dataset) -> Dataset:
     column = dataset.options.label_list or "labels"
     while column in taken:
         column += "_list"
-    are_plain = all(list_items(name, "|") == [name] for name in names)
-    lists = ([names[number] for number in row] for row in label_numbers(dataset.truth))
-    cells = objects(["|".join(row) if are_plain else json.dumps(row, ensure_ascii=False) for row in lists])
-    cells[known == 0] = UNKNOWN
+    known = dataset.truth.known(axis=1)
     losses = ["labels that no row has"] * (not dataset.truth.positives().all())
-    losses += ["which labels are missing in a row that has others"] * (known % len(names)).any().item()
-    notify(
-        f"{len(names):,} labels are too many for a column each, so they are listed in {quoted(column)}. Read "
-        f"it with --label-list {column}.{' Dropped: ' + '; '.join(losses) + '.' if losses else ''}"
-    )
-    others = (*dataset.others, Column(Attribute(column, "string"), cells))
+    losses += ["which labels are missing in a row that has others"] * (
+        known % len(dataset.targets)
+    ).any().item()
+    if losses:
+        notify(f"Lists of labels cannot hold everything. Dropped: {'; '.join(losses)}.")
+    rows = zip(names_by_row(dataset.truth, dataset.targets), known.tolist(), strict=True)
     no_labels = Labels(np.empty((len(dataset), 0), np.float32))
-    return replace(dataset, truth=no_labels, targets=Targets.binary([]), others=others)
+    rest = replace(dataset, truth=no_labels, targets=Targets.binary([]))
+    return rest, column, [names if count else None for names, count in rows]

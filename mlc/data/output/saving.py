@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from mlc.data.dataset import Dataset
-from mlc.data.formats import suffix_of
+from mlc.data.formats import FORMATS, SUFFIXES, Format, suffix_of
 from mlc.data.mulan import label_list_text, read_label_names, xml_beside
 from mlc.data.output.arff import ArffWriter
+from mlc.data.output.columns import cell_batches
 from mlc.data.output.delimited import CsvWriter
 from mlc.data.output.libsvm import LibsvmWriter
 from mlc.data.output.lists import needs_label_lists, with_label_lists
@@ -21,11 +22,8 @@ from mlc.features.matrices import stored_values
 from mlc.files import PathLike, check_output, text_output
 from mlc.parallel import blocks
 
-OUTPUT_FORMATS = ("arff", "mulan", "csv", "tsv", "libsvm", "xmc")
-_BY_SUFFIX = {f".{name}": name for name in ("arff", "csv", "tsv", "libsvm", "xmc")} | {
-    ".svm": "libsvm",
-    ".svmlight": "libsvm",
-}
+OUTPUT_FORMATS = ("arff", "mulan", "csv", "tsv", "libsvm", "xmc", *(n for n, f in FORMATS.items() if f.holds))
+_BY_SUFFIX = SUFFIXES | {".tsv": "tsv", ".xmc": "xmc"}
 _CELLS_AT_ONCE = 1_000_000
 
 Writer = ArffWriter | CsvWriter | LibsvmWriter
@@ -37,9 +35,8 @@ def output_format(path: PathLike, format: str | None = None) -> str:
     if format and chosen not in OUTPUT_FORMATS:
         raise MlcError(f"The format must be one of {', '.join(OUTPUT_FORMATS)}, not {format!r}.")
     if chosen is None:
-        raise MlcError(
-            f"Cannot tell which format {path} should have. End its name in .arff, .csv, .tsv or .libsvm."
-        )
+        endings = ", ".join(each.suffixes[0] for each in FORMATS.values())
+        raise MlcError(f"Cannot tell which format {path} should have. End its name in one of {endings}.")
     return chosen
 
 
@@ -65,7 +62,7 @@ def writing(
     """As `save`, but yields a function to call with one data set after another, all of the same columns."""
     chosen = output_format(path, format)
     if chosen in ("libsvm", "xmc"):
-        raise MlcError(f"Cannot write {path} in parts: that works for ARFF, CSV and TSV, not for {chosen}.")
+        raise MlcError(f"Cannot write {path} in parts: {chosen} must be written at once.")
     with _writing(path, chosen, sparse) as write:
         yield write
 
@@ -76,6 +73,9 @@ def _writing(path: PathLike, format: str, sparse: bool | None) -> Iterator[Calla
         raise MlcError("Mulan's format is two files, so it cannot go to standard output.")
     if str(path) == STDIN and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
+    if format in FORMATS and FORMATS[format].holds:
+        yield from _writing_cells(path, FORMATS[format])
+        return
     writer: Writer | None = None
     as_lists = False
 
@@ -106,6 +106,23 @@ def _writing(path: PathLike, format: str, sparse: bool | None) -> Iterator[Calla
         file = stack.enter_context(text_output(path))
         yield write
         if writer is None:
+            raise MlcError(f"There are no rows to write to {path}.")
+
+
+def _writing_cells(path: PathLike, format: Format) -> Iterator[Callable[[Dataset], None]]:
+    rows = 0
+
+    def write(dataset: Dataset) -> None:
+        nonlocal rows
+        if str(path) != STDIN and not rows:
+            check_output(path, dataset.files)
+        for cells in cell_batches(dataset, texts_only=format.holds == "texts"):
+            write_cells(cells)
+        rows += len(dataset)
+
+    with format.module.writer(path) as write_cells:
+        yield write
+        if not rows:
             raise MlcError(f"There are no rows to write to {path}.")
 
 
