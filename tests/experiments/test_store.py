@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import mlc
 from mlc.errors import MlcError
 from mlc.experiments import store
 from mlc.experiments.results import read_results
@@ -48,6 +49,30 @@ def test_reading_an_old_store_writes_nothing(cli, old, monkeypatch):
     assert cli("compare", old, "--format", "json").json["means"] == [[0.75, 0], [0.75, None]]
     assert cli("experiment", "config-1.toml", "--store", old, "--dry-run").status == 0
     assert old.read_bytes() == (KEPT / old.name).read_bytes()
+
+
+def test_a_store_of_version_2_keeps_its_figures_scores_ids_and_earlier_study(cli, old):
+    """Eight rows and three labels, with all scores and with the best two."""
+
+    def wrong_cells(**question):
+        return (
+            (24 * mlc.read_study("store-2.sqlite", **question).means("hamming_loss")[0])
+            .ravel()
+            .round(9)
+            .tolist()
+        )
+
+    assert wrong_cells() == [10, 10] and wrong_cells(earlier=1) == [9, 9]
+    # Nothing is predicted, so the true cells are wrong.
+    assert wrong_cells(threshold=0.9) == [12, 12]
+    assert mlc.read_study("store-2.sqlite").means("precision_at_2")[0][0] == 0.53125
+    dense, best = (
+        Path(name).read_text() for name in cli("export", "store-2.sqlite", "-o", "out").out.split()
+    )
+    assert f"5,r5,1,b|c,0,1,1,0,1,1,{1 / 3},{2 / 3},{2 / 3}" in dense
+    assert f"1,r1,0,c,c|a,{2 / 3}|{1 / 3},b|c,,3" in best
+    assert Path("store-2.sqlite").read_bytes() == (KEPT / "store-2.sqlite").read_bytes()
+    assert len(list(KEPT.glob("store-*.sqlite"))) == store.FORMAT_VERSION
 
 
 def test_a_failed_step_leaves_the_old_store_whole(old, monkeypatch):
