@@ -24,12 +24,15 @@ from mlc.learners.scikit import Tree as Tree
 from mlc.learners.svm.learner import SVM as SVM
 from mlc.learners.trees.j48 import J48 as J48
 from mlc.methods.adapt.bpmll import BPMLL as BPMLL
+from mlc.methods.adapt.iblr import IBLR as IBLR
 from mlc.methods.adapt.mlc45 import MLC45 as MLC45
 from mlc.methods.adapt.mlknn import MLkNN as MLkNN
+from mlc.methods.adapt.net import Net as Net
 from mlc.methods.adapt.ranksvm import RankSVM as RankSVM
 from mlc.methods.adapt.rfpct import RFPCT as RFPCT
 from mlc.methods.auto.auto import Auto as Auto
 from mlc.methods.meta.bagging import Bagging as Bagging
+from mlc.methods.meta.calibrate import Calibrate as Calibrate
 from mlc.methods.meta.ensemble import Ensemble as Ensemble
 from mlc.methods.meta.nearest_labelset import NearestLabelset as NearestLabelset
 from mlc.methods.meta.pipe import Pipe as Pipe
@@ -49,11 +52,13 @@ from mlc.methods.transform.cw import CopyWeight as CopyWeight
 from mlc.methods.transform.dumb import Dumb as Dumb
 from mlc.methods.transform.fw import FourClassPairwise as FourClassPairwise
 from mlc.methods.transform.homer import HOMER as HOMER
+from mlc.methods.transform.lift import LIFT as LIFT
 from mlc.methods.transform.lp import LabelPowerset as LabelPowerset
 from mlc.methods.transform.majority_labelset import MajorityLabelset as MajorityLabelset
 from mlc.methods.transform.mcc import MonteCarloChain as MonteCarloChain
 from mlc.methods.transform.nsr import NearestSetReplacement as NearestSetReplacement
 from mlc.methods.transform.pcc import ProbabilisticChain as ProbabilisticChain
+from mlc.methods.transform.plst import PLST as PLST
 from mlc.methods.transform.ps import PrunedSets as PrunedSets
 from mlc.methods.transform.pw import Pairwise as Pairwise
 from mlc.methods.transform.quick import QuickChain as QuickChain
@@ -89,6 +94,7 @@ BCC = BayesianChain
 BOOST = Boost
 BR = BinaryRelevance
 BRQ = QuickRelevance
+CALIBRATE = Calibrate
 CC = ClassifierChain
 CCQ = QuickChain
 CDN = DependencyNetwork
@@ -113,6 +119,7 @@ MCC = MonteCarloChain
 MLKNN = MLkNN
 NB = NaiveBayes
 NEAREST_LABELSET = NearestLabelset
+NET = Net
 NSR = NearestSetReplacement
 OVERSAMPLE = Oversample
 OVO = OneVsOne
@@ -141,6 +148,7 @@ boost = Boost
 bpmll = BPMLL
 br = BinaryRelevance
 brq = QuickRelevance
+calibrate = Calibrate
 cc = ClassifierChain
 ccq = QuickChain
 cdn = DependencyNetwork
@@ -159,10 +167,12 @@ forest = Forest
 fw = FourClassPairwise
 hide = Hide
 homer = HOMER
+iblr = IBLR
 j48 = J48
 kernel_ridge = KernelRidge
 knn = KNN
 lc = LabelPowerset
+lift = LIFT
 logistic = Logistic
 lp = LabelPowerset
 majority = Majority
@@ -174,12 +184,14 @@ mlp = MLP
 mlsmote = MLSMOTE
 nb = NaiveBayes
 nearest_labelset = NearestLabelset
+net = Net
 nsr = NearestSetReplacement
 oversample = Oversample
 ovo = OneVsOne
 ovr = OneVsRest
 pcc = ProbabilisticChain
 pipe = Pipe
+plst = PLST
 plt = PLT
 ps = PrunedSets
 pw = Pairwise

@@ -10,6 +10,56 @@ from mlc.core.numerics import sigmoid
 
 # A knot rests on at least this many true cells, and there are at most so many knots.
 FEWEST_HITS, MOST_KNOTS = 40, 16
+MAX_STEPS = 100
+
+
+@dataclass(eq=False)
+class Sigmoids:
+    slopes: np.ndarray
+    intercepts: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, curve: np.ndarray, x: np.ndarray, y: np.ndarray, weights: np.ndarray, ridge: float
+    ) -> tuple[Sigmoids, np.ndarray]:
+        """Many ridge logistic regressions of y on a standardised x, and their losses.
+
+        `curve` says to which each point belongs.
+        """
+
+        def total(values: np.ndarray | float) -> np.ndarray:
+            return np.bincount(curve, weights * values)
+
+        def objective(slope: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+            odds = slope[curve] * z + intercept[curve]
+            return total(y * np.logaddexp(0, -odds) + (1 - y) * np.logaddexp(0, odds)) + ridge * slope**2
+
+        count = total(1.0)
+        mean = total(x) / count
+        deviation = np.sqrt(total((x - mean[curve]) ** 2) / np.maximum(count - 1, 1e-12))
+        deviation[deviation < 1e-9] = np.inf
+        z = (x - mean[curve]) / deviation[curve]
+        slope, intercept = np.zeros((2, len(count)))
+        value = objective(slope, intercept)
+        for _ in range(MAX_STEPS):
+            share = sigmoid(slope[curve] * z + intercept[curve])
+            error, curvature = share - y, share * (1 - share)
+            by_slope, by_intercept = total(error * z) + 2 * ridge * slope, total(error)
+            a, b, c = total(curvature * z * z) + 2 * ridge, total(curvature * z), total(curvature) + 1e-14
+            steps = np.array([c * by_slope - b * by_intercept, a * by_intercept - b * by_slope]) / (
+                a * c - b * b
+            )
+            while (
+                worse := (reached := objective(slope - steps[0], intercept - steps[1])) > value + 1e-12
+            ).any():
+                steps[:, worse] /= 2
+            slope, intercept, gain, value = slope - steps[0], intercept - steps[1], value - reached, reached
+            if (gain < 1e-6 * value + 1e-12).all():
+                break
+        return cls(slope / deviation, intercept - slope * mean / deviation), value
+
+    def of(self, margins: np.ndarray) -> np.ndarray:
+        return sigmoid(margins * self.slopes + self.intercepts)
 
 
 @dataclass(eq=False)

@@ -53,7 +53,7 @@ _FITTED_PARTS = {
     "base": "Verdicts",
     "densities": "KernelDensities",
     "bayes": "BinnedBayes Likelihoods MultinomialModel NaiveBayesModel",
-    "calibration": "Coupled Sigmoids",
+    "calibration": "Coupled",
     "ibk": "IBkModel TrainingRows",
     "kernels": "NormalisedPolynomial Pearson",
     "scaling": "RawLinear Scaled Scaling",
@@ -66,5 +66,6 @@ SAVED_CLASSES = CLASSES | {
     for module, names in _FITTED_PARTS.items()
     for name in names.split()
 }
+SAVED_CLASSES["weka.Sigmoids"] = "mlc.learners.calibration.Sigmoids"
 SAVED_CLASSES |= {f"mulan.{name}": f"mlc.meka.classes.mulan.{name}" for name in ("Powerset", "SubsetVotes")}
 SAVED_CLASSES |= {name: f"mlc.learners.boosting.{name}" for name in ("MeanOfModels", "WeightedVote")}

@@ -24,14 +24,18 @@ _TRANSFORMATIONS = {
     "fw": "mlc.methods.transform.fw.FourClassPairwise",
     "cw": "mlc.methods.transform.cw.CopyWeight",
     "homer": "mlc.methods.transform.homer.HOMER",
+    "lift": "mlc.methods.transform.lift.LIFT",
+    "plst": "mlc.methods.transform.plst.PLST",
     "plt": "mlc.methods.tree.plt.PLT",
 }
 _ADAPTATIONS = {
     "mlknn": "mlc.methods.adapt.mlknn.MLkNN",
+    "iblr": "mlc.methods.adapt.iblr.IBLR",
     "mlc45": "mlc.methods.adapt.mlc45.MLC45",
     "rfpct": "mlc.methods.adapt.rfpct.RFPCT",
     "ranksvm": "mlc.methods.adapt.ranksvm.RankSVM",
     "bpmll": "mlc.methods.adapt.bpmll.BPMLL",
+    "net": "mlc.methods.adapt.net.Net",
 }
 _META_METHODS = {
     "ensemble": "mlc.methods.meta.ensemble.Ensemble",
@@ -39,6 +43,7 @@ _META_METHODS = {
     "subspace": "mlc.methods.meta.subspace.Subspace",
     "vote": "mlc.methods.meta.vote.Vote",
     "nearest_labelset": "mlc.methods.meta.nearest_labelset.NearestLabelset",
+    "calibrate": "mlc.methods.meta.calibrate.Calibrate",
     "ecc": "mlc.methods.meta.shorthands.ECC",
     "eps": "mlc.methods.meta.shorthands.EPS",
     "ebr": "mlc.methods.meta.shorthands.EBR",

@@ -73,6 +73,10 @@ _PARTS = {
     "auto.LikeliestLabelset": "mlc.methods.auto.rules.LikeliestLabelset",
     "auto.Member": "mlc.methods.auto.candidates.Member",
     "auto.View": "mlc.methods.auto.views.View",
+    "calibrate.IsotonicCurve": "mlc.methods.meta.calibrate.IsotonicCurve",
+    "calibrate.PlattCurve": "mlc.methods.meta.calibrate.PlattCurve",
+    "lift.OnDistances": "mlc.methods.transform.lift.OnDistances",
+    "net.ReluNetwork": "mlc.methods.adapt.net.ReluNetwork",
     # Around classes from outside mlc.
     "ForeignLearner": "mlc.core.foreign.learner.ForeignLearner",
     "ForeignMethod": "mlc.core.foreign.method.ForeignMethod",

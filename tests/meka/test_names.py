@@ -60,7 +60,7 @@ def test_printed_options_build_the_same_classifier(name):
         ("M.DBPNN", "DBPNN", "multilabel.BPNN"),
         ("M.RAkELL", "RAkELL", "Did you mean"),
         ("meka.gui.explorer.Explorer", "Explorer", "mlc experiment"),
-        ("M.MULAN -S IBLR_ML", "'IBLR_ML'", "MLkNN"),
+        ("M.MULAN -S BRkNN", "'BRkNN'", "MLkNN"),
         ("M.BR -W W.meta.LogitBoost", "LogitBoost", "AdaBoostM1"),
         ("M.BR -W svm", "svm", "mlc run -W"),
         ("M.BR -W M.CC", "multilabel.CC", "EnsembleML"),

@@ -39,6 +39,7 @@ _WRITTEN = {
 VARIANTS = {
     "br-rbf": "br(svm(kernel='rbf'))",
     "cc-poly": "cc(svm(kernel='poly', degree=2), order='random')",
+    "calibrate-isotonic": "calibrate(br, curve='isotonic')",
     "cc-nb": "cc(nb)",
     "cc-j48": "cc(j48)",
     "lp-svm": "lp(svm)",
@@ -67,6 +68,7 @@ JAVA_VARIANTS = {
     "filtered-words": "FilteredClassifier -F StringToWordVector",
     "MULAN-clr": "MULAN -S CLR -W NaiveBayes",
     "MULAN-mlknn": "MULAN -S MLkNN",
+    "MULAN-iblr": "MULAN -S IBLR_ML",
     "MULAN-homer": "MULAN -S HOMER.Random.2.LabelPowerset -W Logistic",
 }
 # These refuse the other kinds only once they see the rows.

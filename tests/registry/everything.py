@@ -19,6 +19,7 @@ _SMALLER = {
     "auto": {"effort": 0.05},
     "cdn": {"sweeps": 20, "collect": 15},
     "bpmll": {"epochs": 20},
+    "net": {"hidden": 16, "epochs": 20, "learning_rate": 0.1},
     "boost": {"max_iter": 5, "learning_rate": 0.5, "min_samples_leaf": 5},
     "mlp": {"hidden_layer_sizes": 8, "max_iter": 20, "learning_rate_init": 0.2},
 }

@@ -21,7 +21,7 @@ EXPECTED_FAILURES = [
     ),
     (
         WEIGHTS,
-        "ensemble bagging subspace ecc eps ebr brq ccq stack rfpct forest bpmll auto",
+        "ensemble bagging subspace ecc eps ebr brq ccq stack rfpct forest bpmll net calibrate auto",
         "Rows are drawn into samples, folds or batches, where a row's copies can part and its weight cannot.",
     ),
     (
@@ -29,7 +29,8 @@ EXPECTED_FAILURES = [
         "pipe",
         "It takes *more, which lets the parts be given one by one, for the name of a parameter.",
     ),
-    (WEIGHTS, "mlknn", "A row's copies are its nearest neighbours, but a heavy row is not its own."),
+    (WEIGHTS, "lift", "The number of clusters counts rows, not weights."),
+    (WEIGHTS, "mlknn iblr", "A row's copies are its nearest neighbours, but a heavy row is not its own."),
     (WEIGHTS, "kernel_ridge", "It solves in single precision, and gamma='scale' counts rows, not weights."),
     (WEIGHTS, "boost", "Its bins and its least leaf count rows, not weights."),
     (

@@ -57,9 +57,21 @@ def peak_mb(method, problem):
 
 MEKA = "meka.classifiers.multilabel."
 GROWING = {
-    "wide": ["logistic", "svm", "nb", "ridge", "j48", "ranksvm", "cc(svm)", "lp(nb)", "ebr"]
+    "wide": ["logistic", "svm", "nb", "ridge", "j48", "ranksvm", "cc(svm)", "lp(nb)", "ebr", "lift", "net"]
     + [f"{MEKA}BR -W {learner}" for learner in ("SMO", "SGD", "NaiveBayesMultinomial")],
-    "labels": ["br", "stack", "mlknn", "ranksvm", "bpmll", "rfpct", "lp", "nearest_labelset"],
+    "labels": [
+        "br",
+        "stack",
+        "mlknn",
+        "ranksvm",
+        "bpmll",
+        "rfpct",
+        "lp",
+        "nearest_labelset",
+        "iblr",
+        "plst",
+        "calibrate",
+    ],
     "classes": ["lp(ridge)", "lp(knn)", "lp(tree)", "cw", "ps"],
     "nominal": ["nb", "logistic", "ridge", "j48", f"{MEKA}BR -W NaiveBayes"],
 }

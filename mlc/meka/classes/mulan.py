@@ -16,6 +16,7 @@ from mlc.features.targets import MULTICLASS
 from mlc.meka.classes.base import MULTI_LABEL, MekaClass
 from mlc.meka.classes.powersets import bit_string_hash, in_hash_order
 from mlc.meka.weka.base import own_raw, value_counts
+from mlc.meka.weka.logistic import Logistic
 from mlc.meka.weka.scaling import BY_RANGE, Filters, Scaled, Scaling
 from mlc.methods.transform.clr import CalibratedLabelRanking
 from mlc.methods.transform.rakel import subsets_memory
@@ -26,9 +27,9 @@ CELLS_AT_ONCE = 2**22
 _CLUSTERINGS = {"balancedclustering": "balanced", "clustering": "kmeans", "random": "random"}
 _NODES = {"binaryrelevance": "br", "labelpowerset": "lp", "classifierchain": "cc"}
 _HOMER = re.compile(rf"homer\.({'|'.join(_CLUSTERINGS)})\.([2-9]|[1-9][0-9]{{1,8}})\.({'|'.join(_NODES)})")
-_PLAIN = ("br", "lp", "clr", "rakel1", "rakel2", "mlknn", "bpmll")
+_PLAIN = ("br", "lp", "clr", "rakel1", "rakel2", "mlknn", "iblr_ml", "bpmll")
 _METHOD = Constraint(
-    "BR, LP, CLR, RAkEL1, RAkEL2, MLkNN (the nearest to IBLR_ML), BPMLL or HOMER.<BalancedClustering, "
+    "BR, LP, CLR, RAkEL1, RAkEL2, MLkNN, IBLR_ML, BPMLL or HOMER.<BalancedClustering, "
     "Clustering or Random>.<parts, from 2>.<BinaryRelevance, LabelPowerset or ClassifierChain>",
     lambda value: (
         isinstance(value, str) and (value.lower() in _PLAIN or bool(_HOMER.fullmatch(value.lower())))
@@ -43,7 +44,7 @@ class MULAN(MekaClass):
     flags: ClassVar[dict[str, str]] = {"-S": "choice"}
     idle: ClassVar[dict[str, int]] = {"-no-rename": 0}
 
-    learner: Any = slot("learner", "the base learner; MLkNN and BPMLL use none")
+    learner: Any = slot("learner", "the base learner; MLkNN, IBLR_ML and BPMLL use none")
     choice: str = param("RAkEL1", _METHOD, _METHOD.text)
 
     def count_models(self, shape: Shape) -> int:
@@ -65,7 +66,7 @@ class MULAN(MekaClass):
         elif choice.startswith("rakel"):
             subsets = distinct_subsets(labels, *_rakel_sizes(choice, labels))
             self.method_ = SubsetVotes.train(self.learner, problem.complete(self.name), subsets)
-        elif choice == "mlknn":
+        elif choice in ("mlknn", "iblr_ml"):
             scaling, scaled = _with_mulans_distance(problem)
             self.method_ = Scaled(scaling, None, self._method(labels).learn(scaled))
         else:
@@ -78,6 +79,8 @@ class MULAN(MekaClass):
             return class_named("homer")(node, k=int(homer[2]), clustering=_CLUSTERINGS[homer[1]])
         if choice == "mlknn":
             return class_named("mlknn")(k=10, s=1.0)
+        if choice == "iblr_ml":
+            return class_named("iblr")(Logistic(), k=10)
         if choice == "bpmll":
             return class_named("bpmll")(hidden=30, epochs=100)
         return class_named(choice)(self.learner)

@@ -7,65 +7,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlc.core import Problem
-from mlc.core.numerics import normalised, sigmoid
+from mlc.core.numerics import normalised
 from mlc.errors import notify
 from mlc.features import Prepared
+from mlc.learners.calibration import Sigmoids
 from mlc.learners.svm.models import PairsModel
 from mlc.meka.weka.logistic import LEAST_RIDGE
 from mlc.parallel import blocks, each
 
 CELLS_AT_ONCE = 2**20
-MAX_STEPS = 100
 COUPLING_TOLERANCE = 1e-3
 # A loss this small means that a whole range of curves fits; only the ridge then picks one.
 SEPARATED, FIRM_RIDGE = 1e-3, 0.01
 
 
-@dataclass(eq=False)
-class Sigmoids:
-    slopes: np.ndarray
-    intercepts: np.ndarray
-
-    def of(self, margins: np.ndarray) -> np.ndarray:
-        return sigmoid(margins * self.slopes + self.intercepts)
-
-
 def fit_curves(
     curve: np.ndarray, x: np.ndarray, y: np.ndarray, weights: np.ndarray, ridge: float
 ) -> Sigmoids:
-    """Many ridge logistic regressions of y on a standardised x. `curve` says to which each point belongs."""
-
-    def total(values: np.ndarray | float) -> np.ndarray:
-        return np.bincount(curve, weights * values)
-
-    def objective(slope: np.ndarray, intercept: np.ndarray) -> np.ndarray:
-        return total(np.logaddexp(0, (1 - 2 * y) * (slope[curve] * z + intercept[curve]))) + ridge * slope**2
-
-    ridge, count = max(ridge, LEAST_RIDGE), total(1.0)
-    mean = total(x) / count
-    deviation = np.sqrt(total((x - mean[curve]) ** 2) / np.maximum(count - 1, 1e-12))
-    deviation[deviation < 1e-9] = np.inf
-    z = (x - mean[curve]) / deviation[curve]
-    slope, intercept = np.zeros((2, len(count)))
-    value = objective(slope, intercept)
-    for _ in range(MAX_STEPS):
-        share = sigmoid(slope[curve] * z + intercept[curve])
-        error, curvature = share - y, share * (1 - share)
-        by_slope, by_intercept = total(error * z) + 2 * ridge * slope, total(error)
-        a, b, c = total(curvature * z * z) + 2 * ridge, total(curvature * z), total(curvature) + 1e-14
-        steps = np.array([c * by_slope - b * by_intercept, a * by_intercept - b * by_slope]) / (a * c - b * b)
-        while (worse := (reached := objective(slope - steps[0], intercept - steps[1])) > value + 1e-12).any():
-            steps[:, worse] /= 2
-        slope, intercept, gain, value = slope - steps[0], intercept - steps[1], value - reached, reached
-        if (gain < 1e-6 * value + 1e-12).all():
-            break
+    """`Sigmoids.fit`, with a notice where Weka's answer is not determined."""
+    curves, value = Sigmoids.fit(curve, x, y, weights, max(ridge, LEAST_RIDGE))
     if ridge < FIRM_RIDGE and (value < SEPARATED).any():
         notify(
             "A machine of SMO parts its training rows without error, so under -M its probabilities depend on "
             "where Weka's optimiser stops, and may differ from MEKA's. They agree with -calibrator "
             f'"weka.classifiers.functions.Logistic -R {FIRM_RIDGE}".'
         )
-    return Sigmoids(slope / deviation, intercept - slope * mean / deviation)
+    return curves
 
 
 def calibrated_labels(margins: np.ndarray, problem: Problem, ridge: float) -> Sigmoids:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +10,9 @@ from mlc.core import Estimator, Problem, Shape, param
 from mlc.core.memory import Memory
 from mlc.core.parameters import NON_NEGATIVE, NONE, POSITIVE, whole
 from mlc.features import Prepared
-from mlc.features.matrices import Matrix, is_sparse
+from mlc.features.matrices import Matrix
+from mlc.methods.adapt.network import Layers, Schedule
 from mlc.methods.adapt.row_cut import RowCut, cut_memory, pair_counts
-from mlc.native import kernel
-from mlc.parallel import blocks
-
-# Adam's rates for the mean and the square of the gradient (Kingma and Ba 2015).
-_BETA_1, _BETA_2 = 0.9, 0.999
 
 
 class BPMLL(Estimator):
@@ -38,36 +33,19 @@ class BPMLL(Estimator):
 
     def _learn(self, problem: Problem) -> None:
         problem = problem.with_complement()
-        X, rng = problem.X.matrix.astype(np.float32), problem.rng()
-        rows, features = X.shape
-        # Centred inputs learn faster. Sparse ones are nearly centred as they are.
-        centre = np.zeros(features, np.float32) if is_sparse(X) else X.mean(axis=0)
-        X = X if is_sparse(X) else X - centre
-        sizes = (features, self._hidden(features), len(problem.targets))
         pairs = pair_counts(problem, self.name)
         costs = (problem.weights / np.maximum(pairs, 1)).astype(np.float32)
         relevant, irrelevant = problem.Y == 1, problem.Y == 0
 
-        values, gradients, means, squares = np.zeros((4, Network.count(*sizes)), np.float32)
-        network, gradient = Network.over(values, *sizes), Network.over(gradients, *sizes)
-        for layer in (network.inner, network.outer):
-            layer[:] = rng.uniform(-1, 1, layer.shape) * math.sqrt(6 / sum(layer.shape))
-        batches = blocks(rows, self.batch_size)
-        penalised, step = network.inner.size + network.outer.size, 0
-        for _ in range(self.epochs):
-            order = rng.permutation(rows)
-            for batch in batches:
-                taken = order[batch]
-                network.backpropagate(X[taken], relevant[taken], irrelevant[taken], costs[taken], gradient)
-                rate = self.learning_rate * (1 - step / (self.epochs * len(batches)))
-                step += 1
-                rate *= math.sqrt(1 - _BETA_2**step) / (1 - _BETA_1**step)
-                _adam(values, gradients, means, squares, rate, 2 * self.decay * len(taken) / rows, penalised)
+        def backpropagate(network: Network, X: Matrix, rows: np.ndarray, gradient: Network) -> None:
+            network.backpropagate(X, relevant[rows], irrelevant[rows], costs[rows], gradient)
 
-        if not pairs.any():
-            values[:] = 0  # what is left of the random start would decide the order
-        self.network_ = Network(**{name: part.astype(float) for name, part in vars(network).items()})
-        self.network_.inner_bias -= centre @ self.network_.inner
+        schedule = Schedule(self.epochs, self.batch_size, self.learning_rate, self.decay)
+        hidden = self._hidden(problem.X.matrix.shape[1])
+        self.network_ = Network.train(problem, hidden, schedule, problem.rng(), backpropagate)
+        if not pairs.any():  # what is left of the random start would decide the order
+            for part in vars(self.network_).values():
+                part[:] = 0
         self.cut_ = RowCut.fit(self.network_.outputs(problem.X), problem)
 
     def scores(self, X: Prepared) -> np.ndarray:
@@ -77,30 +55,11 @@ class BPMLL(Estimator):
         return self.hidden or min(max(features // 5, 8), 128)
 
     def memory(self, shape: Shape) -> Memory:
-        hidden = self._hidden(shape.features)
-        weights = Network.count(shape.features, hidden, shape.labels)
-        return Memory(8 * weights, 20 * weights + shape.matrix_bytes + 16 * shape.rows * hidden) + cut_memory(
-            shape
-        )
+        return Network.memory(shape, self._hidden(shape.features)) + cut_memory(shape)
 
 
 @dataclass(eq=False)
-class Network:
-    inner: np.ndarray
-    outer: np.ndarray
-    inner_bias: np.ndarray
-    outer_bias: np.ndarray
-
-    @staticmethod
-    def count(features: int, hidden: int, labels: int) -> int:
-        return (features + 1) * hidden + (hidden + 1) * labels
-
-    @classmethod
-    def over(cls, values: np.ndarray, features: int, hidden: int, labels: int) -> Network:
-        """Views of one vector, the weights before the biases."""
-        inner, outer, *biases = np.split(values, np.cumsum([features * hidden, hidden * labels, hidden]))
-        return cls(inner.reshape(features, hidden), outer.reshape(hidden, labels), *biases)
-
+class Network(Layers):
     def outputs(self, X: Prepared) -> np.ndarray:
         return np.tanh(np.tanh(X.dot(self.inner) + self.inner_bias) @ self.outer + self.outer_bias)
 
@@ -114,28 +73,4 @@ class Network:
         low, high = relevant / powers, irrelevant * powers
         gradients = high * low.sum(axis=1, keepdims=True) - low * high.sum(axis=1, keepdims=True)
         gradients *= costs[:, None] * (1 - outputs * outputs)
-        hidden_gradients = gradients @ self.outer.T * (1 - hidden * hidden)
-        gradient.outer[:], gradient.outer_bias[:] = hidden.T @ gradients, gradients.sum(axis=0)
-        gradient.inner[:], gradient.inner_bias[:] = X.T @ hidden_gradients, hidden_gradients.sum(axis=0)
-
-
-@kernel(reorder=True)
-def _adam(
-    values: np.ndarray,
-    gradients: np.ndarray,
-    means: np.ndarray,
-    squares: np.ndarray,
-    rate: float,
-    decay: float,
-    penalised: int,
-) -> None:
-    """One step. Only the first `penalised` values decay. `tiny` keeps clear of slow subnormal numbers."""
-    length, weight_decay, tiny = np.float32(rate), np.float32(decay), np.float32(1e-16)
-    mean_gain, square_gain = np.float32(1 - _BETA_1), np.float32(1 - _BETA_2)
-    for place in range(len(values)):
-        gradient = (
-            gradients[place] + (weight_decay * values[place] if place < penalised else np.float32(0)) + tiny
-        )
-        means[place] += mean_gain * (gradient - means[place])
-        squares[place] += square_gain * (gradient * gradient + tiny - squares[place])
-        values[place] -= length * means[place] / np.sqrt(squares[place])
+        gradient.fill(X, hidden, gradients @ self.outer.T * (1 - hidden * hidden), gradients)

@@ -30,15 +30,12 @@ class MLkNN(Estimator):
     s: float = param(1.0, POSITIVE, "smoothing, added to every count")
 
     def _learn(self, problem: Problem) -> None:
-        units, truth = units_of(problem), problem.truth
-        if len(problem) - np.bincount(units).max() < self.k:
-            units = problem.X.positions
-        self.k_ = int(min(self.k, len(problem) - np.bincount(units).max()))
+        neighbours, truth = training_neighbours(problem, self.k), problem.truth
+        self.k_ = neighbours.shape[1]
         Y = None if truth.is_sparse and not truth.missing_cells else truth.dense(self.name)
         self.rows_, self.carried_ = problem.X.matrix, truth.ones() if Y is None else Y == 1
         self.known_ = ~np.isnan(Y) if Y is not None and truth.missing_cells else None
         self.frequencies_ = None if Y is None else problem.averages()
-        neighbours = nearest(self.rows_, self.rows_, self.k_, units=units)[0]
         tally = (
             self._sparse_tally(neighbours, problem.weights)
             if Y is None
@@ -88,6 +85,15 @@ class MLkNN(Estimator):
         return Memory(
             shape.score_bytes / 4 + shape.matrix_bytes, 2 * shape.score_bytes + 80 * self.k * shape.labels
         )
+
+
+def training_neighbours(problem: Problem, k: int) -> np.ndarray:
+    """Each row's k nearest others, or fewer if rows are few. Its copies and its group are passed over."""
+    units = units_of(problem)
+    if len(problem) - np.bincount(units).max() < k:
+        units = problem.X.positions
+    k = int(min(k, len(problem) - np.bincount(units).max()))
+    return nearest(problem.X.matrix, problem.X.matrix, k, units=units)[0]
 
 
 def _sums(flags: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from mlc.methods.k_means import k_means
+
 ROUNDS = 10
 
 
@@ -18,26 +20,11 @@ def cluster_labels(
     clusters = rng.permutation(count) % k
     if how != "random":
         points = present * np.sqrt(weights, dtype=np.float32)[:, None]
-        found = _k_means(points, k, -(-count // k) if how == "balanced" else count, rng)
+        capacity = -(-count // k) if how == "balanced" else count
+        found = k_means(points.T, k, ROUNDS, rng, assign=lambda distances: assign(distances, capacity))[0]
         clusters = found if found.min() < found.max() else clusters
     parts = [np.flatnonzero(clusters == cluster) for cluster in np.unique(clusters)]
     return sorted(parts, key=lambda part: part[0])
-
-
-def _k_means(points: np.ndarray, k: int, capacity: int, rng: np.random.Generator) -> np.ndarray:
-    """Each column is a point."""
-    norms = np.einsum("ij,ij->j", points, points)
-    centres = points[:, rng.choice(len(norms), k, replace=False)]
-    clusters = np.full(len(norms), -1)
-    for _ in range(ROUNDS):
-        distances = norms[:, None] - 2 * (points.T @ centres) + np.einsum("ij,ij->j", centres, centres)
-        previous, clusters = clusters, assign(distances, capacity)
-        if (clusters == previous).all():
-            break
-        members = (clusters[:, None] == np.arange(k)).astype(np.float32)
-        sizes = members.sum(axis=0)
-        centres = np.where(sizes > 0, points @ members / np.maximum(sizes, 1), centres)
-    return clusters
 
 
 def assign(distances: np.ndarray, capacity: int) -> np.ndarray:

@@ -9,10 +9,9 @@ from mlc.core import Estimator, Learner, Problem, Shape, as_learner, param, slot
 from mlc.core.folds import out_of_fold
 from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, whole
-from mlc.features import Attribute, Prepared
-from mlc.features.encoding import Encoding
-from mlc.features.prepared import FeatureStore
+from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL, MULTITARGET, REGRESSION
+from mlc.methods.derived import derived_features, derived_shape
 
 
 class Stacking(Estimator):
@@ -32,12 +31,7 @@ class Stacking(Estimator):
         return (self.folds + 2) * shape.labels * super().count_models(shape)
 
     def memory(self, shape: Shape) -> Memory:
-        width = shape.targets.width
-        second = (
-            replace(shape, added=width)
-            if self.features
-            else replace(shape, features=width, sparse=False, used_features=width)
-        )
+        second = derived_shape(shape, shape.targets.width, self.features)
         first = super().memory(shape)
         return first + super().memory(second) + Memory(work=first.model + 4 * shape.score_bytes)
 
@@ -60,10 +54,4 @@ class Stacking(Estimator):
 
     def _inputs(self, X: Prepared, scores: np.ndarray) -> Prepared:
         """What the second level sees."""
-        values, count = (scores - self.offset_) / self.span_, scores.shape[1]
-        columns = tuple(Attribute(f"score {column}") for column in range(count))
-        if self.features:
-            return X.extend(values, columns)
-        zeros = np.zeros(count)
-        unchanged = Encoding(zeros, zeros, zeros + 1, zeros.astype(int), first_implicit=False, sparse=False)
-        return Prepared(FeatureStore(values, columns, unchanged, X.groups))
+        return derived_features(X, (scores - self.offset_) / self.span_, "score", self.features)

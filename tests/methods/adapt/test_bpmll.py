@@ -4,7 +4,8 @@ import scipy.sparse
 from scipy.optimize import approx_fprime
 
 import mlc
-from mlc.methods.adapt.bpmll import Network, _adam
+from mlc.methods.adapt.bpmll import Network
+from mlc.methods.adapt.network import _adam
 from tests import synthetic
 
 
