@@ -35,6 +35,7 @@ class _IdleCores:
 
     def __init__(self, count: int) -> None:
         self._count, self._lock = count, threading.Lock()
+        self.granted = count + 1
 
     def take(self) -> bool:
         with self._lock:
@@ -96,6 +97,11 @@ def core_count(jobs: int | None = None) -> int:
     if jobs < 1:
         raise MlcError(f"--jobs must be at least 1, or -1 for all cores, not {jobs}.")
     return jobs
+
+
+def cores_granted() -> int:
+    """What the enclosing `cores` block was given, idle or not. Outside one, all."""
+    return job.idle.granted if (job := _job()) else core_count()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -28,6 +29,15 @@ def one_thread_a_library():
     """Tests run side by side, where the threads of the libraries they compare with only fight for cores."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiling_is_announced_already():
+    """A process says it once, and which test would hear it depends on the cache."""
+    from mlc import clock
+
+    with mock.patch.object(clock, "notify"):
+        clock.announce()
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,7 @@ COMMANDS = {
     "report": "Write an experiment's results as one HTML page.",
     "export": "Write an experiment's predictions, a file for each cell.",
     "check": "Fail where a measure got worse than its baseline.",
+    "compile": "Compile every inner loop now, for an image or a CI cache.",
 }
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import time
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
+from mlc import clock
 from mlc.core import Estimator
 from mlc.data import Dataset
 from mlc.data.unseen import padded, with_unseen_labels
@@ -68,9 +68,9 @@ def run_fold(
     dev: Dataset | None = None,
 ) -> FoldResult:
     """Fit on `train` alone and measure on `test`. `keep` holds on to the predictions and scores."""
-    start = time.perf_counter()
+    start = clock.now()
     model = thresholded(method, threshold, seed).fit(train, dev=dev)
-    return measure_model(model, test, len(train), time.perf_counter() - start, keep, options)
+    return measure_model(model, test, len(train), clock.now() - start, keep, options)
 
 
 def measure_model(
@@ -83,10 +83,10 @@ def measure_model(
 ) -> FoldResult:
     """Measure a fitted model, such as a saved one, on rows that are matched to its `schema_`."""
     with cores():
-        start = time.perf_counter()
+        start = clock.now()
         X = model.prepare(test)
         scores, predictions, threshold = as_thresholded(model).label(X)
-        test_time = time.perf_counter() - start
+        test_time = clock.now() - start
         del X
         trained, test = test.targets, with_unseen_labels(test)
         predictions, scores = padded(predictions, scores, trained, test.targets)

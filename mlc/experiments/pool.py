@@ -14,9 +14,10 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
+from mlc import clock
 from mlc.experiments.records import CRASHED, Outcome, timed_out
 from mlc.experiments.sources import Sources
-from mlc.experiments.worker import STARTED, Task
+from mlc.experiments.worker import PAUSED, STARTED, Task
 from mlc.supervisor import cause_of_death
 
 AnyTask = TypeVar("AnyTask", bound=Task)
@@ -54,7 +55,8 @@ class Worker:
         self.connection = Connection(ours.detach())
         self._unsent: list[object] = [sources]
         self._workload: str | None = None
-        self._timeout = self._deadline = self._start = math.inf
+        self._timeout = self._limit = self._start = math.inf
+        self._paused_at: float | None = None
 
     @property
     def alive(self) -> bool:
@@ -63,7 +65,7 @@ class Worker:
     def submit(self, task: Task, pack: Packer) -> None:
         self._unsent.append((task, None if task.workload == self._workload else pack(task.workload)))
         self._workload, self._timeout = task.workload, task.timeout or math.inf
-        self._start, self._deadline = time.monotonic(), math.inf
+        self._start, self._limit = time.monotonic(), math.inf
         with suppress(ConnectionError):  # it has died, which `outcome` reports
             while self._unsent:
                 self.connection.send(self._unsent.pop(0))
@@ -74,13 +76,12 @@ class Worker:
         ended = self._process.poll() is not None
         try:
             while self.connection.poll():
-                if (message := self.connection.recv()) != STARTED:
+                if isinstance(message := self.connection.recv(), Outcome):
                     return message
-                self._start = time.monotonic()
-                self._deadline = self._start + self._timeout
+                self._set_clock(message)
         except (EOFError, OSError):
             ended = True
-        seconds = time.monotonic() - self._start
+        seconds = (self._paused_at or time.monotonic()) - self._start
         if ended:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_EXIT_SECONDS)
@@ -88,10 +89,20 @@ class Worker:
             return Outcome(
                 CRASHED, seconds, f"Its worker process {cause_of_death(self._process.returncode)}."
             )
-        if time.monotonic() > self._deadline:
+        if seconds > self._limit:
             self.stop()
             return timed_out(seconds, self._timeout)
         return None
+
+    def _set_clock(self, message: str) -> None:
+        now = time.monotonic()
+        if message == STARTED:
+            self._start, self._limit = now, self._timeout
+        elif message == PAUSED:
+            self._paused_at = now
+            clock.announce()
+        else:
+            self._start, self._paused_at = self._start + now - (self._paused_at or now), None
 
     def stop(self) -> None:
         if self.connection.closed:

@@ -1,7 +1,6 @@
 """Running what a study still lacks."""
 
 import shlex
-import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from mlc import clock
 from mlc.data.values import counted
 from mlc.errors import MlcError, notify
 from mlc.evaluation.labelling import Labelling
@@ -178,17 +178,17 @@ def _untrained(
     took: dict[str, Any],
 ) -> Outcome:
     """The outcome of a fold whose scores are at hand. `details` and the times it `took` are their maker's."""
-    data, strategy, start = plan.inputs[cell.dataset], _strategy(cell), time.perf_counter()
+    data, strategy, start = plan.inputs[cell.dataset], _strategy(cell), clock.now()
     try:
         if not needs_model(strategy):
             labelling, at = cut(labelling, strategy, data.targets, data.details["L"])
             details = details | {"threshold": at}
         result = measured(labelling, data.targets, details, task.options)
     except MlcError as error:
-        return Outcome(RAISED, time.perf_counter() - start, str(error))
+        return Outcome(RAISED, clock.now() - start, str(error))
     result.measures |= took
     extras = {key: details.get(key) for key in ("chosen", "trained_on")}
-    return task.outcome(result, time.perf_counter() - start, extras)
+    return task.outcome(result, clock.now() - start, extras)
 
 
 def execute(

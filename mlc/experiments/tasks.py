@@ -1,7 +1,6 @@
 """One fold of one method, as it travels to a worker."""
 
 import tempfile
-import time
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from mlc import clock
 from mlc.core.alternatives import alternative
 from mlc.core.nesting import resolved
 from mlc.core.notation import parse_method
@@ -83,12 +83,12 @@ class FoldTask:
         return partial(self._run, work, split.test, {})
 
     def _run(self, work: Callable[[], FoldResult], rows: Any, details: dict[str, Any]) -> Outcome:
-        start = time.perf_counter()
+        start = clock.now()
         with cores(self.threads):
             result = work()
         if result.labelling is not None and rows is not None:
             result.labelling = replace(result.labelling, rows=rows)
-        return self.outcome(result, time.perf_counter() - start, details | {"chosen": result.chosen})
+        return self.outcome(result, clock.now() - start, details | {"chosen": result.chosen})
 
     def outcome(self, result: FoldResult, seconds: float, extras: dict[str, Any]) -> Outcome:
         """`extras` go into its details, unless they are empty."""

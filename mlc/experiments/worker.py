@@ -3,18 +3,18 @@
 import logging
 import pickle
 import signal
-import time
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
-from mlc import startup
+from mlc import clock, startup
 from mlc.errors import MlcError
 from mlc.experiments.records import RAISED, Outcome, timed_out
 
-STARTED = "started"
+# What a worker says of its task's clock, which stands still while it compiles.
+STARTED, PAUSED, RESUMED = "started", "paused", "resumed"
 
 
 class Task(Protocol):
@@ -35,7 +35,8 @@ class _Notices(logging.Handler):
         self.messages: dict[str, None] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.messages[record.getMessage()] = None
+        if record.getMessage() != clock.COMPILING:  # the pool says that at once, for all its workers
+            self.messages[record.getMessage()] = None
 
 
 def serve(descriptor: int) -> None:
@@ -61,16 +62,15 @@ def serve(descriptor: int) -> None:
 
 
 def _attempt(task: Task, workload: Any, connection: Connection) -> Outcome:
-    start, timeout = time.perf_counter(), None
+    start, timeout = clock.now(), None
     try:
-        work = task.prepare(workload)
-        connection.send(STARTED)
-        start, timeout = time.perf_counter(), task.timeout
-        outcome = work()
+        with clock.watched(lambda runs: connection.send(RESUMED if runs else PAUSED)):
+            work = task.prepare(workload)
+            connection.send(STARTED)
+            start, timeout = clock.now(), task.timeout
+            outcome = work()
     except Exception as error:
         cause = str(error) if isinstance(error, MlcError) else f"{type(error).__name__}: {error}".rstrip(": ")
-        outcome = Outcome(
-            RAISED, time.perf_counter() - start, cause, details={"traceback": traceback.format_exc()}
-        )
+        outcome = Outcome(RAISED, clock.now() - start, cause, details={"traceback": traceback.format_exc()})
     # The pool looks at its clocks only now and then, and a fold's status must not depend on when.
     return timed_out(outcome.seconds, timeout) if timeout and outcome.seconds > timeout else outcome

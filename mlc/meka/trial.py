@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
+from mlc import clock
 from mlc.core import Estimator
 from mlc.data import Dataset
 from mlc.errors import notify
@@ -44,7 +44,7 @@ class Trial:
 
 def fitted(classifier: Estimator, train: Part, test: Part | None = None) -> tuple[Estimator, float]:
     """A fitted copy, and the seconds that it took. It remembers its rows, for a later `-l`."""
-    start = time.perf_counter()
+    start = clock.now()
     data = train.data()
     if test is not None and isinstance(classifier, MekaClass) and classifier.takes_test_rows:
         notify(f"{classifier.name} also learns from the features of the test rows, as in MEKA.")
@@ -52,19 +52,19 @@ def fitted(classifier: Estimator, train: Part, test: Part | None = None) -> tupl
     model = replace(classifier).fit(data)
     if isinstance(model, MekaClass):
         model.remember_training(train.rows, frequencies(train.Y))
-    return model, time.perf_counter() - start
+    return model, clock.now() - start
 
 
 def tested(
     model: Estimator, train: Part | None, test: Part, threshold: Threshold, build_time: float | None
 ) -> Trial:
     method = method_of(model)
-    start = time.perf_counter()
+    start = clock.now()
     X = model.prepare(test.data())
     by_value = is_multi_target(method, model.targets_.task)
     scores, values = method.decide(X) if by_value else (meka_scores(method, X),) * 2
     check_finite(scores)
-    test_time = time.perf_counter() - start
+    test_time = clock.now() - start
     cut = None if by_value else cut_for(threshold, values, *_training_shares(model, train))
     info = method.additional_info() if isinstance(method, MekaClass) else ""
     return Trial(train, test, values, cut, info, build_time, test_time)

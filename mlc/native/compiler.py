@@ -1,11 +1,6 @@
-"""From a loop's Python source to machine code that needs nothing of numba to run.
-
-Left to itself, numba optimises and assembles every function with all its callees inside it, and again for
-each literal argument. Here it only translates each function, once, and LLVM then optimises the whole.
-"""
+"""From a loop to machine code that needs nothing of numba to run. LLVM optimises it with its callees."""
 
 from collections.abc import Iterator
-from functools import cache
 from itertools import count
 from typing import Any
 
@@ -13,40 +8,27 @@ import llvmlite.binding as llvm
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import compiler
-from numba.core.codegen import JITCodeLibrary
-from numba.core.registry import cpu_target
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin
 
-from mlc.native import intrinsics  # noqa: F401  (importing it registers them)
 from mlc.native.arguments import ArgumentType, Signature
-from mlc.native.kernel import BOUNDS_CHECKED, CompiledLoop
-from mlc.native.machine import ENTRY, FAILED, host_machine
+from mlc.native.kernel import CompiledLoop
+from mlc.native.machine import ENTRY, FAILED, Cpu, host_machine
+from mlc.native.translation import libraries, translate
 
 _C_LIBRARY = {"exp", "exp2", "expm1", "log", "log2", "log1p", "pow", "sqrt", "tanh"}
 _C_LIBRARY |= {f"{name}f" for name in _C_LIBRARY} | {"memcpy", "memmove", "memset"}
-_OPTIONS = {
-    "nopython": True,
-    "error_model": "numpy",
-    "boundscheck": BOUNDS_CHECKED,
-    "_nrt": False,
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
 _WORD = ir.IntType(64)
 
 
-def compile_kernel(kernel: CompiledLoop, signature: Signature) -> Any:
+def compile_kernel(kernel: CompiledLoop, signature: Signature, cpu: Cpu | None = None) -> Any:
     """An optimised LLVM module that offers nothing but the entry point."""
-    body = _translated(kernel, tuple(map(_numba_type, signature)))
+    body = translate(kernel, tuple(map(_numba_type, signature)))
     module = llvm.parse_assembly(str(_entry_point(body)))
-    for library in _libraries(body.library, set()):
+    for library in libraries(body.library, set()):
         module.link_in(library._get_module_for_linking(), preserve=True)
     for symbol in _symbols(module):
         if not (symbol.is_declaration or symbol.name == ENTRY or symbol.name.startswith("llvm.")):
             symbol.linkage = "internal"
-    builder = llvm.create_pass_builder(host_machine(), llvm.create_pipeline_tuning_options(speed_level=3))
+    builder = llvm.create_pass_builder(host_machine(cpu), llvm.create_pipeline_tuning_options(speed_level=3))
     builder.getModulePassManager().run(module, builder)
     return module
 
@@ -58,57 +40,9 @@ def is_self_contained(compiled: Any) -> bool:
     return not addresses and all(name.startswith("llvm.") for name in needed)
 
 
-def machine_code(compiled: Any) -> bytes:
+def machine_code(compiled: Any, cpu: Cpu | None = None) -> bytes:
     """The module as an object file."""
-    return host_machine().emit_object(compiled)
-
-
-class _Unoptimised(JITCodeLibrary):
-    """Holds one function as numba translated it, with its callees listed and not linked in."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def finalize(self) -> None:
-        self._finalized = True
-
-    def _get_module_for_linking(self) -> Any:
-        return self._final_module
-
-
-@cache
-def _translated(loop: CompiledLoop, argument_types: tuple[Any, ...]) -> Any:
-    for used in loop.used.values():
-        if isinstance(used, CompiledLoop):
-            _declare(used)
-    typing, target = cpu_target.typing_context, cpu_target.target_context
-    flags: Any = compiler.Flags()
-    fastmath = {"reassoc", "contract", "nsz"} if loop.reorder else False
-    cpu_target.options.parse_as_flags(flags, _OPTIONS | {"fastmath": fastmath})
-    flags.no_compile = True
-    library = _Unoptimised(target.codegen(), loop.function.__name__)
-    return compiler.compile_extra(typing, target, loop.function, argument_types, None, flags, {}, library)
-
-
-@cache
-def _declare(loop: CompiledLoop) -> None:
-    """Teach numba to call this loop from another."""
-
-    class Call(AbstractTemplate):
-        key = loop
-
-        def generic(self, arguments: Any, keywords: Any) -> Any:
-            if keywords:
-                return None
-            return _translated(loop, tuple(map(types.unliteral, arguments))).signature
-
-    @lower_builtin(loop, types.VarArg(types.Any))
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        callee = _translated(loop, signature.args)
-        context.add_linking_libs([callee.library])
-        return context.call_internal(builder, callee.fndesc, callee.signature, arguments)
-
-    infer_global(loop, types.Function(Call))
+    return host_machine(cpu).emit_object(compiled)
 
 
 def _numba_type(argument: ArgumentType) -> Any:
@@ -149,15 +83,6 @@ def _rebuilt(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any
         strides.insert(0, builder.mul(strides[0], length))
     context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
     return array._getvalue()
-
-
-def _libraries(library: Any, seen: set[Any]) -> Iterator[Any]:
-    """This one and all that it calls. Those of numba's own functions already hold their callees."""
-    if library not in seen:
-        seen.add(library)
-        yield library
-        for callee in library._linking_libraries if isinstance(library, _Unoptimised) else ():
-            yield from _libraries(callee, seen)
 
 
 def _symbols(module: Any) -> list[Any]:

@@ -1,11 +1,14 @@
-"""The functions of `lanes.py` and `stopping.py` as LLVM instructions."""
+"""The functions of `lanes.py` and `stopping.py`, and three of Python's, as LLVM instructions."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.cpython.builtins import do_minmax
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from mlc.native import lanes
@@ -84,3 +87,42 @@ def _stop_requested(context: Any, builder: Any, signature: Any, arguments: Any) 
     flag = context.make_array(signature.args[0])(context, builder, arguments[0])
     value = builder.load_atomic(flag.data, "monotonic", signature.args[0].dtype.bitwidth // 8)
     return cgutils.as_bool_bit(builder, value)
+
+
+def _of_numbers(name: str, result_type: Callable[..., Any], lower: Callable[..., Any]) -> Any:
+    def stand_in() -> None: ...
+
+    class Call(AbstractTemplate):
+        key = stand_in
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            kinds = [types.unliteral(kind) for kind in arguments]
+            if keywords or not all(isinstance(kind, types.Number | types.Boolean) for kind in kinds):
+                return None
+            return result_type(self.context, *kinds)(*kinds)
+
+    stand_in.__name__ = name
+    infer_global(stand_in, types.Function(Call))
+    lower_builtin(stand_in, types.VarArg(types.Any))(lower)
+    return stand_in
+
+
+def _extreme(name: str, beats: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return do_minmax(context, builder, signature.args, arguments, beats)
+
+    return _of_numbers(name, lambda typing, *kinds: typing.unify_types(*kinds), lower)
+
+
+def _truncate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return context.cast(builder, arguments[0], signature.args[0], signature.return_type)
+
+
+# numba's own do the same, but it compiles each of them as a function, anew for each combination of types.
+BUILTINS = {
+    "min": _extreme("min", operator.lt),
+    "max": _extreme("max", operator.gt),
+    "int": _of_numbers(
+        "int", lambda _, kind: kind if isinstance(kind, types.Integer) else types.intp, _truncate
+    ),
+}

@@ -2,21 +2,20 @@
 
 import os
 import struct
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from hashlib import sha256
 from opcode import EXTENDED_ARG, opmap
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlc.errors import notify
 from mlc.native.arguments import Signature, flatten
-from mlc.native.cache import cache_path, read_code, write_code
-from mlc.native.machine import FAILED, load_entry
+from mlc.native.cache import cache_path, read_code
+from mlc.native.machine import FAILED, Cpu, host_cpu, load_entry, portable_cpu
 
 INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
 BOUNDS_CHECKED = os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
@@ -54,18 +53,12 @@ class CompiledLoop:
             return self._entries[signature]
 
     def _machine_code(self, signature: Signature) -> bytes:
-        path = cache_path(self.function.__name__, _describe((self, signature, BOUNDS_CHECKED)))
-        if code := read_code(path):
+        variant = Variant(self, signature)
+        if code := variant.stored():
             return code
-        if sys.stderr.isatty():
-            notify("Compiling inner loops for this machine. That takes some seconds, the first time only.")
-        from mlc.native.compiler import compile_kernel, is_self_contained, machine_code
+        from mlc.native.building import build_on_demand
 
-        compiled = compile_kernel(self, signature)
-        keep, code = is_self_contained(compiled), machine_code(compiled)
-        if keep:
-            write_code(path, code)
-        return code
+        return build_on_demand(variant)
 
     @cached_property
     def used(self) -> dict[str, Any]:
@@ -79,11 +72,31 @@ class CompiledLoop:
         return used
 
     @cached_property
+    def reached(self) -> set["CompiledLoop"]:
+        """This loop and those that it calls, at any depth."""
+        return {self}.union(*(each.reached for each in self.used.values() if isinstance(each, CompiledLoop)))
+
+    @cached_property
     def digest(self) -> str:
         """Of the code as it was imported, with its constants and callees. Comments and layout don't count."""
         code, text = self.function.__code__, self.function.__doc__
         code = code.replace(co_consts=tuple(None if each is text else each for each in code.co_consts))
         return sha256(_describe((code, self.reorder, tuple(self.used.items()))).encode()).hexdigest()
+
+
+class Variant(NamedTuple):
+    """A loop for one combination of argument types: what is compiled as a unit."""
+
+    loop: CompiledLoop
+    signature: Signature
+
+    def path(self, cpu: Cpu) -> Path:
+        description = _describe((self.loop, self.signature, BOUNDS_CHECKED))
+        return cache_path(self.loop.function.__name__, description, cpu)
+
+    def stored(self) -> bytes | None:
+        """The code for this CPU or, where `mlc compile` ran on another, that for their family."""
+        return read_code(self.path(host_cpu())) or read_code(self.path(portable_cpu()))
 
 
 def kernel(*, reorder: bool = False) -> Callable[[Callable[..., Any]], Any]:

@@ -1,11 +1,11 @@
 """One word for a tuned blend of strong methods."""
 
-import time
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
+from mlc import clock
 from mlc.core import Estimator, Problem, param
 from mlc.core.folds import units_of
 from mlc.core.parameters import NONE, POSITIVE
@@ -58,10 +58,10 @@ class Auto(Estimator):
             self._learn_varying(problem.labels(self.labels_).rows(slice(None)), goal)
 
     def _learn_varying(self, problem: Problem, goal: Measure) -> None:
-        deadline = time.monotonic() + (self.time_limit or np.inf)
+        deadline = clock.now() + (self.time_limit or np.inf)
 
         def is_late() -> bool:
-            return time.monotonic() > deadline
+            return clock.now() > deadline
 
         tuned = self._tuned(problem, goal, is_late)
         validation = Validation(problem, max(self.effort * BLEND_HELD_OUT, 50))

@@ -1,0 +1,160 @@
+"""Filling the cache: on several cores, and each loop once however many processes want it.
+
+numba holds the GIL, so further cores take further processes. Each goes down the same list and compiles what
+no other has claimed. So do commands that start together, and a study's workers.
+"""
+
+import gc
+import json
+import math
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+from mlc import clock
+from mlc.errors import notify
+from mlc.files import make_folder
+from mlc.native.cache import claimed, compiled_folder, is_writable, read_code, write_code
+from mlc.native.kernel import CompiledLoop, Variant
+from mlc.native.listing import companions, listed, spelled, variant_of
+from mlc.native.machine import Cpu, host_cpu, portable_cpu
+from mlc.parallel import THREAD_VARIABLES, cores_granted
+
+_POLL_SECONDS = 0.02
+_PATIENCE_SECONDS = 120  # a process that has been suspended keeps its claims
+_LEAST_SHARE = 3000  # bytes of bytecode that take as long to compile as a process takes to start
+_ASSISTANT = (
+    "import gc, json, sys; gc.disable(); sys.path[:] = json.loads(sys.argv[1]); "
+    "from mlc.native.building import assist; assist()"
+)
+
+
+def build_on_demand(variant: Variant) -> bytes:
+    """Its machine code. The loops that will follow it are compiled meanwhile."""
+    with clock.compiling():
+        others = [each for each in companions(variant) if not each.stored()] if is_writable() else []
+        made = _build([variant, *others], [host_cpu()])
+        code = made.get(variant) or variant.stored() or _compile(variant, [host_cpu()])
+    if isinstance(code, Exception):
+        raise code
+    return code
+
+
+def build_all() -> tuple[int, int]:
+    """Every listed loop, for this CPU and for its family. Returns how many were lacking, of how many."""
+    cpus = [host_cpu(), portable_cpu()]
+    variants = [variant_of(entry["call"]) for entry in listed().values()]
+    lacking = [variant for variant in variants if _lacking(variant, cpus)]
+    if lacking:
+        make_folder(compiled_folder())
+        notify(f"Compiling {len(lacking)} inner loops.")
+    for variant, made in _build(lacking, cpus).items():
+        if isinstance(made, Exception):
+            raise made
+        if _lacking(variant, cpus):
+            raise OSError(f"The code of {variant.loop!r} could not be kept in {compiled_folder()}")
+    return len(lacking), len(variants)
+
+
+def assist() -> None:
+    """The life of a further process. Its input gives the work, and closes when its parent ends."""
+    calls, cpus = json.loads(sys.stdin.readline())
+
+    def end_with_parent() -> None:
+        os.read(0, 1)
+        os._exit(0)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    import mlc.native.compiler  # noqa: F401  (before any claim, so that nobody waits for an import)
+
+    for call in calls:
+        with suppress(Exception):  # the parent then tries, and reports it
+            _attempt(variant_of(call), [Cpu(*cpu) for cpu in cpus], {})
+    os._exit(0)
+
+
+def _build(variants: list[Variant], cpus: list[Cpu]) -> dict[Variant, bytes | Exception]:
+    """Return once all are compiled, with what became of those that this process took."""
+    waiting = sorted(variants, key=lambda variant: -_size(variant.loop))
+    sizes = [_size(variant.loop) for variant in waiting]
+    processes = min(cores_granted(), math.ceil(sum(sizes) / max([*sizes, _LEAST_SHARE])))
+    made: dict[Variant, bytes | Exception] = {}
+    with ExitStack() as stack:
+        stack.enter_context(_uncollected())
+        for _ in range(processes - 1):
+            with suppress(OSError):
+                stack.enter_context(_assistant(waiting[1:], cpus))
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while waiting := [each for each in waiting if not _attempt(each, cpus, made, deadline)]:
+            time.sleep(_POLL_SECONDS)
+    return made
+
+
+def _attempt(
+    variant: Variant, cpus: list[Cpu], made: dict[Variant, bytes | Exception], deadline: float = math.inf
+) -> bool:
+    """False if another process is at it."""
+    with claimed(variant.path(cpus[0])) as is_ours:
+        if not is_ours and time.monotonic() < deadline:
+            return False
+        if lacking := _lacking(variant, cpus):
+            try:
+                made[variant] = _compile(variant, lacking)
+            except Exception as error:
+                made[variant] = error
+    return True
+
+
+def _lacking(variant: Variant, cpus: list[Cpu]) -> list[Cpu]:
+    return [cpu for cpu in cpus if not read_code(variant.path(cpu))]
+
+
+def _compile(variant: Variant, cpus: list[Cpu]) -> bytes:
+    from mlc.native.compiler import compile_kernel, is_self_contained, machine_code
+
+    for cpu in cpus:
+        compiled = compile_kernel(*variant, cpu)
+        keep, code = is_self_contained(compiled), machine_code(compiled, cpu)
+        if keep:
+            write_code(variant.path(cpu), code)
+    return code
+
+
+def _size(loop: CompiledLoop) -> int:
+    return sum(len(each.function.__code__.co_code) for each in loop.reached)
+
+
+@contextmanager
+def _assistant(variants: Sequence[Variant], cpus: list[Cpu]) -> Iterator[None]:
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-c", _ASSISTANT, json.dumps([os.fspath(path) for path in sys.path])],
+        env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1"),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+    )
+    with process:
+        try:
+            assert process.stdin
+            process.stdin.write(json.dumps([list(map(spelled, variants)), cpus]).encode() + b"\n")
+            yield
+        finally:
+            process.kill()
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """numba makes millions of objects. One search for garbage at the end does for thousands on the way."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.collect(1)
+            gc.enable()

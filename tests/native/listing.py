@@ -1,0 +1,106 @@
+"""Records mlc/native/listing.json, from which `mlc compile` works: `python -m tests.native.listing`.
+
+Run it after adding a loop or changing one's argument types. If no job here calls the loop, add one.
+"""
+
+import json
+import logging
+import warnings
+from collections import Counter
+from contextlib import suppress
+from unittest import mock
+
+import mlc
+from mlc import registry
+from mlc.methods.tree import training
+from mlc.native.arguments import flatten
+from mlc.native.kernel import CompiledLoop, Variant
+from mlc.native.listing import LISTING, spelled
+from mlc.parallel import cores
+from tests import synthetic
+from tests.native import workload
+
+LEARNER_OPTIONS = [
+    "svm(kernel='rbf')",
+    "svm(loss='squared_hinge')",
+    "logistic(l1_ratio=1)",
+    "knn(metric='manhattan')",
+    "weka.classifiers.bayes.NaiveBayes('-K')",
+    "weka.classifiers.trees.REPTree",
+    "weka.classifiers.functions.SMO",
+]
+ON_MANY_LABELS = [
+    "br(logistic)",
+    "br(svm(loss='squared_hinge'))",
+    "br(nb)",
+    "cc(logistic)",
+    "cc(svm)",
+    "cc(svm(kernel='rbf'))",
+    "ranksvm(kernel='rbf')",
+    "plt(branching=8)",
+    "rakel(svm(kernel='rbf'), m=12)",
+    "meka.classifiers.multilabel.BPNN('-E 1')",
+]
+
+
+def record():
+    """The listing that the jobs give."""
+    call, called, after = CompiledLoop.__call__, {}, {}
+
+    def noting(loop, *arguments):
+        called[Variant(loop, flatten(arguments, []))] = None
+        return call(loop, *arguments)
+
+    with (
+        mock.patch.object(CompiledLoop, "__call__", noting),
+        cores(1),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        for _ in jobs():
+            for place, variant in enumerate(called):
+                later = set(list(called)[place + 1 :])
+                after[variant] = after.get(variant, later) & later
+            called.clear()
+        for _ in rare_jobs():
+            after = dict.fromkeys(called, frozenset()) | after
+    names, counts = {}, Counter()
+    for variant in sorted(after, key=lambda variant: json.dumps(spelled(variant))):
+        name = ".".join(spelled(variant)[0].split(".")[-2:])
+        counts[name] += 1
+        names[variant] = f"{name} {counts[name]}"
+    return {
+        name: {"then": sorted(names[each] for each in after[variant]), "call": spelled(variant)}
+        for variant, name in names.items()
+    }
+
+
+def jobs():
+    """Yields after each: every registered method and learner, and the options that lead to other loops."""
+    yield from workload.results()
+    learners = [*registry.LEARNERS, *LEARNER_OPTIONS]
+    for data in synthetic.labels(24, 2, tests=4), synthetic.sparse_labels(24, 2, tests=4):
+        for method in [*registry.METHODS, *(f"{way}({each})" for each in learners for way in ("br", "lp"))]:
+            yield _fit(method, data)
+    for data in synthetic.labels(60, 34, tests=4), synthetic.sparse_labels(60, 34, tests=4):
+        for method in ON_MANY_LABELS:
+            yield workload.scores(method, data)
+
+
+def rare_jobs():
+    """Their loops are listed, but are no reason to doubt what the usual job needs."""
+    by_feature = training._by_feature
+    with mock.patch.object(
+        training, "_by_feature", lambda panels, width, _: by_feature(panels, width, 2**16)
+    ):
+        yield workload.scores("plt", synthetic.labels(24, 2))
+
+
+def _fit(method, data):
+    with suppress(mlc.MlcError):  # it needs arguments, or another kind of targets
+        workload.scores(method, data)
+
+
+if __name__ == "__main__":
+    logging.disable()
+    lines = [f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in record().items()]
+    LISTING.write_text("{\n" + ",\n".join(lines) + "\n}\n")
