@@ -8,6 +8,7 @@ import click
 from mlc.cli.data_flags import data_flags
 from mlc.data import DataOptions, load, statistics
 from mlc.errors import MlcError
+from mlc.evaluation.plain_tables import small_number
 from mlc.features.targets import MULTILABEL
 from mlc.files import make_folder
 from mlc.parallel import cores
@@ -77,9 +78,14 @@ def command(
         click.echo("\n".join(map(json.dumps, rows)))
     elif style == "csv" or per_label:
         cells = [["|".join(map(str, v)) if isinstance(v, list) else v for v in row.values()] for row in rows]
-        click.echo(render(list(rows[0]), cells, style))
+        click.echo(render(list(rows[0]), cells if style == "csv" else _legible(cells), style))
     else:
-        click.echo(render(list(_HEADINGS.values()), [[row[key] for key in _HEADINGS] for row in rows], style))
+        cells = [[row[key] for key in _HEADINGS] for row in rows]
+        click.echo(render(list(_HEADINGS.values()), _legible(cells), style))
+
+
+def _legible(cells: list[list[Any]]) -> list[list[Any]]:
+    return [[small_number(cell) if isinstance(cell, float) else cell for cell in row] for row in cells]
 
 
 def _label_rows(described: dict[str, Any]) -> list[dict[str, Any]]:

@@ -10,7 +10,6 @@ from mlc.cli.method_flags import MethodCommand, method_flag, named_method
 from mlc.cli.result_flags import result_flags, top_flag
 from mlc.cli.split_flags import dev_flag, split_flags
 from mlc.data import DataOptions, Dataset, load
-from mlc.data.unseen import extended_targets
 from mlc.errors import MlcError
 from mlc.evaluation.splits import Protocol
 from mlc.files import check_output, make_folder
@@ -19,7 +18,6 @@ from mlc.parallel import cores
 from mlc.report.figures import FIGURE_FORMATS, require_plotting
 from mlc.report.results import format_result
 from mlc.thresholds.strategy import parse_threshold, threshold_usage
-from mlc.thresholds.thresholded import Thresholded, as_thresholded
 from mlc.workflows.evaluating import evaluate_model, run_protocol
 
 
@@ -100,8 +98,6 @@ def command(
 
             fitted = load_model(model, trust=trust)
             data = tested = load(test, options, like=fitted.schema_)
-            if plot is not None:
-                _check_plotted_scores(as_thresholded(fitted, top).top_)
             _check_outputs(data, [model, *data.files], measures, predictions, plot)
             result = evaluate_model(fitted, tested, keep, measuring, top)
         else:
@@ -110,10 +106,6 @@ def command(
             held_out = None if dev is None else load(dev, options, like=data)
             inputs = [*data.files, *tested.files, *(held_out or data).files, protocol.fold_file]
             _check_outputs(data, inputs, measures, predictions, plot)
-            if plot is not None:
-                _check_plotted_scores(
-                    Thresholded(top=top).kept_scores(extended_targets(data.targets, [tested]))
-                )
             given = None if test is None else tested
             result = run_protocol(
                 estimator,
@@ -147,11 +139,6 @@ def _check_only_testing(protocol: Protocol, training_flags: dict[str, Any]) -> N
     given += ["--repeats"] * (protocol.repeats > 1)
     if given:
         raise MlcError(f"-l measures a saved model as it is, with its own thresholds. Leave out {given[0]}.")
-
-
-def _check_plotted_scores(kept: int | None) -> None:
-    if kept is not None:
-        raise MlcError(f"--plot needs every score, and --top keeps {kept} of each row. Leave out one.")
 
 
 def _check_outputs(

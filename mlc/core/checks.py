@@ -8,8 +8,9 @@ from mlc.core.estimator import Estimator
 from mlc.core.learner import Learner
 from mlc.core.nesting import as_method
 from mlc.core.problem import Problem, Shape
-from mlc.errors import MlcError
+from mlc.errors import MlcError, notify
 from mlc.features.labels import DENSE_CELLS, MANY_LABELS_CURE, check_dense_size
+from mlc.features.scores import usual_top
 from mlc.features.targets import MULTILABEL, REGRESSION
 from mlc.limits import DENSE_SIZE, MB, MEMORY, SUB_MODELS
 from mlc.registry import LEARNERS, METHODS, class_named
@@ -58,7 +59,7 @@ def _reads_default_features(method: Estimator, task: str) -> bool:
 def check_job(method: Estimator, shape: Shape) -> None:
     check_method(method, shape.targets.task)
     count = method.count_models(shape)
-    for_many = MANY_LABELS_CURE if shape.targets.task == MULTILABEL and shape.labels > MANY_LABELS else ""
+    for_many = _cure_for_many(shape)
     fewer = "Use fewer members, or a method with one model per label: br, cc, homer or rakel."
     cure = for_many if shape.labels > SUB_MODELS.default else f"{fewer} {for_many}".rstrip()
     name = as_method(method.unwrapped(), shape.targets.task).describe()
@@ -73,6 +74,20 @@ def check_job(method: Estimator, shape: Shape) -> None:
         f"features and {shape.targets.width:,} {'classes' if shape.targets.has_classes else 'labels'}",
         for_many or "br over logistic or svm needs least, and ps and rakel make fewer classes than lp.",
     )
+    if (
+        usual_top(shape.targets)
+        and count >= shape.labels
+        and any(map(_fits_each_label, method.walk(MULTILABEL)))
+    ):
+        notify(f"{name} fits {count:,} models on all the rows, which can take hours. {MANY_LABELS_CURE}")
+
+
+def _fits_each_label(part: Estimator) -> bool:
+    return isinstance(part, Learner) and type(part).train_sparse is Learner.train_sparse
+
+
+def _cure_for_many(shape: Shape) -> str:
+    return MANY_LABELS_CURE if shape.targets.task == MULTILABEL and shape.labels > MANY_LABELS else ""
 
 
 def check_dense(name: str, shape: Shape) -> None:
@@ -81,7 +96,8 @@ def check_dense(name: str, shape: Shape) -> None:
         size = shape.rows * shape.features * 8 * shape.copies / MB
         times = f", {shape.copies} times over" if shape.copies > 1 else ""
         problem = f"{name} needs dense features, and would make {size:,.0f} MB of these sparse ones{times}"
-        DENSE_SIZE.check(size, problem, "logistic, svm, nb, j48, tree and forest keep them sparse.")
+        cure = f"logistic, svm, nb, j48, tree and forest keep them sparse. {_cure_for_many(shape)}"
+        DENSE_SIZE.check(size, problem, cure.rstrip())
 
 
 def refusal(method: Estimator, task: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from mlc.core.component import Component
 from mlc.core.memory import Memory
 from mlc.core.outputs import Outputs
+from mlc.core.parameters import whole
 from mlc.core.problem import Problem, Shape
 from mlc.data.arrays import as_features
 from mlc.data.dataset import DataOptions, Dataset, Schema
@@ -18,8 +19,9 @@ from mlc.errors import MlcError
 from mlc.features import Labels, Preparation, Prepared
 from mlc.features.extremes import check_numeric_targets, checked_weights
 from mlc.features.features import Features
-from mlc.features.scores import Scores, as_scores, check_finite
+from mlc.features.scores import Scores, as_scores, check_finite, usual_top
 from mlc.features.targets import MULTICLASS, MULTILABEL, REGRESSION, Targets
+from mlc.limits import DENSE_SIZE, MB
 from mlc.parallel import blocks, each, interruptible
 
 SCORES_AT_ONCE = 2**23
@@ -92,7 +94,12 @@ class Estimator(Component):
 
     def decisions(self, X: Prepared) -> Labels:
         """The method's own decisions alone, in storage that suits their number."""
-        return self.decide_kept(X, None)[1]
+        return self.decide_kept(X, self._top)[1]
+
+    @property
+    def _top(self) -> int | None:
+        """How many of each row's scores a caller gets who wants no dense array; None for all."""
+        return usual_top(self.targets_)
 
     def count_models(self, shape: Shape) -> int:
         """How many models this will fit. The place to refuse a hopeless job before it starts."""
@@ -169,14 +176,25 @@ class Estimator(Component):
         return self
 
     @interruptible
-    def predict_proba(self, X: Any) -> Any:
-        """(N, L) scores for labels, (N, classes) for one class, and a list of those for several targets."""
+    def predict_proba(self, X: Any, *, sparse: bool = False) -> Any:
+        """(N, L) scores for labels, (N, classes) for one class, and a list of those for several targets.
+
+        With `sparse`, a CSR array of the labels' scores: past 10,000 labels, of each row's best.
+        """
         prepared = self.prepare(X)
+        self._check_output(len(prepared), sparse)
+        if sparse:
+            return self.kept(prepared, self._top).sparse()
         return self.outputs_.probabilities(check_finite(self.scores(prepared)))
 
     @interruptible
-    def predict(self, X: Any) -> np.ndarray:
-        scores, decisions = self.decide(self.prepare(X))
+    def predict(self, X: Any, *, sparse: bool = False) -> Any:
+        """An array of 0/1, classes or numbers. With `sparse`, a CSR array of the labels."""
+        prepared = self.prepare(X)
+        self._check_output(len(prepared), sparse)
+        if sparse:
+            return self.decisions(prepared).ones().astype(int)
+        scores, decisions = self.decide(prepared)
         check_finite(scores)
         return self.outputs_.predictions(decisions)
 
@@ -189,6 +207,20 @@ class Estimator(Component):
         """
         prepared = self.prepare(X)
         return self.outputs_.names(self.decisions(prepared))
+
+    @interruptible
+    def predict_ranking(self, X: Any, k: int = 5) -> list[dict[str, float]]:
+        """For each row, the names and scores of its k best labels, from the best down."""
+        prepared = self.prepare(X)
+        self._check_labels("predict_ranking")
+        if not whole(1).accepts(k):
+            raise MlcError(f"k must be a whole number from 1, not {k!r}.")
+        best = self.best_scores(prepared, k)
+        assert best.labels is not None
+        return [
+            dict(zip(self.targets_.outcomes[labels[labels >= 0]].tolist(), values.tolist(), strict=False))
+            for labels, values in zip(best.labels, best.values, strict=True)
+        ]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """As in scikit-learn: the share of rows that are wholly right, or R² for regression."""
@@ -230,6 +262,18 @@ class Estimator(Component):
             classifier_tags=ClassifierTags(multi_class=MULTICLASS in self.tasks, multi_label=True),
             input_tags=InputTags(sparse=True, allow_nan=True),
         )
+
+    def _check_labels(self, what: str) -> None:
+        if self.targets_.task != MULTILABEL:
+            raise MlcError(f"{what} is for labels that are yes or no, and the task is {self.targets_.task}.")
+
+    def _check_output(self, rows: int, sparse: bool) -> None:
+        if sparse:
+            self._check_labels("sparse=True")
+        elif usual_top(self.targets_):
+            size = 8 * rows * len(self.targets_) / MB
+            problem = f"An array of {rows:,} rows and {len(self.targets_):,} labels takes {size:,.0f} MB"
+            DENSE_SIZE.check(size, problem, "Pass sparse=True, or call predict_labels or predict_ranking.")
 
     def _check_vector(self, task: str) -> None:
         """Refuse a y of one column in the words that scikit-learn's callers expect."""

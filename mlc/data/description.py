@@ -1,7 +1,5 @@
 """The statistics by which multi-label data sets are described."""
 
-from collections import Counter
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -52,10 +50,7 @@ def label_counts(dataset: Dataset) -> np.ndarray:
 def labelset_counts(dataset: Dataset) -> np.ndarray:
     """How many rows have each labelset, or each combination of classes, most frequent first."""
     if dataset.truth.is_sparse:
-        ones = dataset.truth.ones()
-        labels, starts = ones.indices.tobytes(), ones.indptr.astype(np.int64) * ones.indices.itemsize
-        counts = Counter(labels[start:end] for start, end in pairwise(starts.tolist()))
-        return np.sort(list(counts.values()))[::-1]
+        return np.sort(dataset.truth.labelset_counts())[::-1]
     Y = dataset.Y
     keys = (
         np.packbits(Y == 1, axis=1)

@@ -14,6 +14,11 @@ def short_number(value: float | None) -> str:
     return "0" if text == "-0" else text
 
 
+def small_number(value: float | None) -> str:
+    """`short_number`, but where 0 would mislead, a tiny value is written as MEKA writes it."""
+    return f"{value:.1E}".replace("E-0", "E-") if value and 0 < value < 1e-3 else short_number(value)
+
+
 def aligned(
     header: Sequence[str],
     rows: Sequence[Sequence[Cell]],

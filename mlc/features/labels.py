@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import wraps
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -130,6 +132,12 @@ class Labels:
     def known(self, axis: int = 0) -> np.ndarray:
         """How many cells are not missing: per label or, along axis 1, per row."""
         return self.shape[axis] - self._count(np.isnan(stored_values(self.values)), axis)
+
+    def labelset_counts(self) -> np.ndarray:
+        """How many rows have each set of labels that are 1, in the order of their first rows."""
+        ones = self.ones()
+        labels, starts = ones.indices.tobytes(), ones.indptr.astype(np.int64) * ones.indices.itemsize
+        return np.array([*Counter(labels[start:end] for start, end in pairwise(starts.tolist())).values()])
 
     def _count(self, chosen: np.ndarray, axis: int) -> np.ndarray:
         return (with_values(self.values, chosen) if self.is_sparse else chosen).sum(axis=axis, dtype=np.int64)

@@ -11,9 +11,11 @@ import scipy
 
 from mlc.errors import MlcError
 from mlc.features.labels import Labels, check_dense_size
-from mlc.features.matrices import Matrix, to_sparse
+from mlc.features.matrices import Matrix, stored_rows, to_sparse, values_at
 from mlc.features.targets import MULTILABEL, Targets
 from mlc.limits import DENSE_SIZE, MB
+
+MANY_LABELS, USUAL_TOP = 10_000, 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +39,18 @@ class Scores:
         kept = [part.labels for part in parts if part.labels is not None]
         values = np.concatenate([part.values for part in parts])
         return cls(values, np.concatenate(kept) if kept else None, parts[0].width)
+
+    @classmethod
+    def of_sparse(cls, matrix: Matrix, k: int) -> Scores:
+        """Each row's k best of the cells that a CSR array stores."""
+        rows = stored_rows(matrix)
+        order = np.lexsort((matrix.indices, -matrix.data, rows))
+        places = np.arange(len(rows)) - matrix.indptr[rows]
+        kept, shape = places < k, (matrix.shape[0], min(k, matrix.shape[1]))
+        values, labels = np.zeros(shape), np.full(shape, -1, np.int32)
+        values[rows[kept], places[kept]] = matrix.data[order[kept]]
+        labels[rows[kept], places[kept]] = matrix.indices[order[kept]]
+        return cls(values, labels, matrix.shape[1])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -82,6 +96,14 @@ class Scores:
         rows, places = np.nonzero(self.values >= cuts)
         return Labels.of_cells(rows, self.labels[rows, places], self.shape)
 
+    def truth_of_kept(self, truth: Labels) -> np.ndarray:
+        """Whether each kept score's label is true; NaN where that is missing, or there is no label."""
+        assert self.labels is not None
+        found, at = np.full(self.labels.shape, np.nan), np.nonzero(self.labels >= 0)
+        if len(at[0]):
+            found[at] = values_at(truth.values, at[0], self.labels[at])
+        return found
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.dense(), dtype, copy=copy or None)
 
@@ -103,6 +125,11 @@ class Scores:
 
 def as_scores(scores: Scores | np.ndarray) -> Scores:
     return scores if isinstance(scores, Scores) else Scores(scores, None, scores.shape[1])
+
+
+def usual_top(targets: Targets) -> int | None:
+    """How many of each row's scores are kept unless the user says; None for all."""
+    return USUAL_TOP if targets.task == MULTILABEL and len(targets) > MANY_LABELS else None
 
 
 def check_all_scores(rows: int, targets: Targets) -> None:

@@ -73,7 +73,7 @@ class KernelRidge(Learner):
 
     def memory(self, shape: Shape) -> Memory:
         system = 4 * min(shape.rows, self.part_rows) ** 2
-        return Memory(shape.score_bytes + 8 * shape.rows * shape.added, system + 3 * shape.score_bytes)
+        return Memory(8 * shape.rows * (shape.targets.width + shape.added), system + 3 * shape.score_bytes)
 
 
 @dataclass(eq=False)

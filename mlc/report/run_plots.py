@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,16 @@ import numpy as np
 
 from mlc.errors import MlcError
 from mlc.evaluation.result import Result
+from mlc.features.scores import Scores, as_scores
 from mlc.features.targets import MULTICLASS, MULTILABEL
 from mlc.measures import measure_all
 from mlc.measures.ranks import areas
 from mlc.measures.sets import mean
 from mlc.measures.table import label_names
 from mlc.report.charts import COLOURS
-from mlc.report.figures import TITLE, new_figure, plain_text, save_figure
+from mlc.report.figures import plain_text, save_figure
+from mlc.report.run_figures import new_plot, side_legend
+from mlc.report.top_plots import at_k, kept_precision_recall
 from mlc.thresholds import FLOOR
 
 # Past as many labels as there are colours, only the most frequent are drawn one by one.
@@ -37,10 +41,16 @@ _AGAINST_THRESHOLD = {
 
 
 def save_run_plots(result: Result, folder: Path, format: str = "png", titles: bool = True) -> list[Path]:
-    """Write `precision-recall`, `roc`, `reliability` and, for yes-or-no labels, `thresholds`."""
+    """Write `precision-recall`, `roc`, `reliability` and, for yes-or-no labels, `thresholds`.
+
+    Of each row's best scores no ROC curve can be drawn, and `at-k` takes its place.
+    """
     if result.task not in (MULTILABEL, MULTICLASS):
         raise MlcError(f"The curves are of labels or of one target's classes; the task is {result.task}.")
-    plots = {"precision-recall": precision_recall, "roc": roc, "reliability": reliability}
+    plots: dict[str, Callable[[Result], Any]] = {"precision-recall": precision_recall, "roc": roc}
+    if isinstance((folds := binary_folds(result))[0][1], Scores):
+        plots = {"precision-recall": partial(kept_precision_recall, folds), "at-k": partial(at_k, folds)}
+    plots["reliability"] = reliability
     plots |= {"thresholds": against_threshold} if result.task == MULTILABEL else {}
     paths = [Path(folder) / f"{name}.{format}" for name in plots]
     for path, plot in zip(paths, plots.values(), strict=True):
@@ -61,42 +71,55 @@ def roc(result: Result) -> Any:
 
 def reliability(result: Result) -> Any:
     """Whether scores are probabilities: in each tenth of their range, how often the label is true."""
-    truth, scores = (np.vstack(parts) for parts in zip(*binary_folds(result), strict=True))
-    figure, axes = _new_plot(result, "reliability")
+    folds = binary_folds(result)
+    if is_top := isinstance(folds[0][1], Scores):
+        folds = [(best.truth_of_kept(truth), best.values) for truth, best in folds]
+    truth, scores = (np.vstack(parts) for parts in zip(*folds, strict=True))
+    figure, axes = new_plot(result, "reliability")
     axes.plot([0, 1], [0, 1], color="#999999", linestyle=":", linewidth=1, label="True probabilities")
     means, shares, sizes = reliability_curve(truth.ravel(), scores.ravel())
-    axes.plot(means, shares, "o-", color="black", linewidth=2.2, zorder=3, label="All cells")
+    axes.plot(
+        means,
+        shares,
+        "o-",
+        color="black",
+        linewidth=2.2,
+        zorder=3,
+        label="Kept cells" if is_top else "All cells",
+    )
     middles = (np.ceil(np.round(means * _BINS, 6)).clip(1) - 0.5) / _BINS
     bars = {"color": "#999999", "alpha": 0.25, "zorder": 0, "label": "Share of the cells"}
     axes.bar(middles, sizes / max(sizes.sum(), 1), 0.9 / _BINS, **bars)
-    names, counts = label_names(result.targets), np.count_nonzero(truth == 1, axis=0)
-    named = np.argsort(-counts, kind="stable")[: None if len(names) <= len(COLOURS) else _NAMED_AMONG_MANY]
+    names, counts = [] if is_top else label_names(result.targets), np.count_nonzero(truth == 1, axis=0)
+    named = np.argsort(-counts, kind="stable")[
+        : len(names) if len(names) <= len(COLOURS) else _NAMED_AMONG_MANY
+    ]
     for label, colour in zip(named, COLOURS, strict=False):
         curve = reliability_curve(truth[:, label], scores[:, label], FEWEST_IN_BIN)[:2]
         axes.plot(*curve, ".-", color=colour, linewidth=1, label=plain_text(names[label], 26))
     axes.set(xlabel="Mean score", ylabel="Share that is true", xlim=(-0.01, 1.01))
-    _legend(axes, f"The {len(named)} most frequent are named" if len(named) < len(names) else None)
+    side_legend(axes, f"The {len(named)} most frequent are named" if len(named) < len(names) else None)
     return figure
 
 
 def against_threshold(result: Result) -> Any:
     """Each measure's mean over the folds, had one threshold been given for all labels."""
-    folds = binary_folds(result)
-    top = min(1.02 * max(scores.max() for _, scores in folds), 1) or 1
+    folds = [(truth, as_scores(scores)) for truth, scores in binary_folds(result)]
+    top = min(1.02 * max(scores.values.max() for _, scores in folds), 1) or 1
     thresholds = np.maximum(np.linspace(0, top, 51), FLOOR)
 
     def measured(threshold: float) -> list[float]:
         found = [
-            measure_all(result.targets, truth, scores >= threshold, only=_AGAINST_THRESHOLD).overall
+            measure_all(result.targets, truth, scores.at_least(threshold), only=_AGAINST_THRESHOLD).overall
             for truth, scores in folds
         ]
         means = {key: mean(np.array([fold[key] for fold in found])) for key in _AGAINST_THRESHOLD}
         # Predicting nothing has a precision of 0 by convention, which would draw a cliff.
-        if any(scores.max() < threshold for _, scores in folds):
+        if any(scores.values.max() < threshold for _, scores in folds):
             means["precision_micro"] = np.nan
         return list(means.values())
 
-    figure, axes = _new_plot(result, "measures against the threshold")
+    figure, axes = new_plot(result, "measures against the threshold")
     lines = zip(_AGAINST_THRESHOLD.items(), np.transpose([*map(measured, thresholds)]), strict=True)
     for ((key, name), values), colour in zip(lines, COLOURS, strict=False):
         style = "--" if key.startswith(("precision", "recall")) else "-"
@@ -106,7 +129,7 @@ def against_threshold(result: Result) -> Any:
         label = f"This run's threshold, {np.mean(used):.3g}"
         axes.axvline(np.mean(used), color="black", linestyle=":", label=label)
     axes.set(xlabel="Threshold", ylabel="On the test rows", xlim=(0, max([top, *used])))
-    _legend(axes, f"Means of {len(folds)} folds" if len(folds) > 1 else None)
+    side_legend(axes, f"Means of {len(folds)} folds" if len(folds) > 1 else None)
     return figure
 
 
@@ -154,7 +177,7 @@ def _curves(result: Result, kind: _Kind) -> Any:
     by_label = np.array([areas(*fold)[which] for fold in folds])
     micro = mean(np.array([areas(*(part.reshape(-1, 1) for part in fold))[which][0] for fold in folds]))
 
-    figure, axes = _new_plot(result, kind.title)
+    figure, axes = new_plot(result, kind.title)
     axes.set(xlabel=kind.across, ylabel=kind.up, xlim=(-0.01, 1.01))
     counts = np.count_nonzero(truth == 1, axis=0)
     drawn = np.flatnonzero((counts > 0) & (truth == 0).any(axis=0))
@@ -178,7 +201,7 @@ def _curves(result: Result, kind: _Kind) -> Any:
     notes += [f"The {len(named)} most frequent {things} are named"] if len(named) < len(drawn) else []
     if constant := len(names) - len(drawn):
         notes.append(f"Left out: {constant:,} constant in the test rows")
-    _legend(axes, "\n".join(notes))
+    side_legend(axes, "\n".join(notes))
     return figure
 
 
@@ -191,8 +214,11 @@ def _draw_spread(axes: Any, curves: np.ndarray, macro: float, things: str) -> No
         axes.fill_between(_GRID, low, high, color=COLOURS[0], alpha=alpha, linewidth=0, label=label)
 
 
-def binary_folds(result: Result) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each fold's truth and scores, with a yes-or-no column per label or class."""
+def binary_folds(result: Result) -> list[tuple[Any, Any]]:
+    """Each fold's truth and scores, with a yes-or-no column per label or class.
+
+    They are arrays or, if only each row's best scores were kept, `Labels` and `Scores`.
+    """
     kept = [fold.labelling for fold in result.folds if fold.labelling is not None]
     if len(kept) < len(result.folds):
         raise MlcError("Plots need the test rows' scores. Call evaluate with keep_predictions=True.")
@@ -211,22 +237,5 @@ def _counts_down(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.
     return len(true) - true.searchsorted(thresholds), len(false) - false.searchsorted(thresholds)
 
 
-def _new_plot(result: Result, what: str) -> Any:
-    figure, axes = new_figure(8.5, 5)
-    method = plain_text(result.method or "", 70)
-    axes.set_title(f"{plain_text(result.dataset['name'], 30)}: {what}\n", fontsize=12, gid=TITLE)
-    axes.text(
-        0.5, 1.02, method, transform=axes.transAxes, ha="center", fontsize=9, color="#555555", gid=TITLE
-    )
-    axes.set_ylim(-0.01, 1.01)
-    axes.grid(alpha=0.25)
-    return figure, axes
-
-
 def _entry(name: str, area: float) -> str:
     return name if np.isnan(area) else f"{name}: {area:.3f}"
-
-
-def _legend(axes: Any, title: str | None) -> None:
-    place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "alignment": "left"}
-    axes.legend(title=title, frameon=False, fontsize=9, title_fontsize=9, **place)

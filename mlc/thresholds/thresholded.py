@@ -16,14 +16,13 @@ from mlc.data import Dataset
 from mlc.errors import MlcError, notify
 from mlc.features import Prepared
 from mlc.features.labels import Labels
-from mlc.features.scores import Scores, as_scores, check_all_scores
+from mlc.features.scores import Scores, as_scores, check_all_scores, usual_top
 from mlc.features.targets import MULTILABEL, TASKS, Targets
 from mlc.measures import frequencies
 from mlc.parallel import each
 from mlc.thresholds.strategy import Cut, HeldOut, Strategy, parse_threshold
 
 INNER_FOLDS = 5
-MANY_LABELS, USUAL_TOP = 10_000, 100
 
 
 class Thresholded(Estimator):
@@ -59,7 +58,7 @@ class Thresholded(Estimator):
     def kept_scores(self, targets: Targets) -> int | None:
         """How many of each row's scores are kept; None for all."""
         if targets.task == MULTILABEL:
-            return self.top or (USUAL_TOP if len(targets) > MANY_LABELS else None)
+            return self.top or usual_top(targets)
         if self.top is not None:
             raise MlcError(
                 f"--top keeps the best of many labels, and the task is {targets.task}. Leave it out."
@@ -164,6 +163,10 @@ class Thresholded(Estimator):
 
     def decisions(self, X: Prepared) -> Labels:
         return self.label(X)[1]
+
+    @property
+    def _top(self) -> int | None:
+        return self.top_
 
     def cut(self, X: Prepared) -> tuple[np.ndarray, np.ndarray, Cut]:
         """`label`, in arrays."""

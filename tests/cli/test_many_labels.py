@@ -73,16 +73,9 @@ def test_a_saved_model_keeps_its_top(cli, tmp_path):
         )
 
 
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        (("--top", 1, "--threshold", "top:2"), "that --top keeps"),
-        (("--top", 2, "--plot", "x"), "every score"),
-    ],
-)
-def test_what_top_rules_out(cli, flags, message):
-    outcome = cli(*RUN, *flags)
-    assert outcome.status == 2 and message in outcome.err
+def test_top_rules_out_more_labels_than_it_keeps(cli):
+    outcome = cli(*RUN, "--top", 1, "--threshold", "top:2")
+    assert outcome.status == 2 and "that --top keeps" in outcome.err
 
 
 def test_past_ten_thousand_labels_a_hundred_are_kept_and_unseen_ones_count(cli, tmp_path):

@@ -151,3 +151,24 @@ def test_huge_numeric_targets_do_not_overflow():
     targets = Targets("regression", Targets.binary("a").columns)
     found = measure_all(targets, np.array([[4e300], [0]]), np.zeros((2, 1)), None, np.zeros(1)).overall
     assert found == pytest.approx({"rmse": 8**0.5 * 1e300, "mae": 2e300, "r2": -1, "arrmse": 1})
+
+
+# What napkinxc.metrics 0.7.2 gives on the case below, for K from 1 to 5.
+NAPKINXC = {
+    "psp": [0.721589827, 0.619823813, 0.570277831, 0.500780238, 0.481118649],
+    "psndcg": [0.721589827, 0.642048261, 0.608791178, 0.564655974, 0.553872085],
+    "precision": [0.9, 0.7, 0.591666667, 0.475, 0.4],
+    "recall": [0.24452381, 0.354642857, 0.439464286, 0.460595238, 0.484345238],
+    "ndcg": [0.9, 0.754930197, 0.686507365, 0.621017348, 0.597100463],
+}
+
+
+@pytest.mark.parametrize("name", NAPKINXC)
+def test_the_measures_at_k_are_napkinxcs(name):
+    rng = np.random.RandomState(13)  # whose numbers never change
+    train, truth = rng.rand(300, 30) < 0.3 / np.arange(1, 31), rng.rand(40, 30) < 0.12
+    truth[np.arange(40), rng.randint(30, size=40)] = True
+    best = as_scores(rng.rand(40, 30) + 0.3 * truth).best(5)
+    given = Targets.binary(map(str, range(30))), sparse(truth), None, best, train.mean(axis=0), 300
+    found = [measure_one(f"{name}_at_{k}", *given) for k in range(1, 6)]
+    assert found == pytest.approx(NAPKINXC[name], abs=1e-6)

@@ -166,3 +166,20 @@ def test_it_is_as_precise_as_br_on_bibtex(data_folder):
     train, test = (data_folder / "mulan" / f"bibtex-{half}.arff" for half in ("train", "test"))
     found = {method: mlc.evaluate(method, train, test)["precision_at_1"] for method in ("plt", "br")}
     assert found["plt"] >= found["br"] - 0.01
+
+
+def test_the_best_score_of_a_row_is_its_chance_among_rare_labels():
+    """Labels of three rows or so, whose raw scores are low even where they have no rival."""
+    rng, rows, labels = np.random.default_rng(0), 6000, 1500
+    tags = rng.integers(labels, size=rows)
+    words = np.column_stack(
+        [tags + labels * rng.integers(3, size=rows), rng.integers(3 * labels, size=(rows, 2))]
+    )
+    cells = scipy.sparse.csr_array((np.ones(words.size), (np.arange(rows).repeat(3), words.ravel())))
+    truth = scipy.sparse.csr_array((np.ones(rows), (np.arange(rows), tags)))
+    model = mlc.plt().fit(cells[:4500], truth[:4500])
+    best = model.best_scores(model.prepare(cells[4500:]), 30)
+    hits = best.labels == tags[4500:, None]
+    assert best.values[:, 0].mean() == pytest.approx(hits[:, 0].mean(), abs=0.04)
+    assert best.values.sum(axis=1).mean() == pytest.approx(hits.sum(axis=1).mean(), abs=0.05)
+    assert np.array_equal(model.best_scores(model.prepare(cells[4500:]), 2).values, best.values[:, :2])

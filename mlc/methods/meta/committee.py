@@ -8,12 +8,13 @@ from mlc.core import Estimator, Problem, Shape, as_method, param
 from mlc.core.folds import out_of_fold, validation_splits
 from mlc.core.parameters import one_of
 from mlc.errors import MlcError
-from mlc.features import Labels, Prepared
+from mlc.features import Labels, Prepared, Scores
+from mlc.features.scores import usual_top
 from mlc.features.targets import MULTITARGET, REGRESSION, TASKS
 from mlc.measures import measure_one
 from mlc.parallel import blocks, each
 
-MEMBERS_AT_ONCE = 16
+MEMBERS_AT_ONCE, ROWS_AT_ONCE = 16, 2048
 # So that a committee of members that are all wrong still votes.
 LEAST_WEIGHT = 1e-6
 
@@ -30,6 +31,7 @@ class Committee(Estimator):
     """A subclass has the parameter `vote`, and its `_learn` sets `members_` and `weights_`."""
 
     tasks: ClassVar[tuple[str, ...]] = TASKS
+    takes_sparse_labels: ClassVar[bool] = True
 
     def _seen_by(self, place: int, X: Prepared) -> Prepared:
         """The features as the member in this place sees them."""
@@ -53,6 +55,24 @@ class Committee(Estimator):
                 total += own.weights_[place] * scores
                 weight += own.weights_[place]
         return total / weight
+
+    def best_scores(self, X: Prepared, k: int) -> Scores:
+        """Among very many labels each member gives only its best, and a label that it leaves out counts 0."""
+        own: Any = self
+        if (top := usual_top(self.targets_)) is None:
+            return super().best_scores(X, k)
+
+        def ballot(place: int, rows: slice) -> Any:
+            member, seen = own.members_[place], self._seen_by(place, X.take(rows))
+            if own.vote == "majority":
+                return own.weights_[place] * member.decide_kept(seen, max(k, top))[1].ones().astype(float)
+            return own.weights_[place] * member.best_scores(seen, max(k, top)).sparse().astype(float)
+
+        def best(rows: slice) -> Scores:
+            total = sum(ballot(place, rows) for place in range(len(own.members_)))
+            return Scores.of_sparse(total / sum(own.weights_), k)
+
+        return Scores.concatenate(each(best, blocks(len(X), ROWS_AT_ONCE)))
 
     def count_models(self, shape: Shape) -> int:
         if shape.targets.task == REGRESSION and getattr(self, "vote", None) == "majority":

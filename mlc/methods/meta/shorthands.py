@@ -6,7 +6,7 @@ import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, slot
 from mlc.core.memory import Memory
-from mlc.features import Prepared
+from mlc.features import Prepared, Scores
 from mlc.methods.meta.committee import vote_param
 from mlc.methods.meta.ensemble import Ensemble, sample_param, size_param
 from mlc.methods.transform.br import BinaryRelevance
@@ -16,6 +16,7 @@ from mlc.methods.transform.ps import PrunedSets
 
 class Shorthand(Estimator):
     member: ClassVar[Any]
+    takes_sparse_labels: ClassVar[bool] = True
 
     learner: Any = slot("learner", "the members' learner")
     n: int = size_param()
@@ -30,6 +31,9 @@ class Shorthand(Estimator):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self.ensemble_.scores(X)
+
+    def best_scores(self, X: Prepared, k: int) -> Scores:
+        return self.ensemble_.best_scores(X, k)
 
     def count_models(self, shape: Shape) -> int:
         return self._spelt_out().count_models(shape)

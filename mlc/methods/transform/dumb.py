@@ -1,5 +1,7 @@
 """The smallest possible method."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from mlc.core import Estimator, Problem
@@ -8,6 +10,8 @@ from mlc.features import Prepared
 
 class Dumb(Estimator):
     """Scores 0 everywhere, and so predicts no label. The floor for Hamming loss that others must beat."""
+
+    takes_sparse_labels: ClassVar[bool] = True
 
     def _learn(self, problem: Problem) -> None:
         pass

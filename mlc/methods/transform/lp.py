@@ -70,9 +70,13 @@ def powerset_scores(
 def powerset_memory(learner: Estimator, shape: Shape, rare: int = 0, copies: int = 1) -> Memory:
     """A labelset seen at most `rare` times is no class, and its rows come back up to `copies` times."""
     rows, classes = shape.rows, min(shape.rows, max(shape.classes, 2) ** min(shape.labels, 40))
-    if shape.truth is not None:
-        counts = np.bincount(labelsets(np.nan_to_num(shape.truth.dense("A label powerset")))[1])
+    if (truth := shape.truth) is not None:
+        counts = (
+            truth.labelset_counts()
+            if truth.is_sparse
+            else np.bincount(labelsets(np.nan_to_num(truth.values))[1])
+        )
         classes = min(classes, max(np.count_nonzero(counts > rare), 2))
-        rows += int(counts[counts <= rare].sum() * (copies - 1) * rows / len(shape.truth))
+        rows += int(counts[counts <= rare].sum() * (copies - 1) * rows / len(truth))
     own = Memory(4 * classes * shape.labels, 2 * shape.score_bytes)
     return learner.memory(replace(shape.with_classes(int(classes)), rows=max(rows, 1))) + own

@@ -14,6 +14,7 @@ from mlc.features.matrices import Matrix, is_sparse, to_sparse, unit_rows, with_
 from mlc.learners.calibration import CalibrationCurve
 from mlc.learners.svm.panel_descent import Settings
 from mlc.methods.tree.clustering import Hierarchy, cluster, depth_for
+from mlc.methods.tree.frequencies import RIVALS, against_rivals, fit_calibration
 from mlc.methods.tree.search import best_labels
 from mlc.methods.tree.training import TreeTrainer
 from mlc.methods.tree.tree import LabelTree
@@ -22,8 +23,8 @@ from mlc.parallel import each
 TOLERANCE = 0.001
 # Unless told, the solver makes as many passes as this many rows are worth, within these bounds.
 ROW_VISITS, FEWEST_PASSES, MOST_PASSES = 100_000, 3, 200
-# The calibration curve is fitted on the best scores of a fifth of the rows, or of at most this many.
-CALIBRATION_ROWS, CALIBRATION_SCORES = 2000, 30
+# Calibration is fitted on a fifth of the rows, or on at most this many.
+CALIBRATION_ROWS = 2000
 
 
 class PLT(Estimator):
@@ -31,8 +32,8 @@ class PLT(Estimator):
 
     Labels are clustered by their rows' features into a wide, shallow tree (Khandagale et al. 2020, Bonsai).
     Each node has a linear SVM with the squared hinge, trained on the rows that reach its parent. A label's
-    score is the product of the probabilities on its path, averaged over the trees and then calibrated on rows
-    that one tree did not see. Labels that the beam does not reach score 0.
+    score is the product of the probabilities on its path, averaged over the trees, set against the row's
+    other scores and calibrated on rows that one tree did not see. Labels past the beam score 0.
     """
 
     takes_sparse_labels: ClassVar[bool] = True
@@ -59,23 +60,36 @@ class PLT(Estimator):
         missing = to_sparse(problem.truth.missing().T) if problem.truth.missing_cells else None
         self.trees_: list[LabelTree] = []
         self.curve_: CalibrationCurve | None = None
+        self.power_: float = 0
         if not len(labels := np.flatnonzero(np.diff(positives.indptr))):
             return
-        shapes = self._cluster(X, positives, labels, problem)
-        places = range(len(shapes))
-        trainer = TreeTrainer(X, positives, missing, self.C * problem.weights, self._settings(X), self.prune)
+        depth = depth_for(len(labels), self.branching)
+        places = range(self.trees if depth > 1 else 1)
         held_out = _held_out(problem) if self.calibrate else np.empty(0, int)
+        # Where the rows that the probe lacks are few, it serves as one of several trees.
+        serves = len(places) > 1 and 0 < 20 * len(held_out) <= len(problem)
+
+        def shapes_of(carried: Matrix, places: range) -> list[Hierarchy]:
+            vectors = unit_rows(to_sparse(carried @ X)) if depth > 1 else None
+            return each(lambda place: cluster(vectors, labels, depth, problem.child(place).rng()), places)
+
+        trainer = TreeTrainer(X, positives, missing, self.C * problem.weights, self._settings(X), self.prune)
+        shapes = shapes_of(positives, places[serves:])
         if len(held_out):
-            probe = trainer.without(held_out).train(shapes[0], problem.child("probe").seed)
-            self.curve_ = self._curve(probe, X[held_out], problem.rows(held_out))
-            # Where the rows that it lacks are few, it serves as one of several trees.
-            self.trees_ += [probe] if len(places) > 1 and 20 * len(held_out) <= len(problem) else []
-        for place in places[len(self.trees_) :]:
-            self.trees_.append(trainer.train(shapes[place], problem.child("solver", place).seed))
+            # Nor do its clusters see those rows, or a rare label would be placed by the row that tests it.
+            blind = trainer.without(held_out)
+            probe = blind.train(shapes_of(blind.positives, places[:1])[0], problem.child("probe").seed)
+            best = best_labels([probe], X[held_out], self.beam, RIVALS, len(problem.targets))
+            self.power_, self.curve_ = fit_calibration(best, problem.rows(held_out))
+            self.trees_ += [probe] if serves else []
+        for place, shape in zip(places[serves:], shapes, strict=True):
+            self.trees_.append(trainer.train(shape, problem.child("solver", place).seed))
 
     def best_scores(self, X: Prepared, k: int) -> Scores:
-        best = best_labels(self.trees_, self._rows(X), self.beam, k, len(self.targets_))
-        return best if self.curve_ is None else Scores(self.curve_.of(best.values), best.labels, best.width)
+        best = best_labels(self.trees_, self._rows(X), self.beam, max(k, RIVALS), len(self.targets_))
+        if self.curve_ is not None:
+            best = Scores(self.curve_.of(against_rivals(best.values, self.power_)), best.labels, best.width)
+        return best.best(k)
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self.best_scores(X, len(self.targets_)).dense(self.name)
@@ -83,12 +97,6 @@ class PLT(Estimator):
     def validate(self) -> None:
         if any(tree.labels.max() >= len(self.targets_) for tree in getattr(self, "trees_", ())):
             raise ValueError("a label tree has labels that the model has not")
-
-    def _cluster(self, X: Matrix, positives: Matrix, labels: np.ndarray, problem: Problem) -> list[Hierarchy]:
-        depth = depth_for(len(labels), self.branching)
-        vectors = unit_rows(to_sparse(positives @ X)) if depth > 1 else None
-        places = range(self.trees if depth > 1 else 1)
-        return each(lambda place: cluster(vectors, labels, depth, problem.child(place).rng()), places)
 
     def _rows(self, X: Prepared) -> Matrix:
         rows = to_sparse(X.matrix)
@@ -100,14 +108,6 @@ class PLT(Estimator):
         passes = self.passes or min(max(ROW_VISITS // X.shape[0], FEWEST_PASSES), MOST_PASSES)
         mean_square = float(np.square(X.data).sum(dtype=float)) / X.shape[0]
         return Settings(TOLERANCE, int(passes), max(mean_square / 10, 1e-3), True)
-
-    def _curve(self, tree: LabelTree, X: Matrix, rows: Problem) -> CalibrationCurve | None:
-        best = best_labels([tree], X, self.beam, CALIBRATION_SCORES, len(rows.targets))
-        assert best.labels is not None
-        at = np.nonzero(best.labels >= 0)
-        truth = np.ravel(rows.truth.values[at[0], best.labels[at]])
-        known = ~np.isnan(truth)
-        return CalibrationCurve.fit(best.values[at][known], truth[known], rows.weights[at[0]][known])
 
 
 def _spans_to_undo(X: Prepared) -> np.ndarray | None:

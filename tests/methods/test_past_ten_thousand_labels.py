@@ -1,0 +1,110 @@
+"""Every method works without an array of rows x labels, or is refused at once."""
+
+import tracemalloc
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import mlc
+from mlc.core.notation import parse_method
+from mlc.features import Scores
+from mlc.features.scores import as_scores
+
+ROWS, LABELS = 3000, 10_200
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
+    topics = rng.integers(300, size=(ROWS, 1))
+    rows = np.arange(ROWS).repeat(2)
+    words, tags = (
+        topics * 3 + [0, 1] + rng.integers(2, size=(ROWS, 1)),
+        topics * 34 + [0, 2] + rng.integers(2, size=(ROWS, 2)),
+    )
+    return tuple(
+        scipy.sparse.csr_array((np.ones(2 * ROWS), (rows, cells.ravel())), (ROWS, width))
+        for cells, width in ((words, 900), (tags, LABELS))
+    )
+
+
+@contextmanager
+def nothing_dense():
+    tracemalloc.start()
+    try:
+        yield
+        assert tracemalloc.get_traced_memory()[1] < 2 * ROWS * LABELS
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("vote", ["mean", "majority", "weighted"])
+def test_an_ensemble_counts_its_members_best_scores(data, vote):
+    model = mlc.ensemble(mlc.plt(trees=1), n=2, vote=vote).fit(*data)
+    X = model.prepare(data[0][:40])
+    ballots = [member.best_scores(X, 100).dense() for member in model.members_]
+    ballots = np.array(ballots) >= 0.5 if vote == "majority" else ballots
+    expected = np.average(ballots, axis=0, weights=model.weights_)
+    assert expected.any()
+    np.testing.assert_allclose(
+        model.best_scores(X, 7).dense(), as_scores(expected).best(7).dense(), atol=1e-9
+    )
+
+
+def test_the_best_of_a_sparse_array():
+    values = np.random.default_rng(0).integers(4, size=(30, 6)) * np.tri(30, 6, -1)
+    best = Scores.of_sparse(scipy.sparse.csr_array(values), 3)
+    assert np.array_equal(best.dense(), as_scores(values).best(3).dense()) and (best.labels[0] == -1).all()
+
+
+@pytest.mark.parametrize("method", [mlc.plt(trees=1), mlc.Thresholded(mlc.plt(trees=1), "top:2", top=9)])
+def test_python_gets_labels_and_scores_without_an_array(data, method, monkeypatch):
+    X, model = data[0], method.fit(*data)
+    labels, scores = model.predict(X[:9]), model.predict_proba(X[:9])
+    monkeypatch.setenv("MLC_MAX_DENSE_MB", "100")
+    with nothing_dense():
+        assert np.array_equal(model.predict(X, sparse=True)[:9].toarray(), labels)
+        kept = model.predict_proba(X, sparse=True)[:9].toarray()
+        assert list(map(len, model.predict_labels(X)[:9])) == labels.sum(axis=1).tolist()
+    assert np.array_equal(kept, as_scores(scores).best(getattr(model, "top", 100)).dense())
+    for ranking, row in zip(model.predict_ranking(X[:9], 3), scores, strict=True):
+        order = np.argsort(-row, kind="stable")[:3]
+        assert list(ranking.items()) == [(model.targets_.names[label], row[label]) for label in order]
+    with pytest.raises(mlc.MlcError, match="sparse=True"):
+        model.predict(X)
+
+
+def test_sparse_results_are_for_labels():
+    model = mlc.nb().fit(np.eye(3), ["a", "b", "c"])
+    for call in (lambda X: model.predict(X, sparse=True), model.predict_ranking):
+        with pytest.raises(mlc.MlcError, match="yes or no"):
+            call(np.eye(3))
+
+
+@pytest.mark.parametrize("method", ["lp", "ps", "eps", "cc", "pw", "boost", "kernel_ridge"])
+def test_a_refusal_names_plt_and_makes_nothing_dense(data, method, monkeypatch):
+    monkeypatch.setenv("MLC_MAX_MEMORY_MB", "630")
+    if method == "boost":
+        monkeypatch.setenv("MLC_MAX_DENSE_MB", "10")
+    estimator = mlc.Thresholded(parse_method(method))
+    with nothing_dense(), pytest.raises(mlc.MlcError, match="method plt"):
+        estimator.fit(*data)
+
+
+def test_the_baselines_work(data):
+    with nothing_dense():
+        assert mlc.dumb().fit(*data).predict_labels(data[0][:2]) == [[], []]
+
+
+@pytest.mark.parametrize(("learner", "is_slow"), [("majority", True), ("knn", False)])
+def test_a_model_for_each_label_comes_with_a_notice(data, learner, is_slow, caplog):
+    mlc.br(learner).fit(data[0][:30], data[1][:30])
+    assert ("method plt" in caplog.text) == is_slow
+
+
+def test_info_shows_a_tiny_density(cli, tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,tags\n" + "".join(f"{n},t{n}\n" for n in range(2500)))
+    for flags in ((), ("--per-label",)):
+        assert "4.0E-4" in cli("info", path, "--label-list", "tags", *flags).out
