@@ -16,6 +16,16 @@ from mlc.report.figures import FIGURE_FORMATS, file_name, require_plotting, save
 from mlc.report.page import figures_of, page_text, require_page
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A large study is a million objects without cycles. Searching them took an eighth of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 @click.command("report")
 @study_flags
 @click.option("-o", "--output", metavar="FILE", help="The page.  [default: STORE's name with .html]")
@@ -25,6 +35,7 @@ from mlc.report.page import figures_of, page_text, require_page
 @click.option(
     "--plot-format", type=click.Choice(FIGURE_FORMATS, case_sensitive=False), default="svg", show_default=True
 )
+@_without_collecting()
 def command(
     store: tuple[str, ...],
     measures: tuple[str, ...],
@@ -39,31 +50,20 @@ def command(
     require_page()
     if plot is not None:
         require_plotting()
-    with _without_collecting():
-        results = chosen_results(store, measures, choices)
+    results = chosen_results(store, measures, choices)
     output = output or str(Path(store[0]).with_suffix(".html"))
     check_output(output, store)
     if Path(output).suffix.lower() not in ("", ".html", ".htm") and Path(output).is_file():
         # The study's config and data are inputs too, and the store does not know where they are.
         raise MlcError(f"{output} exists and would be overwritten by a page. Use a name that ends in .html.")
     folder = None if plot is None else make_folder(plot)
-    with _without_collecting():
-        write_text(output, page_text(results, next(iter(measures), None), digits=digits, **choices))
+    write_text(output, page_text(results, next(iter(measures), None), digits=digits, **choices))
     notify(f"Wrote {output}.")
     if folder is not None:
+        gc.enable()  # matplotlib's figures do have cycles
         for name in measures or [each.key for each in rankable_measures(results)]:
             comparison = compare(results, name, **choices)
             for kind, figure in figures_of(comparison, results).items():
                 save_figure(
                     figure, folder / f"{file_name(comparison.measure.key)}-{kind}.{plot_format}", titles
                 )
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A large study is a million objects without cycles. Searching them took an eighth of the time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

@@ -65,7 +65,10 @@ def read_study(
     for path, part in parts[1:]:
         _check_folds(results, part, path, wanted)
         results = _joined(results, part, path)
-    return results.only(datasets, methods).remeasured(threshold, measures, pool, zero_division)
+    results = results.only(datasets, methods)
+    if len(parts) == 1 and not measures and threshold is None and pool is None and zero_division is None:
+        return results
+    return results.remeasured(threshold, measures, pool, zero_division)
 
 
 def _joined(first: Results, second: Results, path: Path) -> Results:
