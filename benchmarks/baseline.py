@@ -94,6 +94,16 @@ def random_labelsets(X: Any, Y: np.ndarray, new: Any) -> np.ndarray:
     return 2 * votes >= np.maximum(np.bincount(np.ravel(subsets), minlength=Y.shape[1]), 1)
 
 
+def ensemble(name: str, **parameters: Any) -> Any:
+    import sklearn.ensemble  # here, so that the other workloads do not pay for it
+
+    return getattr(sklearn.ensemble, name)(random_state=0, **parameters)
+
+
+def regression_forest(X: Any, Y: np.ndarray, new: Any) -> np.ndarray:
+    return ensemble("RandomForestRegressor", max_features="sqrt", n_jobs=-1).fit(X, Y).predict(new) >= 0.5
+
+
 METHODS: dict[str, Method] = {
     "br(logistic)": per_label(LogisticRegression(max_iter=1000)),
     "br(svm)": per_label(SVC(kernel="linear")),
@@ -103,6 +113,9 @@ METHODS: dict[str, Method] = {
     "ensemble(lp(svm))": ten_of(powerset),
     "ecc(svm)": ten_of(chain),
     "rakel(svm, k=3, m=10)": random_labelsets,
+    "br(forest)": lambda *data: per_label(ensemble("RandomForestClassifier"))(*data),
+    "br(boost)": lambda *data: per_label(ensemble("HistGradientBoostingClassifier"))(*data),
+    "rfpct": regression_forest,
 }
 
 

@@ -8,9 +8,11 @@ import numpy as np
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, map_values, side_by_side
 from mlc.learners import sparse_products
+from mlc.native.lanes import LANES
 
 # Up to this many dense features, the preconditioner knows their correlations.
 WHITENED_FEATURES = 1000
+_FOLDED_ROWS = 128
 
 Penalty = float | np.ndarray
 
@@ -67,7 +69,7 @@ class Design:
 
         For sparse features it has the true diagonal; for dense ones it takes curvature as even over the rows.
         """
-        total = np.maximum(curvature.sum(axis=0), np.float32(1e-12))
+        total = np.maximum(by_column(np.add, curvature).astype(np.float32), np.float32(1e-12))
         if is_sparse(self.matrix):
             sums = self.transposed_times(curvature)[:-1]
             squares = sums if self.squares is None else self._transposed(self.squares, curvature)[:-1]
@@ -91,6 +93,11 @@ class Design:
 
         return solve
 
+    def is_worth_padding(self, columns: int) -> bool:
+        """Whether to leave finished columns among so many: a panel costs the same, and the rest little."""
+        is_tall = is_sparse(self.matrix) and self.matrix.nnz > 8 * LANES * self.width
+        return is_tall and columns > 1
+
     def _transposed(self, X: Matrix, columns: np.ndarray) -> np.ndarray:
         return sparse_products.transposed_times(X, columns) if self._has_panels(columns) else X.T @ columns
 
@@ -99,6 +106,15 @@ class Design:
 
     def _has_panels(self, columns: np.ndarray) -> bool:
         return is_sparse(self.matrix) and columns.shape[1] >= sparse_products.LEAST_COLUMNS
+
+
+def by_column(reduce: np.ufunc, cells: np.ndarray) -> np.ndarray:
+    """`reduce` along the rows, in double precision at the last. numpy is quickest on long rows."""
+    whole = len(cells) - len(cells) % _FOLDED_ROWS
+    if whole:
+        folded = reduce.reduce(cells[:whole].reshape(whole // _FOLDED_ROWS, -1))
+        cells = np.concatenate([folded.reshape(_FOLDED_ROWS, -1), cells[whole:]])
+    return reduce.reduce(cells, dtype=float)
 
 
 def design_of(X: Prepared) -> Design:

@@ -10,8 +10,9 @@ from mlc.core.learner import BothColumns, Constant, Link
 from mlc.core.memory import Memory
 from mlc.core.parameters import NON_NEGATIVE, NONE, POSITIVE, Constraint, is_number, one_of
 from mlc.errors import MlcError
-from mlc.features.matrices import Matrix, one_hot
+from mlc.features.matrices import Matrix, is_sparse, one_hot
 from mlc.features.targets import MULTILABEL
+from mlc.learners.compiled_loss import CompiledLabelLoss
 from mlc.learners.correlation import correlations
 from mlc.learners.costs import class_costs, class_weight_param, label_costs
 from mlc.learners.design import Design, design_of
@@ -89,7 +90,7 @@ class Logistic(LinearLearner):
             allowed[-1] = 1
             for column, link in enumerate(links):
                 allowed[used(link), column] = 1
-            fitted = minimise(design, self._loss(problem, [link.label for link in links]), allowed)
+            fitted = minimise(design, self._loss(problem, problem.Y[:, [link.label for link in links]]), allowed)
             return [LinearModel(fitted[used(link), j, None], fitted[-1, [j]]) for j, link in enumerate(links)]
 
         trainable = [link for link in inputs if varying[link.label]]
@@ -101,11 +102,16 @@ class Logistic(LinearLearner):
         """A model per column of Y, which holds 0, 1 and NaN, with both values in each column."""
         coefficients = np.empty((problem.X.matrix.shape[1] + 1, problem.Y.shape[1]))
 
-        def train(block: slice) -> None:
-            loss = self._loss(problem, block)
-            coefficients[:, block] = self._minimise(problem, loss, block.start, problem.Y[:, block])
+        order = np.arange(problem.Y.shape[1])
+        if len(order) > LABELS_AT_ONCE:  # labels that are about as frequent take about as many steps
+            order = np.argsort(-np.count_nonzero(problem.Y == 1, axis=0), kind="stable")
 
-        each(train, blocks(problem.Y.shape[1], LABELS_AT_ONCE))
+        def train(block: slice) -> None:
+            labels = np.sort(order[block])
+            Y = problem.Y.take(labels, axis=1)
+            coefficients[:, labels] = self._minimise(problem, self._loss(problem, Y), block.start, Y)
+
+        each(train, blocks(len(order), LABELS_AT_ONCE))
         return LinearModel(coefficients[:-1], coefficients[-1])
 
     def _minimise(self, problem: Problem, loss: LabelLoss, part: int | str, Y: np.ndarray) -> np.ndarray:
@@ -127,9 +133,10 @@ class Logistic(LinearLearner):
         problem.search.leave(key, coefficients, self.C)
         return coefficients
 
-    def _loss(self, problem: Problem, labels: slice | list[int]) -> LabelLoss:
-        truth = np.ascontiguousarray(problem.Y[:, labels], np.float32)
-        return LabelLoss(np.nan_to_num(truth), self.C * label_costs(problem, self.class_weight, truth))
+    def _loss(self, problem: Problem, Y: np.ndarray) -> LabelLoss:
+        truth = np.ascontiguousarray(Y, np.float32)
+        kind = CompiledLabelLoss if is_sparse(problem.X.store.matrix) and not self._l1 else LabelLoss
+        return kind(np.nan_to_num(truth), self.C * label_costs(problem, self.class_weight, truth))
 
     def memory(self, shape: Shape) -> Memory:
         return solver_memory(shape, shape.linear_weights)

@@ -13,6 +13,7 @@ class LabelLoss:
     """Each column is its own problem. `cost` is C times the row's weight, and 0 where a label is missing."""
 
     separable = True
+    precision: type[np.floating] = np.float64  # of the margins
     # A logistic loss is so smooth that a step that moves no margin further than this always lowers it.
     safe_change = 1.5
 

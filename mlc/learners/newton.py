@@ -5,14 +5,20 @@ import numpy as np
 from mlc.core import Shape
 from mlc.core.memory import Memory
 from mlc.errors import notify
-from mlc.learners.design import Design, Penalty
+from mlc.features.matrices import is_sparse
+from mlc.learners.design import Design, Penalty, by_column
 from mlc.learners.losses import LabelLoss
 from mlc.native.lanes import LANES
 
 # A column is done once a full Newton step moves no training margin by more than this.
 MARGIN_TOLERANCE = 3e-3
-# Each step cuts the (preconditioned) gradient by this factor.
+# That step must cut the (preconditioned) gradient by this factor.
 STEP_ACCURACY = 0.1
+# While steps move margins by more than 1, the quadratic model is too rough to be worth solving so well.
+EARLY_ACCURACY = 0.3
+# A pass over sparse rows costs the same for one column as for 32. So this share of them may be left with a
+# rougher step, which cannot be their last.
+STRAGGLERS = 0.25
 MAX_STEPS = 200
 MAX_INNER_STEPS = 500
 
@@ -27,35 +33,41 @@ def minimise(
 
     `inverse_penalty` divides each one's penalty: at 0 the coefficient stays 0. An intercept's must be 1.
     """
+    in_panels = loss.separable and is_sparse(design.matrix)
     if start is None:
         result = np.zeros((design.width, loss.truth.shape[1]))
         result[-1] = loss.intercepts()
-        margins = np.tile(result[-1], (len(loss.truth), 1))
+        margins = np.tile(result[-1].astype(loss.precision), (len(loss.truth), 1))
     else:
-        result, margins = start.copy(), design.times(start)
+        result, margins = start.copy(), design.times(start).astype(loss.precision, copy=False)
     coefficients = result.copy()
     columns = np.arange(result.shape[1])
+    active, is_early = np.ones(len(columns), bool), np.full(len(columns), in_panels and start is None)
     for _ in range(MAX_STEPS):
         gradient = design.transposed_times(loss.gradient(margins))
         penalty = _penalty(inverse_penalty)
         gradient[:-1] += penalty * coefficients[:-1]
-        step = _newton_step(design, loss, gradient, inverse_penalty).astype(float)
+        accuracy = np.where(is_early, EARLY_ACCURACY, STEP_ACCURACY)
+        stragglers = int(STRAGGLERS * active.sum()) * in_panels
+        step, is_rough = _newton_step(design, loss, gradient * active, inverse_penalty, accuracy, stragglers)
+        step = step.astype(loss.precision, copy=False)
         change = design.times(step)
-        largest_change = loss.pooled(np.abs(change).max(axis=0), np.maximum)
+        largest_change = loss.pooled(by_column(np.maximum, np.abs(change)), np.maximum)
         if (largest_change > loss.safe_change / (1 if loss.separable else 2)).any():
-            length = _step_length(loss, penalty, coefficients, margins, step, change, largest_change)
+            length, margins = _line_search(loss, penalty, coefficients, margins, step, change, largest_change)
             step *= length
-            change *= length
+        else:
+            margins = np.add(margins, change, out=change)
         coefficients += step
-        margins += change
         result[:, columns] = coefficients
-        active = largest_change > MARGIN_TOLERANCE
+        active, is_early = (largest_change > MARGIN_TOLERANCE) | is_rough, in_panels & (largest_change > 1)
         if not active.any():
             return result
-        if not active.all():
-            columns, loss = columns[active], loss.columns(active)
+        if not active.all() and not design.is_worth_padding(active.sum()):
+            columns, loss, is_early = columns[active], loss.columns(active), is_early[active]
             coefficients, margins = coefficients.compress(active, axis=1), margins.compress(active, axis=1)
             inverse_penalty = None if inverse_penalty is None else inverse_penalty.compress(active, axis=1)
+            active = active[active]
     notify(
         f"Newton's method stopped after {MAX_STEPS} steps, short of its optimum. "
         "A smaller C, or for Weka's Logistic a larger -R, converges sooner."
@@ -68,8 +80,10 @@ def _penalty(inverse_penalty: np.ndarray | None) -> Penalty:
 
 
 def _newton_step(
-    design: Design, loss: LabelLoss, gradient: np.ndarray, inverse_penalty: np.ndarray | None
-) -> np.ndarray:
+    design: Design, loss: LabelLoss, gradient: np.ndarray, inverse_penalty: np.ndarray | None, accuracy: np.ndarray, stragglers: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The step, and the columns in which it was stopped short of STEP_ACCURACY to save time."""
+
     def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return loss.pooled(np.einsum("ij,ij->j", left, right))
 
@@ -83,7 +97,9 @@ def _newton_step(
     step = np.zeros_like(residual)
     direction = masked(precondition(residual))
     residual_norm = inner(residual, direction)
-    tolerance = STEP_ACCURACY**2 * residual_norm
+    first_norm = residual_norm
+    # With stragglers allowed, a column that is accurate enough goes on with the rest, which costs nothing.
+    floor = (1e-3 if stragglers else STEP_ACCURACY) ** 2 * first_norm
     active = residual_norm > 0
     for _ in range(MAX_INNER_STEPS):
         hessian_direction = masked(hessian(direction))
@@ -95,15 +111,16 @@ def _newton_step(
         residual -= length * hessian_direction
         preconditioned = masked(precondition(residual))
         previous, residual_norm = residual_norm, inner(residual, preconditioned)
-        active &= residual_norm > tolerance
-        if not active.any():
-            break
+        going = active & (residual_norm > floor)
+        if np.count_nonzero(going & (residual_norm > accuracy**2 * first_norm)) <= stragglers:
+            return step, going & (residual_norm > STEP_ACCURACY**2 * first_norm)
+        active = going
         direction *= np.divide(residual_norm, previous, out=np.zeros_like(residual_norm), where=active)
         direction += preconditioned
-    return step
+    return step, np.zeros_like(active)
 
 
-def _step_length(
+def _line_search(
     loss: LabelLoss,
     penalty: Penalty,
     coefficients: np.ndarray,
@@ -111,22 +128,25 @@ def _step_length(
     step: np.ndarray,
     change: np.ndarray,
     largest_change: np.ndarray,
-) -> np.ndarray:
-    """Halve each column's step until it lowers the objective. Rounding can only make a step safely short."""
-    margins, change = margins.astype(np.float32), change.astype(np.float32)
+) -> tuple[np.ndarray, np.ndarray]:
+    """Halve each column's step until it lowers the objective, and return its length and the new margins.
 
-    def objective(length: np.ndarray) -> np.ndarray:
+    Rounding can only make a step safely short.
+    """
+
+    def objective(length: np.ndarray, moved: np.ndarray) -> np.ndarray:
         weights = coefficients[:-1] + length * step[:-1]
-        return loss.pooled(
-            0.5 * np.einsum("ij,ij->j", penalty * weights, weights)
-            + loss.value(margins + np.float32(length) * change)
-        )
+        value = loss.value(moved.astype(np.float32, copy=False))
+        return loss.pooled(0.5 * np.einsum("ij,ij->j", penalty * weights, weights) + value)
 
-    start = objective(np.zeros(len(largest_change)))
-    length = np.ones(len(largest_change))
-    while (too_long := (objective(length) >= start) & (length * largest_change > loss.safe_change / 2)).any():
+    length, moved = np.ones(len(largest_change), margins.dtype), margins + change
+    start = objective(0 * length, margins)
+    while (
+        too_long := (objective(length, moved) >= start) & (length * largest_change > loss.safe_change / 2)
+    ).any():
         length[too_long] /= 2
-    return length
+        moved = margins + length * change
+    return length, moved
 
 
 def solver_memory(shape: Shape, weights: float) -> Memory:

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import mlc
 from mlc.core import Learner
+from mlc.learners.compiled_loss import CompiledLabelLoss
 from tests import synthetic
 
 
@@ -55,3 +58,28 @@ def test_on_real_data(data_folder, name, labels):
     for label in np.linspace(0, labels - 1, 4).astype(int):
         expected = converged(1, X[:-300], data.Y[:-300, label], X[-300:])[:, 1]
         assert found[:, label] == pytest.approx(expected, abs=1e-3)
+
+
+@given(st.integers(0, 999), st.integers(1, 200), st.integers(1, 33), st.sampled_from([0.1, 5, 100]))
+@settings(max_examples=15)
+def test_the_compiled_loss_is_the_plain_one(seed, rows, columns, spread):
+    rng = np.random.default_rng(seed)
+    truth, cost = rng.integers(2, size=(2, rows, columns)).astype(np.float32)
+    cost, margins = cost * rng.random((rows, 1)), rng.normal(0, spread, truth.shape).astype(np.float32)
+    loss, sign = CompiledLabelLoss(truth, cost), 1.0 - 2 * truth
+    errors = sign * margins.astype(float)
+    close = {"rel": 1e-5, "abs": 1e-18}
+    assert loss.value(margins) == pytest.approx((cost * np.logaddexp(0, errors)).sum(axis=0), **close)
+    assert loss.gradient(margins) == pytest.approx(cost * sign * expit(errors), **close)
+    assert loss.curvature == pytest.approx(cost * expit(errors) * expit(-errors), **close)
+
+
+@pytest.mark.parametrize("C", [1, 300])
+def test_every_label_of_several_panels_converges(C):
+    """Tall sparse rows, where finished labels stay in their panel and slow ones take rough steps."""
+    rng = np.random.default_rng(0)
+    X = (rng.random((1500, 12)) < rng.beta(1, 3, (1500, 1))).astype(float)
+    Y = X @ rng.normal(0, 1, (12, 40)) + rng.logistic(size=(1500, 40)) > np.linspace(4, -1, 40)
+    found = mlc.br(mlc.logistic(C)).fit(csr_array(X), Y).predict_proba(csr_array(X))
+    expected = [converged(C, X, y, X)[:, 1] for y in 1.0 * Y.T]
+    assert found == pytest.approx(np.transpose(expected), abs=1e-3)
