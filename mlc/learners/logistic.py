@@ -90,7 +90,9 @@ class Logistic(LinearLearner):
             allowed[-1] = 1
             for column, link in enumerate(links):
                 allowed[used(link), column] = 1
-            fitted = minimise(design, self._loss(problem, problem.Y[:, [link.label for link in links]]), allowed)
+            fitted = minimise(
+                design, self._loss(problem, problem.Y[:, [link.label for link in links]]), allowed
+            )
             return [LinearModel(fitted[used(link), j, None], fitted[-1, [j]]) for j, link in enumerate(links)]
 
         trainable = [link for link in inputs if varying[link.label]]

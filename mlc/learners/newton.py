@@ -80,7 +80,12 @@ def _penalty(inverse_penalty: np.ndarray | None) -> Penalty:
 
 
 def _newton_step(
-    design: Design, loss: LabelLoss, gradient: np.ndarray, inverse_penalty: np.ndarray | None, accuracy: np.ndarray, stragglers: int
+    design: Design,
+    loss: LabelLoss,
+    gradient: np.ndarray,
+    inverse_penalty: np.ndarray | None,
+    accuracy: np.ndarray,
+    stragglers: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The step, and the columns in which it was stopped short of STEP_ACCURACY to save time."""
 
