@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from mlc.cli.method_flags import MethodCommand, method_flag, named_method
 from mlc.cli.result_flags import top_flag
 from mlc.cli.split_flags import dev_flag
 from mlc.data import DataOptions, load
-from mlc.data.formats import suffix_of
+from mlc.data.formats import SUFFIXES, suffix_of
 from mlc.data.values import counted
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL
@@ -22,7 +23,7 @@ from mlc.persistence import save_model
 from mlc.thresholds import parse_threshold
 from mlc.workflows.training import train
 
-_DATA_SUFFIXES = (".arff", ".csv", ".tsv", ".libsvm", ".svm", ".xml")
+_DATA_SUFFIXES = (*SUFFIXES, ".xml")
 
 
 @click.command("train", cls=MethodCommand)
@@ -89,7 +90,8 @@ def check_model_path(path: str, sources: tuple[str, ...]) -> None:
 def summary(manifest: dict[str, Any], path: str) -> str:
     data, task, cuts = manifest["data"], manifest["task"], manifest["thresholds"]
     targets = counted(len(manifest["labels"]), "label" if task == MULTILABEL else "target")
-    sizes = f"{targets}, {counted(len(manifest['attributes']), 'feature')}"
+    inputs = Counter("text" if each["kind"] == "text" else "feature" for each in manifest["attributes"])
+    sizes = ", ".join([targets, *(counted(count, kind) for kind, count in inputs.items())])
     lines = [("Data", f"{data['name']} ({task}; {counted(data['N'], 'row')}, {sizes})")] if data else []
     lines.append(("Method", manifest["method"]))
     lines += [("Chosen", text) for text in dict.fromkeys(each["summary"] for each in manifest["chosen"])]
@@ -99,7 +101,8 @@ def summary(manifest: dict[str, Any], path: str) -> str:
         lines.append(("Threshold", span + how))
     elif task == MULTILABEL:
         lines.append(("Threshold", manifest["threshold"]))
-    lines.append(("Saved", f"{path} ({os.path.getsize(path) / 1024:,.1f} KB)"))
+    size = os.path.getsize(path) / 1024
+    lines.append(("Saved", f"{path} ({size:.1f} KB)" if size < 1000 else f"{path} ({size / 1024:,.1f} MB)"))
     if manifest["trust"]:
         lines.append(("Load with", " ".join(f"--trust {shlex.quote(name)}" for name in manifest["trust"])))
     return "\n".join(f"{name:<10}: {text}" for name, text in lines)

@@ -28,7 +28,7 @@ def as_features(X: Any, like: Sequence[Attribute] | None = None, texts: Sequence
     """
     if isinstance(X, Features):
         return X
-    if isinstance(X, str) or (isinstance(X, dict) and not is_frame(X)):
+    if isinstance(X, str) or (_is_dict(X) and not is_frame(X)):
         raise MlcError(
             f"X must be a list of rows. For one row, give [{'text' if isinstance(X, str) else 'row'}]."
         )
@@ -120,13 +120,18 @@ def listed_truth(
 
 def is_frame(value: Any) -> bool:
     """A pandas or Polars frame, a dict of columns, or a list of dicts."""
-    if isinstance(value, dict):
+    if _is_dict(value):
         return bool(value) and all(
             isinstance(c, list | tuple | np.ndarray) or _is_series(c) for c in value.values()
         )
     if isinstance(value, list | tuple):
-        return bool(value) and all(isinstance(row, dict) for row in value)
-    return hasattr(value, "columns") and hasattr(value, "to_dict")
+        return bool(value) and all(map(_is_dict, value))
+    return hasattr(value, "to_dict") and hasattr(value, "columns")
+
+
+def _is_dict(value: Any) -> bool:
+    """scipy's dok matrix is a dict too."""
+    return isinstance(value, dict) and not hasattr(value, "tocsr")
 
 
 def _is_series(value: Any) -> bool:

@@ -96,7 +96,7 @@ def format_of(source: Source, options: DataOptions | None = None) -> str:
     if named := SUFFIXES.get(suffix_of(source.path)):
         if hasattr(FORMATS[named].module, "as_csv"):
             raise MlcError(f"{source.name} is named like {named}, but holds text. Give it its true ending.")
-        return named
+        return "json" if named == "jsonl" and line.lstrip().startswith(b"[") else named
     for name, format in () if options.delimiter or options.no_header else FORMATS.items():
         if format.start and re.match(format.start, head[:65536]):
             return name

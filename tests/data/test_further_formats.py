@@ -49,6 +49,7 @@ def model(tickets, tmp_path_factory):
         ("lines.json", lambda f, p: f.to_json(p, orient="records", lines=True)),
         ("no-ending", lambda f, p: f.to_json(p, orient="records", lines=True)),
         ("t.json", lambda f, p: f.to_json(p, orient="records", indent=2)),
+        ("array.jsonl", lambda f, p: f.to_json(p, orient="records")),
         ("columns.json", lambda f, p: f.to_json(p)),
         ("split.json", lambda f, p: f.to_json(p, orient="split")),
         ("index.json", lambda f, p: f.to_json(p, orient="index")),
@@ -66,11 +67,12 @@ def test_what_pandas_writes_is_its_csv_file(name, write, frame, tickets, cells, 
 
 def test_a_sheet_with_a_title_and_other_sheets(frame, tickets, cells, tmp_path, caplog):
     with pd.ExcelWriter(tmp_path / "t.xlsx", engine="openpyxl") as book:
+        pd.Series(["Exported today"]).to_excel(book, sheet_name="Notes", index=False)
         frame.to_excel(book, sheet_name="Tickets", startrow=3, startcol=1, index=False)
         book.sheets["Tickets"]["B1"] = "All tickets"
         frame[:2].to_excel(book, sheet_name="Old")
     assert cells(mlc.load(tmp_path / "t.xlsx", label_list="tags", **FLAGS)) == cells(tickets)
-    assert "not 'Old'" in caplog.text
+    assert "not 'Notes', 'Old'" in caplog.text
 
 
 @pytest.mark.parametrize("ending", TABLES)

@@ -86,7 +86,7 @@ def test_a_frame_is_read_as_its_file(library, cells):
     np.testing.assert_array_equal(*(model.predict_proba(frame) for model in models))
 
 
-@pytest.mark.parametrize("held_as", [np.array, scipy.sparse.csr_matrix, pd.DataFrame, np.ndarray.tolist])
+@pytest.mark.parametrize("held_as", [np.array, scipy.sparse.dok_matrix, pd.DataFrame, np.ndarray.tolist])
 def test_arrays_are_measured_as_scikit_learn_measures_them(held_as):
     from sklearn.metrics import hamming_loss
 

@@ -181,7 +181,7 @@ def test_row_weights_count_in_training(cli, predict):
         ("predict -l model.mlc -T hikes.csv -o model.mlc", "would be overwritten"),
         ("predict -l model.mlc -T hikes.csv -o out.xls", ".jsonl"),
         ("predict -l model.mlc -T tickets.csv -o hikes.csv", "lacks 5 features"),
-        ("predict -l model.mlc -T hikes.csv --threshold pcut1", "belongs to mlc train"),
+        ("predict -l model.mlc -T hikes.csv --threshold pcut1", "needs labelled rows"),
         ("predict -l model.mlc -T hikes.csv --threshold 0.1,0.2", "4"),
         ("predict -l hikes.arff -T hikes.csv", "not an mlc model"),
         ("run -l model.mlc -T hikes.csv --predictions model.mlc", "would be overwritten"),

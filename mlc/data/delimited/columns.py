@@ -111,9 +111,8 @@ class ColumnReader:
         if self.is_stated:
             stated, other = (by_comma, by_point) if self.decimal_mark == COMMA else (by_point, by_comma)
             if len(stated) < len(other) == len(counts):
-                raise self._misfit(
-                    name, cells, counts, stated, f"a number with --decimal {self.decimal_mark}", ""
-                )
+                mark: str | None = POINT if self.decimal_mark == COMMA else COMMA
+                raise self._misfit(name, cells, counts, stated, f"a number unless --decimal is {mark!r}", "")
             return stated
         if len(by_point) != len(by_comma):
             return max(by_point, by_comma, key=len)

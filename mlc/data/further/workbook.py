@@ -34,7 +34,7 @@ def tables(source: Source, reading: Reading) -> Iterator[Table]:
 
 
 def as_csv(source: Source, decimal_mark: str = POINT) -> Source:
-    """The first visible sheet that holds anything."""
+    """The first visible sheet with several rows and columns, so not a page of notes; else with anything."""
     calamine, file = formats_package("python_calamine", "An Excel workbook"), source.binary()
     try:
         check_size(sum(member.file_size for member in zipfile.ZipFile(file).infolist()), source.name)
@@ -46,13 +46,18 @@ def as_csv(source: Source, decimal_mark: str = POINT) -> Source:
             if (sheet.typ, sheet.visible)
             == (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
         ]
-        sheet = next((sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height), None)
+        sheet = None
+        for each in map(book.get_sheet_by_name, names):
+            if each.height > 1 and each.width > 1:
+                sheet = each
+                break
+            sheet = each if sheet is None and each.height else sheet
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise MlcError(f"{source.name} is a workbook that is damaged or cut short: {error}.") from error
     if sheet is None:
         raise MlcError(f"{source.name} has no data rows.")
-    if later := names[names.index(sheet.name) + 1 :]:
-        notify(f"{source.name}: the sheet {quoted(sheet.name)} is read, and not {listed(later)}.")
+    if others := [name for name in names if name != sheet.name]:
+        notify(f"{source.name}: the sheet {quoted(sheet.name)} is read, and not {listed(others)}.")
     # The blank lines make a line's number its row's.
     text = io.StringIO("\n" * sheet.start[0])
     text.seek(0, io.SEEK_END)
