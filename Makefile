@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test test-model test-bounds lint docs check experiment bench bench-all
+.PHONY: run test test-model test-bounds lint docs listing check experiment bench bench-all
 
 run: $(VENV)/with-mlc
 	$(BIN)/mlc run -t Digits.arff -x 5 -R -W br
@@ -12,6 +12,7 @@ run: $(VENV)/with-mlc
 	$(BIN)/mlc run -t Digits.arff -x 5 -R -W mlknn
 
 test: $(VENV)/with-test
+	$(BIN)/mlc compile
 	$(BIN)/python -m pytest -n auto
 
 # The pretrained model that one test needs (90 MB). The tests themselves download nothing.
@@ -34,6 +35,10 @@ lint: $(VENV)/with-test
 docs: $(VENV)/with-mlc
 	$(BIN)/python docs/generate.py
 
+# What `mlc compile` compiles. Record it after adding a loop or changing one's argument types.
+listing: $(VENV)/with-test
+	$(BIN)/python -m tests.native.listing
+
 check: $(VENV)/with-mlc
 	$(BIN)/mlc check configs/check.toml --baseline configs/check-baseline.json
 
@@ -49,6 +54,7 @@ bench: $(VENV)/with-test $(VENV)/peers/ready
 
 bench-all: bench
 	$(BIN)/python -m benchmarks.methods
+	$(BIN)/python -m benchmarks.first_run
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.experiments
 	$(BIN)/python -m benchmarks.auto

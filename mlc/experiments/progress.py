@@ -1,5 +1,6 @@
 """A progress bar that knows that some folds take far longer than others."""
 
+import logging
 import math
 import sys
 import time
@@ -30,6 +31,7 @@ class Progress:
 
             layout = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} folds, {elapsed} gone{postfix}"
             self._bar = tqdm(total=len(tasks), bar_format=layout, leave=False, miniters=1)
+            logging.getLogger("mlc").addFilter(self._before_notice)
 
     def advance(self, task: FoldTask, seconds: float) -> None:
         self._left[task.key] -= 1
@@ -61,4 +63,9 @@ class Progress:
 
     def close(self) -> None:
         if self._bar is not None:
+            logging.getLogger("mlc").removeFilter(self._before_notice)
             self._bar.close()
+
+    def _before_notice(self, record: logging.LogRecord) -> bool:
+        self.clear()
+        return True

@@ -221,6 +221,5 @@ def execute(
                 *outcome.notices,
                 *[f"A fold failed. {outcome.cause}"] * (outcome.status != DONE),
             ]:
-                progress.clear()
                 notify(f"{where}: {message}")
             progress.advance(task, outcome.seconds)

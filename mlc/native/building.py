@@ -149,12 +149,14 @@ def _assistant(variants: Sequence[Variant], cpus: list[Cpu]) -> Iterator[None]:
 
 @contextmanager
 def _uncollected() -> Iterator[None]:
-    """numba makes millions of objects. One search for garbage at the end does for thousands on the way."""
-    collects = gc.isenabled()
+    """numba makes millions of objects. They are not searched for garbage meanwhile, nor soon after."""
+    collects, frozen = gc.isenabled(), gc.get_freeze_count()
     gc.disable()
     try:
         yield
     finally:
+        gc.freeze()
+        if not frozen:  # they are now old, and old objects are seldom searched
+            gc.unfreeze()
         if collects:
-            gc.collect(1)
             gc.enable()

@@ -20,6 +20,7 @@ from mlc.native.machine import FAILED, Cpu, host_cpu, load_entry, portable_cpu
 INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
 BOUNDS_CHECKED = os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
 _llvm_lock = threading.Lock()
+expected: dict["CompiledLoop", None] = {}
 
 
 class CompiledLoop:
@@ -45,6 +46,10 @@ class CompiledLoop:
             fault = IndexError if BOUNDS_CHECKED else RuntimeError
             raise fault(f"{self!r} failed. NUMBA_DISABLE_JIT=1 runs it as Python, and shows where.")
         return result
+
+    def expect(self) -> None:
+        """Say that a call will come, so that it can be compiled beside a loop that comes sooner."""
+        expected[self] = None
 
     def _load(self, signature: Signature) -> Callable[[bytes], int]:
         with _llvm_lock:

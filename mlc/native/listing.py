@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mlc.native.arguments import ArgumentType
-from mlc.native.kernel import Variant
+from mlc.native.kernel import Variant, expected
 
 LISTING = Path(__file__).with_suffix(".json")
 
@@ -25,11 +25,12 @@ def listed() -> dict[str, Any]:
 
 
 def companions(variant: Variant) -> list[Variant]:
-    """What the job that calls this is sure to call next."""
-    call = spelled(variant)
+    """What the job that calls this is sure to call next, by the listing or by its own word."""
+    call, names = spelled(variant), [_name(loop.function) for loop in list(expected)]
     later = [name for entry in listed().values() if entry["call"] == call for name in entry["then"]]
+    later += [name for name, entry in listed().items() if entry["call"][0] in names and entry["call"] != call]
     try:
-        return [variant_of(listed()[name]["call"]) for name in later]
+        return [variant_of(listed()[name]["call"]) for name in dict.fromkeys(later)]
     except (ImportError, AttributeError):  # the loops were edited since the recording
         return []
 

@@ -44,3 +44,14 @@ class Method:
     def predict_proba(self, X):
         scores = X @ self.weights
         return (scores + np.random.default_rng(self.random_state).normal(0, 0.1, scores.shape)).clip(0, 1)
+
+
+class Compiling(Method):
+    """Stops the clock for longer than its fold's timeout."""
+
+    def fit(self, X, Y):
+        from mlc import clock
+
+        with clock.compiling():
+            time.sleep(2.5)
+        return super().fit(X, Y)

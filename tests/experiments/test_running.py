@@ -4,6 +4,8 @@ import re
 import shutil
 import signal
 import sqlite3
+import subprocess
+import sys
 import time
 import zlib
 from contextlib import closing
@@ -14,6 +16,7 @@ import psutil
 import pytest
 
 import mlc
+from mlc.clock import COMPILING
 from mlc.evaluation.splits import Protocol, make_splits
 from mlc.experiments.config import read_config
 from mlc.experiments.plan import make_plan
@@ -281,6 +284,18 @@ def test_a_setting_is_printed_gated_and_sent_to_the_workers(cli, config, monkeyp
 def test_a_fold_that_ends_late_is_a_timeout(config):
     plan = make_plan(read_config(config(["plug.Method(pause=0.02)"], "folds = 4\ntimeout = 0.01")))
     assert {fold.status for fold in run_afresh(plan, jobs=1).outcomes.values()} == {"timeout"}
+
+
+def test_compiling_is_announced_once_and_counts_neither_as_time_nor_towards_the_timeout(config):
+    path = config(["plug.Compiling", "plug.Compiling(fault='hang')"], "split_number = 40\ntimeout = 2")
+    done = subprocess.run(
+        [sys.executable, "-m", "mlc", "experiment", path, "-j", "2"], capture_output=True, text=True
+    )
+    assert done.stderr.count(COMPILING) == 1
+    results = read_results("s.sqlite")
+    assert [failure.status for failure in results.failures()] == ["timeout"]
+    assert results.state("hikes", "plug.Compiling") == "done"
+    assert len(Path("fits.log").read_text().splitlines()) == 3
 
 
 def test_time_left_weighs_methods_by_their_pace(config):

@@ -7,7 +7,7 @@ import json
 import logging
 import warnings
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from unittest import mock
 
 import mlc
@@ -20,6 +20,11 @@ from mlc.parallel import cores
 from tests import synthetic
 from tests.native import workload
 
+# With their defaults these take long, and call no other loop.
+SHORTENED = {
+    **{name: f"{name}(n_estimators=2)" for name in ("forest", "extratrees", "rfpct")},
+    **{name: f"{name}(max_iter=1)" for name in ("boost", "mlp")},
+}
 LEARNER_OPTIONS = [
     "svm(kernel='rbf')",
     "svm(loss='squared_hinge')",
@@ -43,19 +48,23 @@ ON_MANY_LABELS = [
 ]
 
 
-def record():
-    """The listing that the jobs give."""
-    call, called, after = CompiledLoop.__call__, {}, {}
+@contextmanager
+def noting():
+    """Gives a dict whose keys are the variants called, in order."""
+    call, called = CompiledLoop.__call__, {}
 
-    def noting(loop, *arguments):
+    def noted(loop, *arguments):
         called[Variant(loop, flatten(arguments, []))] = None
         return call(loop, *arguments)
 
-    with (
-        mock.patch.object(CompiledLoop, "__call__", noting),
-        cores(1),
-        warnings.catch_warnings(action="ignore"),
-    ):
+    with mock.patch.object(CompiledLoop, "__call__", noted), cores(1):
+        yield called
+
+
+def record():
+    """The listing that the jobs give."""
+    after = {}
+    with noting() as called, warnings.catch_warnings(action="ignore"):
         for _ in jobs():
             for place, variant in enumerate(called):
                 later = set(list(called)[place + 1 :])
@@ -77,9 +86,10 @@ def record():
 def jobs():
     """Yields after each: every registered method and learner, and the options that lead to other loops."""
     yield from workload.results()
-    learners = [*registry.LEARNERS, *LEARNER_OPTIONS]
+    learners = [SHORTENED.get(name, name) for name in registry.LEARNERS] + LEARNER_OPTIONS
+    methods = [SHORTENED.get(name, name) for name in registry.METHODS]
     for data in synthetic.labels(24, 2, tests=4), synthetic.sparse_labels(24, 2, tests=4):
-        for method in [*registry.METHODS, *(f"{way}({each})" for each in learners for way in ("br", "lp"))]:
+        for method in [*methods, *(f"{way}({each})" for each in learners for way in ("br", "lp"))]:
             yield _fit(method, data)
     for data in synthetic.labels(60, 34, tests=4), synthetic.sparse_labels(60, 34, tests=4):
         for method in ON_MANY_LABELS:

@@ -1,6 +1,5 @@
 """The product's own loops, run as Python and held to a short list of arguments."""
 
-import importlib
 import os
 import subprocess
 import sys
@@ -8,11 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-import mlc
-from mlc.native.kernel import CompiledLoop
-from tests.native.workload import results
-
-ROOT = Path(mlc.__file__).parents[1]
+from tests.native.workload import all_loops, results
 
 
 def test_the_loops_give_the_same_results_as_python(tmp_path):
@@ -35,10 +30,6 @@ def test_the_loops_give_the_same_results_as_python(tmp_path):
 
 
 def test_no_loop_takes_more_than_ten_arguments():
-    paths = [path for path in (ROOT / "mlc").rglob("*.py") if "\n@kernel(" in path.read_text()]
-    modules = [
-        importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)) for path in paths
-    ]
-    loops = {each for module in modules for each in vars(module).values() if isinstance(each, CompiledLoop)}
+    loops = all_loops()
     assert len(loops) > 50
     assert [loop for loop in loops if loop.function.__code__.co_argcount > 10] == []

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from importlib import import_module
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -11,6 +13,7 @@ import mlc
 from mlc.data import libsvm_scanner
 from mlc.features.matrices import to_dense
 from mlc.meka.rank_loss import rank_loss
+from mlc.native.kernel import CompiledLoop
 from tests import synthetic
 from tests.data.test_scanner import COLOUR, NUMBER, TEXT, Scanner, parser_of
 from tests.learners.trees.samples import sample
@@ -34,6 +37,13 @@ METHODS = [
     "plt(branching=2, passes=2, trees=2)",
     "br(weka.classifiers.functions.SGD('-E 3'))",
 ]
+
+
+def all_loops():
+    root = Path(mlc.__file__).parents[1]
+    paths = [path for path in (root / "mlc").rglob("*.py") if "\n@kernel(" in path.read_text()]
+    modules = [import_module(".".join(path.relative_to(root).with_suffix("").parts)) for path in paths]
+    return {each for module in modules for each in vars(module).values() if isinstance(each, CompiledLoop)}
 
 
 def scores(method, data):

@@ -9,6 +9,7 @@ from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, POSITIVE, Constraint, is_number, whole
 from mlc.errors import MlcError
 from mlc.learners.trees.induction import Growth, Induction, tree_memory
+from mlc.learners.trees.pruning import cut_back, prune
 from mlc.learners.trees.tree import DecisionTree
 
 CONFIDENCE = Constraint(
@@ -34,6 +35,10 @@ class C45Parameters(Estimator):
 
     def induce(self, problem: Problem) -> DecisionTree:
         induction = Induction(problem)
+        if self.pruned:
+            prune.expect()
+        if self.collapse:
+            cut_back.expect()
         draft = induction.grow(self.growth, problem.weights)
         if self.collapse:
             induction.collapse(draft)
