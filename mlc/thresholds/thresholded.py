@@ -101,6 +101,8 @@ class Thresholded(Estimator):
         model.outputs_, model.schema_ = method.outputs_, method.schema_
         model.trained_on_ = getattr(method, "trained_on_", None)
         model.top_ = model.kept_scores(method.targets_)
+        if (counted := getattr(method, "frequencies_", None)) is not None:  # as MEKA's classes keep them
+            model.frequencies_ = counted
         if getattr(method, "frequencies_", None) is not None:  # as a MEKA class that its command line saved
             model.frequencies_ = method.frequencies_
         return model
