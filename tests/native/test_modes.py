@@ -25,7 +25,7 @@ def test_the_loops_give_the_same_results_as_python(tmp_path):
     with np.load(tmp_path / "out.npz") as interpreted:
         for (name, compiled), plain in zip(results(), interpreted.values(), strict=True):
             # Sums are grouped differently, so a solver may stop at another point within its tolerance.
-            tolerance = 2e-3 if any(word in name for word in ("svm", "logistic", "descent")) else 1e-6
+            tolerance = 2e-3 if any(word in name for word in ("svm", "plt", "logistic", "descent")) else 1e-6
             np.testing.assert_allclose(plain, compiled, rtol=0, atol=tolerance, err_msg=name)
 
 
