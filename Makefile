@@ -24,7 +24,7 @@ test-bounds: $(VENV)/with-test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest tests/native/test_modes.py tests/methods/adapt tests/meka/weka \
 		tests/learners/trees tests/learners/test_svm.py tests/learners/test_knn.py \
 		tests/learners/test_linear_algebra.py tests/data/test_scanner.py tests/data/test_libsvm.py \
-		tests/learners/test_panel_descent.py tests/methods/test_plt.py
+		tests/learners/test_panel_descent.py tests/methods/test_plt.py tests/streams/test_learners.py
 
 lint: $(VENV)/with-test
 	$(BIN)/ruff check .
@@ -50,6 +50,7 @@ experiment: $(VENV)/with-plot
 bench: $(VENV)/with-test $(VENV)/peers/ready
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.stream
 	$(BIN)/python -m benchmarks.many_labels --peers-python $(VENV)/peers/bin/python
 
 bench-all: bench

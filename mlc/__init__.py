@@ -34,6 +34,7 @@ _HOMES = {
     "read_study": "mlc.experiments.joining",
     "rethreshold": "mlc.workflows.rethresholding",
     "save_model": "mlc.persistence",
+    "stream": "mlc.workflows.streaming",
     "study": "mlc.experiments.studying",
     "train": "mlc.workflows.training",
 }

@@ -8,6 +8,7 @@ from mlc.errors import MlcError as MlcError
 from mlc.evaluation.result import Result as Result
 from mlc.experiments.joining import read_study as read_study
 from mlc.experiments.studying import study as study
+from mlc.learners.hoeffding.learner import Hoeffding as Hoeffding
 from mlc.learners.kernel_ridge import KernelRidge as KernelRidge
 from mlc.learners.knn import KNN as KNN
 from mlc.learners.logistic import Logistic as Logistic
@@ -21,6 +22,7 @@ from mlc.learners.scikit import ExtraTrees as ExtraTrees
 from mlc.learners.scikit import Forest as Forest
 from mlc.learners.scikit import MLP as MLP
 from mlc.learners.scikit import Tree as Tree
+from mlc.learners.sgd import SGD as SGD
 from mlc.learners.svm.learner import SVM as SVM
 from mlc.learners.trees.j48 import J48 as J48
 from mlc.methods.adapt.bpmll import BPMLL as BPMLL
@@ -86,6 +88,7 @@ from mlc.workflows.evaluating import evaluate as evaluate
 from mlc.workflows.explaining import explain as explain
 from mlc.workflows.labelling import predict_file as predict_file
 from mlc.workflows.rethresholding import rethreshold as rethreshold
+from mlc.workflows.streaming import stream as stream
 from mlc.workflows.training import train as train
 
 AUTO = Auto
@@ -109,6 +112,7 @@ FLIP = Flip
 FOREST = Forest
 FW = FourClassPairwise
 HIDE = Hide
+HOEFFDING = Hoeffding
 KERNEL_RIDGE = KernelRidge
 LC = LabelPowerset
 LOGISTIC = Logistic
@@ -166,6 +170,7 @@ flip = Flip
 forest = Forest
 fw = FourClassPairwise
 hide = Hide
+hoeffding = Hoeffding
 homer = HOMER
 iblr = IBLR
 j48 = J48
@@ -202,6 +207,7 @@ ridge = Ridge
 sample = Sample
 scale = Scale
 select = Select
+sgd = SGD
 stack = Stacking
 subspace = Subspace
 svd = SVD

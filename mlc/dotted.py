@@ -39,7 +39,7 @@ def public_name(value: Any) -> str | None:
 
 def can_build(kind: type) -> bool:
     """Whether text may have this class called: an estimator, a splitter, or a part such as a kernel."""
-    return any(hasattr(kind, name) for name in ("fit", "get_n_splits", "get_params"))
+    return any(hasattr(kind, name) for name in ("fit", "get_n_splits", "get_params", "learn_one"))
 
 
 def can_pass(value: Any) -> bool:

@@ -20,6 +20,7 @@ from mlc.version import __version__
 # Each is `command` in the module of its name, imported only when it runs.
 COMMANDS = {
     "run": "Train and evaluate one method.",
+    "stream": "Predict each row of a stream, then learn it.",
     "score": "Measure a predictions file.",
     "errors": "List the worst mistakes in a predictions file.",
     "methods": "List methods and learners, or describe one.",

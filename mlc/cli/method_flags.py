@@ -34,14 +34,18 @@ method_flag = click.option(
 )
 
 
-def named_method(name: str | None) -> Any:
-    """The method that `-W name` and the words after `--` describe, checked; None if there are neither."""
-    from mlc.core.checks import check_method
+def written_method(name: str | None) -> Any:
+    """The method that `-W name` and the words after `--` describe; None if there are neither."""
     from mlc.core.notation import parse_words
 
     words = click.get_current_context().meta[_WORDS]
-    if name is None and not words:
-        return None
-    method = parse_words("br" if name is None else name, words)
-    check_method(method)
+    return None if name is None and not words else parse_words("br" if name is None else name, words)
+
+
+def named_method(name: str | None) -> Any:
+    """`written_method`, checked."""
+    from mlc.core.checks import check_method
+
+    if (method := written_method(name)) is not None:
+        check_method(method)
     return method

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from mlc.data import relation
 from mlc.data.arrays import is_frame
 from mlc.data.dataset import DataOptions, Dataset, Schema
+from mlc.data.first_rows import LINE_FORMATS, first_rows
 from mlc.data.formats import ARFF, CSV, FORMATS, Reading, format_of
 from mlc.data.joining import DataFile, join
 from mlc.data.label_names import without_names
@@ -135,18 +137,56 @@ def stream(
     """
     if rows < 1:
         raise MlcError(f"rows must be at least 1, not {rows}.")
-    schema = _schema_of(like)
-    options = inheriting(make_options(flags, options), schema.options)
-    with opened(locate(path), options.encoding, measured=False) as source:
-        from mlc.data.further.fasttext import are_bare_lines
+    yield from pieces(locate(path), _schema_of(like), make_options(flags, options), rows=rows)
 
-        format = format_of(source, options)
-        format = "fasttext" if format == CSV and are_bare_lines(source, schema, options) else format
-        reading = Reading(options, without_names(schema), whole=False)
-        tables = _cut(FORMATS[format].module.tables(source, reading), rows)
-        parts = (_data_file(source, format, table) for table in tables)
-        if not (yield from _matched(parts, schema, options, labels_optional=True)):
+
+def pieces(
+    path: Path, like: Schema | None, options: DataOptions, first: int = 0, rows: int = STREAM_ROWS
+) -> Generator[Dataset, None, str]:
+    """`stream`, which returns the file's checksum.
+
+    A reader that gives `first` learns as it goes: unseen labels are no news to it, and without `like` the
+    columns are those of so many first rows.
+    """
+    from mlc.data.further.fasttext import are_bare_lines
+
+    options = options if like is None else inheriting(options, like.options)
+    with opened(path, options.encoding, measured=False) as source:
+        format, tables = format_of(source, options), None
+        if like is None:
+            like, tables = _first_schema(source, format, options, first)
+            options = inheriting(options, like.options)
+        elif format == CSV and are_bare_lines(source, like, options):
+            format = "fasttext"
+        tables = tables or FORMATS[format].module.tables(source, Reading(options, without_names(like), False))
+        parts = (_data_file(source, format, table) for table in _cut(tables, rows))
+        if not (yield from _matched(parts, like, options, labels_optional=True, learns_labels=first > 0)):
             raise _no_rows(source)
+        return source.sha256
+
+
+def later_frame(frame: Any, like: Schema, options: DataOptions) -> Dataset:
+    """As `pieces` reads a later file."""
+    options = inheriting(options, like.options)
+    file = _read(frame, Reading(options, without_names(like)))
+    (dataset,) = _matched([file], like, options, labels_optional=True, learns_labels=True)
+    return dataset
+
+
+def _first_schema(
+    source: Source, format: str, options: DataOptions, rows: int
+) -> tuple[Schema, Iterator[Table] | None]:
+    """Also the tables, of a format that declares its columns and so is not read again."""
+    if format in LINE_FORMATS:
+        sample, tables = first_rows(source, format, options, rows), None
+        table = _whole(sample, FORMATS[format].module.tables(sample, Reading(options)))
+    else:
+        sample, tables = source, FORMATS[format].module.tables(source, Reading(options, whole=False))
+        if (table := next(tables, None)) is None:
+            raise _no_rows(source)
+        table, tables = table.rows(slice(rows)), chain([table], tables)
+    options = replace(options, **sample.implied | sample.found)
+    return _training_data(_data_file(sample, format, table), options).schema, tables
 
 
 def _schema_of(like: Dataset | Schema) -> Schema:
@@ -207,7 +247,11 @@ def _has_only_ticks(dataset: Dataset) -> bool:
 
 
 def _matched(
-    parts: Iterable[DataFile], schema: Schema, options: DataOptions, labels_optional: bool
+    parts: Iterable[DataFile],
+    schema: Schema,
+    options: DataOptions,
+    labels_optional: bool,
+    learns_labels: bool = False,
 ) -> Generator[Dataset, None, bool]:
     """The parts have the same columns. Returns whether there were any."""
     matcher, given, trained = None, options.label_names, schema.options.label_names
@@ -226,6 +270,8 @@ def _matched(
                 )
         yield replace(matcher.dataset(part.table, part.name), files=part.paths)
     if matcher is not None:
+        if learns_labels:
+            matcher.unseen_labels.clear()
         matcher.report()
     return matcher is not None
 

@@ -65,6 +65,7 @@ class Source:
         self._start: bytes | None = None
         self._blocks = self._line_blocks()
         self._head: bytes | None = None
+        self._ahead: list[bytes] = []
 
     def error(self, line: int, problem: str) -> MlcError:
         return MlcError(f"{self.name}, line {line}: {problem}")
@@ -104,7 +105,14 @@ class Source:
         """Blocks of whole lines with their own ends, which inside a quoted cell are part of its text."""
         if self._head is None:
             self._head = next(self._blocks, b"").removeprefix(codecs.BOM_UTF8)
-        return chain([self._head] if self._head else [], self._blocks)
+        return chain([self._head] if self._head else [], self._ahead, self._blocks)
+
+    def lines_ahead(self) -> Iterator[bytes]:
+        """The first lines, as far as they are asked for. `blocks` gives them again."""
+        yield from next(self.exact_blocks(), b"").splitlines(keepends=True)
+        for block in self._blocks:
+            self._ahead.append(block)
+            yield from block.splitlines(keepends=True)
 
     def _line_blocks(self) -> Iterator[bytes]:
         pending: list[bytes] = []

@@ -56,6 +56,8 @@ def heading(result: Result) -> str:
         return ", ".join([f"Predictions in {name}{folds}", *_measuring(result)])
     if protocol["kind"] == "saved-model":
         parts = ["saved model"]
+    elif protocol["kind"] == "stream":
+        parts = _stream_parts(protocol)
     elif protocol["kind"] == "test-file":
         parts = [f"tested on {protocol['test']['name']}"]
     elif given := protocol.get("fold_file") or protocol.get("splitter"):
@@ -74,6 +76,17 @@ def heading(result: Result) -> str:
     parts += _measuring(result)
     parts += [f"{variable}={value}" for variable, value in protocol.get("settings", {}).items()]
     return f"{result.method} on {name}\n" + ", ".join(parts)
+
+
+def _stream_parts(protocol: dict[str, Any]) -> list[str]:
+    before, warm, share, delay = (protocol[key] for key in ("rows_before", "warm", "supervision", "delay"))
+    return [
+        "test then train",
+        *[f"going on after {counted(before, 'row')}"] * bool(before),
+        *[f"{counted(warm, 'row')} only to train"] * bool(warm),
+        *[f"supervision {share:g}"] * (share < 1),
+        *[f"labels {counted(delay, 'row')} late"] * bool(delay),
+    ]
 
 
 def _measuring(result: Result) -> list[str]:

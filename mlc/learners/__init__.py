@@ -15,6 +15,8 @@ _LEARNERS = {
     "ridge": "mlc.learners.ridge.Ridge",
     "kernel_ridge": "mlc.learners.kernel_ridge.KernelRidge",
     "j48": "mlc.learners.trees.j48.J48",
+    "sgd": "mlc.learners.sgd.SGD",
+    "hoeffding": "mlc.learners.hoeffding.learner.Hoeffding",
     "majority": "mlc.learners.majority.Majority",
     "ovr": "mlc.learners.reductions.OneVsRest",
     "ovo": "mlc.learners.reductions.OneVsOne",

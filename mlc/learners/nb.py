@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import scipy
@@ -12,6 +13,7 @@ import scipy
 from mlc.core import Learner, Model, Problem, Shape, param
 from mlc.core.memory import Memory
 from mlc.core.numerics import sigmoid, softmax
+from mlc.core.online import Setup
 from mlc.core.parameters import POSITIVE
 from mlc.features import Attribute, Prepared
 from mlc.features.encoding import SPARSE_DENSITY
@@ -25,11 +27,12 @@ from mlc.features.matrices import (
     take_columns,
 )
 from mlc.features.targets import MULTILABEL
+from mlc.learners.hoeffding.leaves import VARIANCE_FLOOR
+from mlc.learners.hoeffding.tree import GrowingTree
 from mlc.parallel import blocks, each
 
 LABELS_AT_ONCE = 64
 CELLS_AT_ONCE = 2**20
-VARIANCE_FLOOR = 1e-9  # as a share of the column's variance
 
 
 class NaiveBayes(Learner):
@@ -38,7 +41,12 @@ class NaiveBayes(Learner):
     A missing value is skipped. One matrix product gives every label's counts.
     """
 
+    word_columns: ClassVar[int] = 2**16
+
     alpha: float = param(1.0, POSITIVE, "added to every count")
+
+    def online(self, setup: Setup) -> GrowingTree:
+        return GrowingTree.of_one_leaf(self.name, setup, alpha=self.alpha)
 
     def train_one(self, problem: Problem) -> Model:
         def estimate(layouts: list[Layout], classes: slice) -> Sequence[np.ndarray]:

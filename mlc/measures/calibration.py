@@ -20,7 +20,7 @@ def bins_of(scores: np.ndarray) -> np.ndarray:
     return np.searchsorted(_EDGES, scores)
 
 
-def _sums(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def error_sums(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Per column: its known cells, their squared errors, and their errors in each bin."""
     width = scores.shape[1]
     known, squares, gaps = np.zeros(width), np.zeros(width), np.zeros((width, BINS))
@@ -39,7 +39,7 @@ def _sums(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return known, squares, gaps
 
 
-def _figures(known: np.ndarray, squares: np.ndarray, gaps: np.ndarray) -> dict[str, np.ndarray]:
+def error_figures(known: np.ndarray, squares: np.ndarray, gaps: np.ndarray) -> dict[str, np.ndarray]:
     return {
         "brier": ratio(squares, known, np.nan),
         "calibration_error": ratio(np.abs(gaps).sum(axis=-1), known, np.nan),
@@ -51,16 +51,16 @@ def _by_column(statistics: Statistics) -> tuple[np.ndarray, np.ndarray, np.ndarr
     truth, scores = dense(statistics)
     if statistics.targets.task == MULTICLASS:
         truth = np.where(np.isnan(truth), np.nan, truth == np.arange(scores.shape[1]))
-    return _sums(truth, scores)
+    return error_sums(truth, scores)
 
 
 def _per_label(statistics: Statistics) -> dict[str, np.ndarray]:
-    return _figures(*_by_column(statistics))
+    return error_figures(*_by_column(statistics))
 
 
 def _overall(key: str, statistics: Statistics) -> float:
     if statistics.targets.task == MULTILABEL:
-        return float(_figures(*(part.sum(axis=0) for part in _by_column(statistics)))[key])
+        return float(error_figures(*(part.sum(axis=0) for part in _by_column(statistics)))[key])
     if key == "brier":
         return float(_per_label(statistics)[key].sum())
     # Of the likeliest class (Guo et al. 2017). Of several, each is as likely to be meant.
@@ -68,7 +68,7 @@ def _overall(key: str, statistics: Statistics) -> float:
     best = scores.max(axis=1, keepdims=True)
     tied = scores == best
     right = np.take_along_axis(tied, np.nan_to_num(truth).astype(int), axis=1) / tied.sum(axis=1)[:, None]
-    return float(_figures(*_sums(np.where(np.isnan(truth), np.nan, right), best))[key][0])
+    return float(error_figures(*error_sums(np.where(np.isnan(truth), np.nan, right), best))[key][0])
 
 
 for _key in ("brier", "calibration_error"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mlc.core.parameters import Constraint, is_number, whole
@@ -23,6 +23,7 @@ _JVM_ALONE = re.compile(
     r"|-(en|dis)able.*|--[a-z-]+=.*|--enable-preview"
 )
 _PERCENTAGE = Constraint("above 0 and at most 100", lambda value: is_number(value) and 0 < value <= 100)
+_SHARE = Constraint("from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
 _COUNT = Constraint("a whole number other than 0", lambda value: isinstance(value, int) and value != 0)
 _SEED = Constraint(
     "a whole number of at most 18 digits", lambda value: isinstance(value, int) and abs(value) < 2**63
@@ -63,7 +64,22 @@ FLAGS = {
     "-output-debug-info": Flag("debug", "", "print the sizes of each fold"),
     "-Thr": Flag("threaded", "", "changes nothing: all cores are used"),
 }
+INCREMENTAL_FLAGS = {flag: FLAGS[flag] for flag in ("-t", "-T", "-C")} | {
+    "-x": Flag("first", "N", "the first N rows train in batch (default 10)", int, whole(1)),
+    "-supervision": Flag(
+        "supervision", "R", "the share of later rows that are learnt (default 1)", float, _SHARE
+    ),
+    "-threshold": Flag("threshold", "T", "a number or [t1,...,tL] (default 0.5)"),
+    "-verbosity": replace(FLAGS["-verbosity"], meaning="as for the other classes (default 3)"),
+    "-split-percentage": replace(FLAGS["-split-percentage"], meaning="changes nothing, as in MEKA"),
+    **{flag: FLAGS[flag] for flag in ("-predictions", "-no-eval", "-d")},
+    "-l": Flag("load", "FILE", "a saved model, which goes on learning from -t"),
+}
 MOST_VERBOSE = 25
+
+
+def flags_of(kind: type[MekaClass]) -> dict[str, Flag]:
+    return INCREMENTAL_FLAGS if kind.is_incremental() else FLAGS
 
 
 @dataclass(eq=False)
@@ -91,6 +107,8 @@ class Request:
     load: str | None = None
     debug: bool = False
     threaded: bool = False
+    first: int = 10
+    supervision: float = 1.0
 
     def check(self) -> None:
         if self.train is None and (self.load is None or self.test is None or self.folds or self.invert):
@@ -126,16 +144,18 @@ def read_request(name: str, words: Sequence[str]) -> Request:
     found = class_for(name)
     if not issubclass(found, MekaClass):
         raise MlcError(f"{found.java_name} is a base learner. Write {MULTI_LABEL}BR -W {found.java_name}.")
-    classifier, given = with_options(found, words, {flag: bool(each.value) for flag, each in FLAGS.items()})
+    flags = flags_of(found)
+    classifier, given = with_options(found, words, {flag: bool(each.value) for flag, each in flags.items()})
     assert isinstance(classifier, MekaClass)
-    values = {FLAGS[flag].field: _value(flag, text) for flag, text in given.items()}
+    values = {flags[flag].field: _value(flag, flags[flag], text) for flag, text in given.items()}
+    if found.is_incremental():
+        values.setdefault("verbosity", 3)
     request = Request(classifier, is_tutorial_name(name), given, **values)
     request.check()
     return request
 
 
-def _value(flag: str, text: str) -> Any:
-    declared = FLAGS[flag]
+def _value(flag: str, declared: Flag, text: str) -> Any:
     if flag == "-threshold":
         return read_threshold(text)
     return checked_value(flag, text, declared.kind, declared.rule) if declared.value else True

@@ -27,7 +27,14 @@ CLASSES = {
     **_entries(LABEL + "meta.", "classes.hierarchy", "HOMER"),
     **_entries(LABEL + "meta.", "classes.search", "MultiSearch"),
     **_entries(LABEL + "meta.", "classes.filtered", "FilteredClassifier"),
+    **_entries(
+        LABEL + "incremental.",
+        "classes.incremental",
+        "BRUpdateable CCUpdateable PSUpdateable RTUpdateable MajorityLabelsetUpdateable",
+    ),
+    **_entries(LABEL, "classes.incremental", "incremental.meta.BaggingMLUpdateable"),
     **_entries(TARGET, "classes.binary", "CR"),
+    **_entries(TARGET, "classes.incremental", "incremental.CRUpdateable"),
     TARGET + "CC": "mlc.meka.classes.chains.TargetCC",
     TARGET + "BCC": "mlc.meka.classes.chains.TargetBCC",
     **_entries(TARGET, "classes.chains", "CCp"),
@@ -40,6 +47,7 @@ CLASSES = {
     **_entries(WEKA + "multilabel.", "classes.binary", DUMB),
     **_entries(WEKA + "trees.", "weka.trees", "J48 RandomForest RandomTree DecisionStump REPTree"),
     **_entries(WEKA + "bayes.", "weka.bayes", "NaiveBayes NaiveBayesMultinomial"),
+    **_entries(WEKA, "weka.updateable", "trees.HoeffdingTree bayes.NaiveBayesUpdateable"),
     **_entries(WEKA + "bayes.", "weka.bayes_net", "BayesNet"),
     **_entries(WEKA + "meta.", "weka.meta", "AdaBoostM1 Bagging"),
     **_entries(WEKA + "functions.", "weka.smo", "SMO"),
@@ -50,7 +58,8 @@ CLASSES = {
 }
 
 _FITTED_PARTS = {
-    "base": "Verdicts",
+    "base": "BatchStart Verdicts",
+    "sgd": "UpdatedSGD",
     "densities": "KernelDensities",
     "bayes": "BinnedBayes Likelihoods MultinomialModel NaiveBayesModel",
     "calibration": "Coupled",
@@ -68,4 +77,5 @@ SAVED_CLASSES = CLASSES | {
 }
 SAVED_CLASSES["weka.Sigmoids"] = "mlc.learners.calibration.Sigmoids"
 SAVED_CLASSES |= {f"mulan.{name}": f"mlc.meka.classes.mulan.{name}" for name in ("Powerset", "SubsetVotes")}
+SAVED_CLASSES["meka.BufferedSets"] = "mlc.meka.classes.incremental.BufferedSets"
 SAVED_CLASSES |= {name: f"mlc.learners.boosting.{name}" for name in ("MeanOfModels", "WeightedVote")}

@@ -21,6 +21,19 @@ ROW_BY_ROW = 5
 
 def result_text(method: Estimator, trials: Sequence[Trial], verbosity: int, model: str = "") -> str:
     """Several trials are the folds of a cross-validation, which are pooled."""
+    info = _evaluation_info(method, trials, verbosity)
+    return sections_text(trials, verbosity, info, _additional(trials), model)
+
+
+def sections_text(
+    trials: Sequence[Trial],
+    verbosity: int,
+    info: Mapping[str, str],
+    additional: Mapping[str, Any],
+    model: str = "",
+    last: Mapping[str, str] | None = None,
+) -> str:
+    """`last` are rows that follow the measures."""
     first, pooled = trials[0], len(trials) > 1
     truth = np.vstack([trial.test.Y for trial in trials])
     scores = np.vstack([trial.scores for trial in trials])
@@ -40,9 +53,9 @@ def result_text(method: Estimator, trials: Sequence[Trial], verbosity: int, mode
         else label_measures(truth, scores, predictions, verbosity)
     )
     sections: dict[str, Mapping[str, Any]] = {
-        "Evaluation Info": _evaluation_info(method, trials, verbosity),
-        "Predictive Performance": performance,
-        "Additional Measurements" + " (averaged across folds)" * pooled: _additional(trials),
+        "Evaluation Info": info,
+        "Predictive Performance": {**performance, **(last or {})},
+        "Additional Measurements" + " (averaged across folds)" * pooled: additional,
     }
     return text + "".join(f"== {title}\n\n{_table(rows)}\n\n" for title, rows in sections.items()) + "\n"
 
@@ -57,16 +70,19 @@ def dataset_name(data: Dataset) -> str:
     return relation.relation_name(data.relation) or data.name
 
 
+def classifier_rows(method: Estimator, trial: Trial) -> dict[str, str]:
+    return {
+        "Classifier": method.name if isinstance(method, MekaClass) else method.describe(),
+        "Options": list_text(method.options() if isinstance(method, MekaClass) else []),
+        "Additional Info": trial.additional_info,
+        "Dataset": dataset_name((trial.train or trial.test).whole),
+    }
+
+
 def _evaluation_info(method: Estimator, trials: Sequence[Trial], verbosity: int) -> dict[str, str]:
     first = trials[0]
-    data = (first.train or first.test).whole
-    is_meka = isinstance(method, MekaClass)
-    info = {
-        "Classifier": method.name if is_meka else method.describe(),
-        "Options": list_text(method.options() if isinstance(method, MekaClass) else []),
-        "Additional Info": first.additional_info,
-        "Dataset": dataset_name(data),
-        "Number of labels (L)": str(len(data.targets)),
+    info = classifier_rows(method, first) | {
+        "Number of labels (L)": str(len(first.test.whole.targets)),
         "Type": ("MT" if first.cut is None else "ML") + "-CV" * (len(trials) > 1),
     }
     if cuts := [trial.cut for trial in trials if trial.cut is not None]:

@@ -16,7 +16,7 @@ _NEAREST = {
     "CVParameterSelection GridSearch": LABEL + "meta.MultiSearch",
     "DBPNN DeepML": LABEL + "BPNN",
     "PLST MLCBMaD Maniac": LABEL + "BR",
-    "SimpleCart PART JRip LMT HoeffdingTree": WEKA + "trees.J48",
+    "SimpleCart PART JRip LMT": WEKA + "trees.J48",
     "OneR": WEKA + "trees.DecisionStump",
     "LibSVM LibLINEAR": WEKA + "functions.SMO",
     "SimpleLogistic": WEKA + "functions.Logistic",
@@ -55,7 +55,7 @@ def _instead(name: str) -> str:
     if ".gui." in name or ".experiment." in name:
         return "mlc experiment runs data sets against methods."
     if (batch := last.partition("Updateable")[0]) != last and batch in by_last:
-        return f"It learns incrementally; {by_last[batch]} learns from all the rows at once."
+        return f"{by_last[batch]} learns in batch, and {LABEL}incremental.BRUpdateable row by row."
     for names, nearest in _NEAREST.items():
         if last.lower() in names.lower().split():
             return nearest if nearest.endswith(".") else f"The nearest is {nearest}."

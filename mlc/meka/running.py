@@ -22,6 +22,11 @@ from mlc.parallel import each
 def run_request(request: Request) -> Iterator[str]:
     """Yields each text as soon as it is known, so that a file that cannot be written loses no result."""
     saved = None if request.load is None else saved_model(request)
+    if request.classifier.is_incremental():
+        from mlc.meka.incremental import run_incremental
+
+        yield from run_incremental(request, saved)
+        return
     classifier = request.classifier if saved is None else method_of(saved)
     train, test = read_files(request, None if saved is None else saved.schema_)
     files = [data for data in (train, test) if data is not None]

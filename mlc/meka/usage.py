@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from mlc.meka.classes.base import MekaClass
-from mlc.meka.command_line import FLAGS
+from mlc.meka.command_line import flags_of
 from mlc.meka.names import class_for
 from mlc.meka.options import JavaClass, split_words
 
@@ -19,7 +19,7 @@ def usage_text(name: str, words: Sequence[str]) -> str:
     """The options of the class, and of each class that is nested in it."""
     found, sections = class_for(name), []
     if issubclass(found, MekaClass):
-        rows = [(f"{flag} {each.value}", each.meaning) for flag, each in FLAGS.items()]
+        rows = [(f"{flag} {each.value}", each.meaning) for flag, each in flags_of(found).items()]
         sections += [f"Usage: mlc {found.java_name} -t FILE [OPTIONS] [-W CLASS [-- ITS OPTIONS]]"]
         sections += [_section("Evaluation options:", rows)]
     rest = list(words)

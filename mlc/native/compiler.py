@@ -14,7 +14,7 @@ from mlc.native.kernel import CompiledLoop
 from mlc.native.machine import ENTRY, FAILED, Cpu, host_machine
 from mlc.native.translation import libraries, translate
 
-_C_LIBRARY = {"exp", "exp2", "expm1", "log", "log2", "log1p", "pow", "sqrt", "tanh"}
+_C_LIBRARY = {"erfc", "exp", "exp2", "expm1", "log", "log2", "log1p", "pow", "sqrt", "tanh"}
 _C_LIBRARY |= {f"{name}f" for name in _C_LIBRARY} | {"memcpy", "memmove", "memset"}
 _WORD = ir.IntType(64)
 

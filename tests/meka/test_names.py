@@ -55,7 +55,7 @@ def test_printed_options_build_the_same_classifier(name):
 @pytest.mark.parametrize(
     ("line", "named", "instead"),
     [
-        ("M.incremental.BRUpdateable", "BRUpdateable", "multilabel.BR "),
+        ("M.incremental.LCUpdateable", "LCUpdateable", "multilabel.LC "),
         ("M.meta.FilteredClassifier -F weka.filters.AllFilter", "AllFilter", "filter the files"),
         ("M.DBPNN", "DBPNN", "multilabel.BPNN"),
         ("M.RAkELL", "RAkELL", "Did you mean"),
@@ -159,7 +159,8 @@ MULAN = ["BR", "LP", "CLR", "RAkEL1", "RAkEL2", "MLkNN", "BPMLL", "HOMER.Cluster
 
 @pytest.mark.parametrize(
     "line",
-    [name for name in CLASSES if ".multilabel." in name and not re.search("Dumb|Majority", name)]
+    [name for name in CLASSES if ".multilabel." in name and not re.search("Dumb|Majority|PSUp", name)]
+    + ["PSUpdateable -I 100"]
     + [f"MULAN -S {choice}" for choice in MULAN],
 )
 def test_every_class_learns_and_scores_from_0_to_1(line):

@@ -1,4 +1,4 @@
-"""Against the second batch of MEKA's recorded runs, but for those of its incremental classes."""
+"""Against the second batch of MEKA's recorded runs."""
 
 import json
 import re
@@ -10,9 +10,9 @@ from tests.meka.test_reference import MAIN, RECORDED, with_scores, with_seed
 
 FOLDER = RECORDED.parent / "more"
 CASES = json.loads((FOLDER / "cases.json").read_text()) if FOLDER.exists() else []
-OTHERS = "inc-|br-hoeffding"
 # Marked as close or random, but they agree as the exact ones do.
 ALSO_EXACT = ("mulan-lp-j48", "mulan-rakel1", "br-reptree", "thyroid-scc", "thyroid-mt-rakeld")
+ALSO_EXACT += ("inc-br-sgd", "inc-bagging-nb")
 
 
 def cases(match):
@@ -20,8 +20,7 @@ def cases(match):
     chosen = [
         pytest.param(case, id=case["name"])
         for case in CASES
-        if not re.match(OTHERS, case["name"])
-        and match == ("exact" if case["name"] in ALSO_EXACT else case["match"])
+        if match == ("exact" if case["name"] in ALSO_EXACT else case["match"])
     ]
     return pytest.mark.parametrize("case", chosen or [None])
 
@@ -46,11 +45,13 @@ def test_exact_cases(meka, reference, case):
 
 
 def test_every_case_has_a_test(reference):
-    assert {
-        case["match"]
-        for case in CASES
-        if case["name"] not in ALSO_EXACT and not re.match(OTHERS, case["name"])
-    } == {"exact", "random"}
+    assert {case["match"] for case in CASES if case["name"] not in ALSO_EXACT} == {"exact", "close", "random"}
+
+
+@cases("close")
+def test_close_cases(meka, reference, case):
+    ours, theirs = main_figures(meka(*words(case)), case)
+    assert ours == pytest.approx(theirs, abs=0.01)
 
 
 @cases("random")

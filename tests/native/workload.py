@@ -36,6 +36,9 @@ METHODS = [
     "ranksvm",
     "plt(branching=2, passes=2, trees=2)",
     "br(weka.classifiers.functions.SGD('-E 3'))",
+    "cw(sgd(epochs=1))",
+    "br(hoeffding(grace=9, tie=1))",
+    "br(weka.classifiers.trees.HoeffdingTree('-G 9 -H 1'))",
 ]
 
 

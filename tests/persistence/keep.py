@@ -31,6 +31,13 @@ PIPELINES = {
         "sklearn.ensemble.VotingClassifier(list([('a', sklearn.naive_bayes.GaussianNB())]))",
     ),
 }
+STREAMS = {
+    "stream-bagging": "bagging(cc(hoeffding(grace=5, tie=1)), n=2)",
+    "stream-ps": "ps(nb)",
+    "stream-cw": "cw(sgd)",
+    "stream-majority": "majority_labelset",
+    "stream-scikit": "br(sklearn.naive_bayes.GaussianNB)",
+}
 
 
 def parts_of(model):
@@ -62,6 +69,9 @@ def written_candidates():
     yield "auto-prefix", model
     for name, (kind, written) in PIPELINES.items():
         yield name, mlc.train(written, specimens.training_rows(kind), threshold="own", jobs=1)
+    for name, written in STREAMS.items():
+        rows = specimens.training_rows("multilabel" if name == "stream-scikit" else "text")
+        yield name, mlc.stream(written, rows, warm=9, delay=3, window=None).model
     # These parts come by themselves only with far more columns or rows.
     model = specimens.fitted("br", "text")
     model.method_.model_ = OnColumns(model.method_.model_, np.arange(len(model.method_.model_.weights)))

@@ -62,6 +62,8 @@ JAVA_VARIANTS = {
     "SMO-puk": "LC -W SMO -- -K Puk",
     "SMO-absent-class": "FW -W SMO",
     "NaiveBayes-kernels": "BR -W NaiveBayes -- -K",
+    "updateable-SGD": "BRUpdateable -W SGD",
+    "updateable-PS": "PSUpdateable -I 20 -W NaiveBayesUpdateable",
     "IBk-chosen": "CC -W IBk -- -K 3 -X",
     "filtered-range": "FilteredClassifier -F Normalize",
     "filtered-columns": "FilteredClassifier -F 'Remove -R last'",
@@ -74,6 +76,7 @@ JAVA_VARIANTS = {
 # These refuse the other kinds only once they see the rows.
 _ONLY = {
     "filtered-words": ["text"],
+    "updateable-SGD": ["multilabel", "text"],
     "meka.classifiers.multitarget.RAkELd": ["multilabel"],
     "meka.classifiers.multitarget.meta.MultiSearch": ["multilabel"],
     "weka.classifiers.bayes.NaiveBayesMultinomial": ["text"],

@@ -29,6 +29,7 @@ EXPECTED_FAILURES = [
         "pipe",
         "It takes *more, which lets the parts be given one by one, for the name of a parameter.",
     ),
+    (WEIGHTS, "sgd hoeffding", "Rows are learnt in turn, and a row's copies are several turns."),
     (WEIGHTS, "lift", "The number of clusters counts rows, not weights."),
     (WEIGHTS, "mlknn iblr", "A row's copies are its nearest neighbours, but a heavy row is not its own."),
     (WEIGHTS, "kernel_ridge", "It solves in single precision, and gamma='scale' counts rows, not weights."),

@@ -89,7 +89,7 @@ def test_the_estimate_covers_the_peak(kind, spelling):
 def test_every_method_that_keeps_something_has_an_estimate(spelling):
     keeps_nothing = ("dumb", "majority", "majority_labelset", "MajorityLabelset", "DumbClassifier")
     # auto chooses its candidates by the size of the job.
-    if not spelling.endswith((*keeps_nothing, "auto")):
+    if not spelling.endswith((*keeps_nothing, "MajorityLabelsetUpdateable", "auto")):
         shape = Shape(1000, 100, Targets.binary("abcdefgh"), sparse=False)
         assert 0 < spelt(spelling).memory(shape).peak < 1024 * MB
 

@@ -20,17 +20,18 @@ _BLOCKS_AT_ONCE = 4
 
 
 def tables(source: Source, reading: Reading) -> Iterator[Table]:
-    return arff_tables(source)
+    return arff_tables(source, _BLOCKS_AT_ONCE * reading.whole)
 
 
-def arff_tables(source: Source) -> Iterator[Table]:
+def arff_tables(source: Source, ahead: int = _BLOCKS_AT_ONCE) -> Iterator[Table]:
+    """With no blocks read `ahead`, the rows that a pipe has brought do not wait for later ones."""
     blocks = source.blocks()
     header, first_block = read_header(source, blocks)
     parser = RowParser(source, header)
     scan: Callable[[bytes], tuple[Table, int] | None] | None = None
     line = header.next_line
-    batch = [first_block, *islice(blocks, _BLOCKS_AT_ONCE)]
-    is_small = len(batch) <= _BLOCKS_AT_ONCE and sum(map(len, batch)) < _SCAN_PLAIN_FROM
+    batch = [first_block, *islice(blocks, ahead)]
+    is_small = len(batch) <= ahead and sum(map(len, batch)) < _SCAN_PLAIN_FROM
     if is_small and (plain := parser.parse_plain(b"".join(batch))):
         yield plain
         return
@@ -41,11 +42,12 @@ def arff_tables(source: Source) -> Iterator[Table]:
             scan = Scanner(parser).scan
         # The next blocks are read, unpacked and checksummed while these are scanned.
         jobs: list[Callable[[], Any]] = [partial(scan, block) for block in batch] if scan else []
-        jobs.insert(0, partial(list, islice(blocks, _BLOCKS_AT_ONCE)))
+        jobs.insert(0, partial(list, islice(blocks, ahead)))
         following, *scanned = each(lambda job: job(), jobs)
         for block, result in zip(batch, scanned or [None] * len(batch), strict=True):
-            table, lines = result or (parser.parse(block, line), block.count(b"\n"))
+            plain = None if result or ahead else parser.parse_plain(block)
+            table, lines = result or (plain or parser.parse(block, line), block.count(b"\n"))
             line += lines
             if len(table):
                 yield table
-        batch = following
+        batch = following or list(islice(blocks, 1))

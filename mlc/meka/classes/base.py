@@ -35,6 +35,10 @@ class MekaClass(JavaClass):
     def is_multi_target(cls) -> bool:
         return cls.java_name.startswith(MULTI_TARGET)
 
+    @classmethod
+    def is_incremental(cls) -> bool:
+        return ".incremental." in cls.java_name
+
     def reads_strings(self) -> bool:
         """Whether it wants a file's string attributes as texts."""
         return isinstance(self.base, MekaClass) and self.base.reads_strings()

@@ -241,17 +241,22 @@ def pruned_sets(problem: Problem, p: int, n: int) -> tuple[np.ndarray, Problem]:
         return sets, problem.with_classes(codes, len(sets))
     most = 0 if n < 0 and cardinality(problem.Y) > 2 else abs(n)
     kept, counts = sets[stays], counts[stays]
-    sizes = kept.sum(axis=1).astype(int)
-    priority = sizes * (counts.max() + 1) + counts
     replacements = [[place] for place in (np.cumsum(stays) - 1).tolist()]
     for rare in np.flatnonzero(~stays):
-        subsets = np.flatnonzero((kept @ (1 - sets[rare]) == 0) & (sizes > 0))
-        # MEKA sorts them in a set, which holds only the first of those that rank the same.
-        replacements[rare] = subsets[np.unique(-priority[subsets], return_index=True)[1]][:most].tolist()
+        replacements[rare] = best_subsets(sets[rare], kept, counts, most)
     firsts = [(row, subset) for row, code in enumerate(codes) for subset in replacements[code][:1]]
     copies = [(row, subset) for row, code in enumerate(codes) for subset in replacements[code][1:]]
     rows, classes = np.array(firsts + copies).T
     return kept, problem.rows(rows).with_classes(classes, len(kept))
+
+
+def best_subsets(labelset: np.ndarray, kept: np.ndarray, counts: np.ndarray, most: int) -> list[int]:
+    """The places in `kept` of the labelsets that stand for a rare one: larger, then commoner first."""
+    subsets = np.flatnonzero(kept @ (1 - labelset) == 0)
+    sizes = kept[subsets].sum(axis=1).astype(int)
+    priority = (sizes * (counts.max() + 1) + counts[subsets])[sizes > 0]
+    # MEKA sorts them in a set, which holds only the first of those that rank the same.
+    return subsets[sizes > 0][np.unique(-priority, return_index=True)[1]][:most].tolist()
 
 
 def in_hash_order(Y: np.ndarray, hash_of: Callable[[np.ndarray], int]) -> tuple[np.ndarray, np.ndarray]:

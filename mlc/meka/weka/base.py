@@ -8,6 +8,8 @@ import numpy as np
 
 from mlc.core import Learner, Model, Problem, Shape
 from mlc.core.memory import Memory
+from mlc.core.online import Setup, Turns
+from mlc.errors import MlcError
 from mlc.features import Attribute, Prepared
 from mlc.features.matrices import Matrix
 from mlc.meka.options import JavaClass
@@ -82,6 +84,23 @@ def class_shares(amounts: np.ndarray, labels: bool) -> np.ndarray:
 def log_class_shares(logs: np.ndarray, labels: bool) -> np.ndarray:
     groups = logs.reshape(len(logs), -1, 2 if labels else logs.shape[1])
     return class_shares(np.exp(groups - groups.max(axis=2, keepdims=True)).reshape(logs.shape), labels)
+
+
+@dataclass(eq=False)
+class BatchStart:
+    """The online model of a learner that starts on a batch: the first turns that it gets, which all learn."""
+
+    learner: Any
+    setup: Setup
+    model: Any = None
+
+    def advance(self, turns: Turns) -> np.ndarray:
+        if self.model is not None:
+            return self.model.advance(turns)
+        if not len(turns) or turns.tested.any():
+            raise MlcError(f"{self.learner.name} starts on the first rows, and these have no labels for it.")
+        self.model = self.learner.started(turns, self.setup)
+        return np.empty((0, turns.classes))
 
 
 @dataclass(eq=False)

@@ -93,7 +93,7 @@ class SufficientStatistics:
     @classmethod
     def of(cls, raw: Matrix, columns: tuple[Attribute, ...]) -> SufficientStatistics:
         counts = value_counts(columns)
-        precision = np.where(counts > 0, 1.0, _precision(raw))
+        precision = np.where(counts > 0, 1.0, precision_of(raw))
         step = precision[raw.indices] if is_sparse(raw) else precision
         rounded = map_values(raw, lambda values: np.nan_to_num(np.rint(values / step) * step))
         gaps = map_values(raw, np.isnan) if np.isnan(stored_values(raw)).any() else None
@@ -245,7 +245,7 @@ def _filled(codes: Matrix, fill: np.ndarray | None) -> Matrix:
     return with_values(codes, np.where(np.isnan(codes.data), fill[codes.indices], codes.data))
 
 
-def _precision(raw: Matrix) -> np.ndarray:
+def precision_of(raw: Matrix) -> np.ndarray:
     """The mean step between a column's distinct values."""
     if is_sparse(raw):
         cells, width = Cells.of(raw), raw.shape[1]

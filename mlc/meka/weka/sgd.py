@@ -1,21 +1,25 @@
 """functions.SGD."""
 
 import math
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mlc.core import Model, Problem, Shape, param
 from mlc.core.learner import BothColumns
 from mlc.core.memory import Memory
+from mlc.core.numerics import sigmoid
+from mlc.core.online import Setup, Turns
 from mlc.core.parameters import FLAG, NON_NEGATIVE, POSITIVE, Constraint, whole
 from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
-from mlc.features.matrices import to_sparse
+from mlc.features import Attribute
+from mlc.features.matrices import Matrix, to_sparse
 from mlc.learners.linear import LinearModel
 from mlc.meka.options import SEED, java_seed
-from mlc.meka.weka.base import Verdicts, WekaLearner
-from mlc.meka.weka.scaling import BY_RANGE, UNSCALED, Filters, RawLinear, filter_memory
+from mlc.meka.weka.base import BatchStart, Verdicts, WekaLearner
+from mlc.meka.weka.scaling import BY_RANGE, UNSCALED, Filters, RawLinear, Scaling, filter_memory
 from mlc.native import kernel
 from mlc.native.csr import Csr
 from mlc.native.stopping import as_array, stop_requested
@@ -55,12 +59,42 @@ class SGD(WekaLearner):
         return False  # Weka's refuses weighted rows
 
     def train_one(self, problem: Problem) -> Model:
-        if problem.targets.width > 2:
-            raise MlcError(
-                f"{self.name} learns two classes, and is given {problem.targets.width}. Use it under "
-                "BR or CC, or use SMO or Logistic here."
-            )
+        self._check_classes(problem.targets.width)
         return BothColumns(self._fit(problem))
+
+    def _check_classes(self, count: int) -> None:
+        if count > 2:
+            raise MlcError(
+                f"{self.name} learns two classes, and is given {count}. Use it under BR or CC, or another "
+                "learner here."
+            )
+
+    def online(self, setup: Setup) -> BatchStart:
+        self._check_classes(setup.classes)
+        return BatchStart(self, setup)
+
+    def started(self, first: Turns, setup: Setup) -> "UpdatedSGD":
+        """The filters and the decay stay as the first rows made them."""
+        raw, levels = first.inputs, [*setup.levels, *[2] * setup.added]
+        columns = tuple(Attribute(f"{at + 1}", values=("",) * count) for at, count in enumerate(levels))
+        scaling = Filters(BY_RANGE if self.scale else UNSCALED, shifts=True).fit(raw, columns, first.weight)
+        weights, decay = np.zeros(len(scaling.scale.span) + 1), 1 - self.rate * self.ridge / len(first)
+        model = UpdatedSGD(replace(self), scaling, decay, weights)
+        model.advance(first.take(np.array(JavaRandom(self.seed).permutation(len(first)))), self.epochs)
+        return model
+
+    def descend(self, rows: Matrix, signs: np.ndarray, decay: float, epochs: int, fitted: np.ndarray) -> Any:
+        """For each line of `signs` and of `fitted`. Returns the margins of the rows whose sign is 0."""
+        cells = Csr(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data)
+        settings, stop = (self.loss, float(self.rate), float(decay), epochs), as_array(stop_flag())
+        margins = np.zeros(signs.shape)
+        each(
+            lambda at: _descend(cells, signs[at], *settings, fitted[at], margins[at], stop), range(len(signs))
+        )
+        check_stop()
+        if not np.isfinite(fitted).all():
+            raise MlcError(f"{self.name} diverged. Lower its -L or its -R.")
+        return margins[signs == 0]
 
     def train_many(self, problem: Problem) -> Model:
         if problem.targets.has_classes or np.isnan(problem.Y).any() or problem.weight is not None:
@@ -71,22 +105,37 @@ class SGD(WekaLearner):
         own, added, scaled = Filters(BY_RANGE if self.scale else UNSCALED, shifts=True).prepare(problem)
         order = JavaRandom(java_seed(self.seed, problem)).permutation(len(problem))
         rows = to_sparse(scaled.X.matrix[order])
-        cells = Csr(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data)
         signs = np.ascontiguousarray(2 * problem.Y[order].T - 1, float)
         fitted = np.zeros((len(signs), rows.shape[1] + 1))
-        decay = 1 - self.rate * self.ridge / len(problem)
-        settings = self.loss, float(self.rate), float(decay), self.epochs
-        stop = as_array(stop_flag())
-        each(lambda label: _descend(cells, signs[label], *settings, fitted[label], stop), range(len(signs)))
-        check_stop()
-        if not np.isfinite(fitted).all():
-            raise MlcError(f"{self.name} diverged. Lower its -L or its -R.")
+        self.descend(rows, signs, 1 - self.rate * self.ridge / len(problem), self.epochs, fitted)
         model = RawLinear.of(own, added, LinearModel(fitted[:, :-1].T, fitted[:, -1]))
         return model if self.loss == LOGISTIC else Verdicts(model, None)
 
     def memory(self, shape: Shape) -> Memory:
         weights = 8 * (shape.features + shape.added) * shape.labels
         return filter_memory(shape) + Memory(weights, weights + 2 * shape.score_bytes)
+
+
+@dataclass(eq=False)
+class UpdatedSGD:
+    """A row is learnt as often as it weighs."""
+
+    learner: Any
+    scaling: Scaling
+    decay: float
+    weights: np.ndarray
+
+    def advance(self, turns: Turns, epochs: int = 1) -> np.ndarray:
+        turns = turns.take(np.repeat(np.arange(len(turns)), np.maximum(np.rint(turns.weight), 1).astype(int)))
+        rows, signs = (
+            to_sparse(self.scaling.store(turns.inputs).matrix),
+            (2.0 * turns.codes - 1) * ~turns.tested,
+        )
+        if self.weights.shape != (rows.shape[1] + 1,):
+            raise ValueError("SGD's weights do not fit the rows")
+        margins = self.learner.descend(rows, signs[None], self.decay, epochs, self.weights[None])
+        yes = sigmoid(margins) if self.learner.loss == LOGISTIC else 1.0 * (margins > 0)
+        return np.column_stack([1 - yes, yes])[:, : turns.classes]
 
 
 @kernel(reorder=True)
@@ -98,6 +147,7 @@ def _descend(
     decay: float,
     epochs: int,
     fitted: np.ndarray,
+    margins: np.ndarray,
     stop: np.ndarray,
 ) -> None:
     """`fitted` gets the weights, then the intercept. Their decay is held in one factor until it is small."""
@@ -111,7 +161,10 @@ def _descend(
             product = 0.0
             for cell in range(len(held)):
                 product += held[cell] * fitted[places[cell]]
-            margin = signs[row] * (factor * product + fitted[last])
+            margins[row] = factor * product + fitted[last]
+            if not signs[row]:
+                continue
+            margin = signs[row] * margins[row]
             factor *= decay
             if abs(factor) < 1e-6:
                 for column in range(last):

@@ -5,8 +5,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_learner, slot
+from mlc.core.online import Setup
 from mlc.features import Prepared
 from mlc.features.targets import TASKS
+from mlc.methods.online import PerLabel
 
 
 class BinaryRelevance(Estimator):
@@ -22,6 +24,9 @@ class BinaryRelevance(Estimator):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self.model_.scores(X)
+
+    def online(self, setup: Setup) -> PerLabel:
+        return PerLabel(self.learner, setup)
 
     def count_models(self, shape: Shape) -> int:
         return shape.labels * super().count_models(shape)

@@ -8,10 +8,13 @@ from mlc.core import Estimator, Learner, Problem, Shape, as_learner, param, slot
 from mlc.core.folds import out_of_fold
 from mlc.core.learner import Link
 from mlc.core.memory import Memory
+from mlc.core.online import Setup
 from mlc.core.parameters import NONE, one_of, tuple_of, whole
+from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.targets import REGRESSION, TASKS
 from mlc.methods.chain import Chain, chain_memory, check_order, full_links
+from mlc.methods.online import PerLabel
 
 
 class ClassifierChain(Estimator):
@@ -72,6 +75,16 @@ class ClassifierChain(Estimator):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self._chain().greedy_scores(X)
+
+    def online(self, setup: Setup) -> PerLabel:
+        if self.train_on != "true":
+            raise MlcError(f"In a stream, {self.name} learns from true labels. Leave out train_on.")
+        labels = len(setup.targets)
+        check_order(self.name, self.order, labels)
+        order = self.order if isinstance(self.order, tuple) else range(labels)
+        if self.order == "random" or (self.order is None and setup.in_ensemble):
+            order = np.random.default_rng(setup.seed).permutation(labels).tolist()
+        return PerLabel(self.learner, setup, list(order))
 
     def count_models(self, shape: Shape) -> int:
         check_order(self.name, self.order, shape.labels)

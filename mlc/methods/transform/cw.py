@@ -9,8 +9,10 @@ import numpy as np
 from mlc.core import Estimator, Learner, Model, Problem, Shape, as_learner, param, slot
 from mlc.core.learner import Constant
 from mlc.core.memory import Memory
+from mlc.core.online import Setup
 from mlc.core.parameters import FLAG
 from mlc.features import Prepared
+from mlc.methods.online import PerCopy
 
 
 class CopyWeight(Estimator):
@@ -35,6 +37,9 @@ class CopyWeight(Estimator):
 
     def copies(self, problem: Problem) -> Problem:
         return copy_per_label(problem, self.weighted)
+
+    def online(self, setup: Setup) -> PerCopy:
+        return PerCopy.of(self.learner, self.weighted, setup)
 
     def memory(self, shape: Shape) -> Memory:
         return copies_memory(as_learner(self.learner, shape.targets.task), shape)

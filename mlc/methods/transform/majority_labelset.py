@@ -3,8 +3,10 @@
 import numpy as np
 
 from mlc.core import Estimator, Problem
+from mlc.core.online import Setup
 from mlc.features import Prepared
 from mlc.methods.labelsets import labelsets
+from mlc.methods.online import Commonest
 
 
 class MajorityLabelset(Estimator):
@@ -14,6 +16,9 @@ class MajorityLabelset(Estimator):
         problem = problem.complete(self.name)
         _, codes = labelsets(problem.Y)
         self.labelset_ = problem.Y[np.bincount(codes, problem.weights)[codes].argmax()].astype(float)
+
+    def online(self, setup: Setup) -> Commonest:
+        return Commonest()
 
     def scores(self, X: Prepared) -> np.ndarray:
         return np.tile(self.labelset_, (len(X), 1))

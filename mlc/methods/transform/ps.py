@@ -1,13 +1,17 @@
 """Pruned sets."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mlc.core import Problem, Shape, as_learner, param
 from mlc.core.memory import Memory
+from mlc.core.online import Setup, start_learner
 from mlc.core.parameters import FLAG, whole
 from mlc.features import Prepared
 from mlc.features.targets import MULTICLASS
 from mlc.methods.labelsets import labelsets
+from mlc.methods.online import MOST_CLASSES, PrunedStream
 from mlc.methods.transform.lp import SOFT, Powerset, powerset_memory
 
 
@@ -38,6 +42,10 @@ class PrunedSets(Powerset):
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self._scores(X, self.soft)
+
+    def online(self, setup: Setup) -> PrunedStream:
+        model = start_learner(self.learner, replace(setup, classes=MOST_CLASSES))
+        return PrunedStream(model, self.p, self.n, self.soft)
 
     def memory(self, shape: Shape) -> Memory:
         return powerset_memory(as_learner(self.learner, MULTICLASS), shape, self.p, self.n)

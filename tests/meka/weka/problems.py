@@ -44,7 +44,15 @@ LEARNERS = [
     *(f"meta.AdaBoostM1 {options}" for options in ("-I 10", "-P 80 -I 4", f"-I 3 -W {BAYES}")),
     *(f"meta.Bagging {options}" for options in ("-I 10", f"-P 60 -S 3 -I 3 -W {BAYES}")),
     "meta.Bagging -I 3 -represent-copies-using-weights -W weka.classifiers.trees.DecisionStump",
+    "bayes.NaiveBayesUpdateable",
+    *(
+        f"trees.HoeffdingTree {options}"
+        for options in ("-L 2", "-G 15 -H 0.9", "-G 20 -E 0.2 -L 0 -M 0.1", "-G 10 -E 0.5 -S 0 -L 1 -N 12")
+    ),
 ]
+# These train on the first rows, and are updated with the others.
+FIRST_ROWS = 40
+UPDATED = [f"{learner} UPDATED" for learner in ("bayes.NaiveBayesUpdateable", "functions.SGD -F 1 -E 20")]
 
 
 FOREST = "trees.RandomForest -I 400"

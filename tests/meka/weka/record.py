@@ -1,4 +1,4 @@
-"""Runs Weka on the problems, and writes its scores to scores.jsonl.
+"""Runs Weka on the problems, and adds the scores that scores.jsonl lacks.
 
 python -m tests.meka.weka.record FOLDER   # the jars of Weka 3.9.7; needs a JDK
 """
@@ -11,13 +11,23 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.meka.weka.problems import FOREST, LEARNERS, problems_for, words_of, write_files
+from tests.meka.weka.problems import (
+    FIRST_ROWS,
+    FOREST,
+    LEARNERS,
+    UPDATED,
+    problems_for,
+    words_of,
+    write_files,
+)
 
 HERE = Path(__file__).parent
 
 
 def main(jars):
-    jobs = [(learner, *problem) for learner in [*LEARNERS, FOREST] for problem in problems_for(learner)]
+    done = {tuple(json.loads(line)[:3]) for line in (HERE / "scores.jsonl").read_text().splitlines()}
+    jobs = [(learner, *each) for learner in [*LEARNERS, FOREST, *UPDATED] for each in problems_for(learner)]
+    jobs = [job for job in jobs if job not in done]
     with tempfile.TemporaryDirectory() as home:
         # Dense, because Weka's IBk can score the sparse form of the same rows differently.
         files = {job[1:]: write_files(Path(home), *job[1:], dense=True) for job in jobs}
@@ -29,8 +39,10 @@ def main(jars):
             "-cp",
             f"{jars}/*",
         ]
-        printed = subprocess.check_output([*java, HERE / "Scores.java"], input=lines, text=True)
-    with open(HERE / "scores.jsonl", "w") as file:
+        printed = subprocess.check_output(
+            [*java, HERE / "Scores.java", str(FIRST_ROWS)], input=lines, text=True
+        )
+    with open(HERE / "scores.jsonl", "a") as file:
         for job, line in zip(jobs, printed.splitlines(), strict=True):
             scores = np.array(json.loads(line))[:, job[2] == 2 :].round(4)
             print(json.dumps([*job, scores.ravel().tolist()], separators=(",", ":")), file=file)

@@ -1,0 +1,106 @@
+"""A river classifier, or one with scikit-learn's `partial_fit`, as a learner of streams."""
+
+import inspect
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlc.core.foreign.wrapped import Wrapped, accepts_sparse
+from mlc.core.online import Setup, Turns
+from mlc.core.recipe import fresh, name_of, naming_errors, seeded_globals, tags_of
+from mlc.errors import MlcError
+from mlc.features.matrices import to_dense
+
+# Rows of up to so many columns are given with their zeros. To river, a column that is left out is missing.
+NARROW = 256
+
+
+@dataclass(frozen=True)
+class ForeignOnline:
+    """`estimator` is an unfitted object or a `Recipe`."""
+
+    estimator: Any
+    scaled: bool
+    word_columns: ClassVar[int] = 2**16
+
+    def online(self, setup: Setup) -> "OneByOne":
+        built = fresh(self.estimator, setup.seed)
+        if getattr(built, "seed", 0) is None:
+            built = built.clone({"seed": setup.seed % 2**32})
+        if setup.classes > 2 and not getattr(built, "_multiclass", True):
+            raise MlcError(f"{name_of(built)} learns only two classes. Use it under br or cc.")
+        return OneByOne(built, np.zeros(setup.classes, bool))
+
+
+def foreign_online(estimator: Any) -> ForeignOnline | None:
+    """None if it is no classifier that learns row by row. One that takes only counts gets raw features."""
+    built = fresh(estimator)
+    tags = tags_of(built)
+    if hasattr(built, "learn_one") and hasattr(built, "predict_proba_one"):
+        return ForeignOnline(estimator, "NB" not in type(built).__name__)
+    if hasattr(built, "partial_fit") and getattr(tags, "estimator_type", "classifier") == "classifier":
+        return ForeignOnline(estimator, tags is None or not tags.input_tags.positive_only)
+    return None
+
+
+@dataclass(eq=False)
+class OneByOne:
+    """`seen` marks the classes that were learnt. The others score 0."""
+
+    estimator: Any
+    seen: np.ndarray
+
+    def advance(self, turns: Turns) -> np.ndarray:
+        if turns.classes > len(self.seen):
+            raise MlcError(
+                f"{name_of(self.estimator)} must know its classes from the start, and a new label has come. "
+                "Use it under br or cc, or raise --warm until the first rows hold every label."
+            )
+        X = turns.inputs
+        X.data = np.nan_to_num(X.data)
+        is_river = hasattr(self.estimator, "learn_one")
+        if not is_river and X.shape[1] <= NARROW:
+            X = to_dense(X)
+        learn, score = (self._learn_one, self._score_one) if is_river else (self._fit, self._score)
+        signature = inspect.signature(self.estimator.learn_one if is_river else self.estimator.partial_fit)
+        keyword = next((name for name in ("w", "sample_weight") if name in signature.parameters), None)
+        lines = []
+        with seeded_globals(0), naming_errors(self.estimator), warnings.catch_warnings():
+            warnings.simplefilter("ignore", RuntimeWarning)  # of classes that have no row yet
+            for turn, (code, weight) in enumerate(zip(turns.codes.tolist(), turns.weight, strict=True)):
+                row = self._row(X, turn, is_river)
+                if not weight:
+                    lines.append(self._shares(score(row) if self.seen.sum() > 1 else 1.0))
+                    continue
+                self.seen[code] = True
+                # Without weights, a row is learnt as often as it weighs, and at least once.
+                for _ in range(1 if keyword else max(round(weight), 1)):
+                    learn(row, code, {keyword: float(weight)} if keyword else {})
+        return np.array(lines).reshape(-1, len(self.seen))[:, : turns.classes]
+
+    def _row(self, X: Any, turn: int, is_river: bool) -> Any:
+        if not is_river:
+            return X[[turn]] if accepts_sparse(self.estimator) else to_dense(X[[turn]])
+        cells = slice(*X.indptr[turn : turn + 2])
+        zeros = dict.fromkeys(range(X.shape[1] * (X.shape[1] <= NARROW)), 0.0)
+        return zeros | dict(zip(X.indices[cells].tolist(), X.data[cells].tolist(), strict=True))
+
+    def _shares(self, scores: Any) -> np.ndarray:
+        shares = np.nan_to_num(scores) * self.seen
+        return shares / shares.sum() if shares.any() else self.seen / max(self.seen.sum(), 1)
+
+    def _learn_one(self, row: Any, code: int, weight: dict[str, float]) -> None:
+        self.estimator.learn_one(row, code, **weight)
+
+    def _score_one(self, row: Any) -> Any:
+        shares = self.estimator.predict_proba_one(row)
+        return [shares.get(code, 0.0) for code in range(len(self.seen))]
+
+    def _fit(self, row: Any, code: int, weight: dict[str, float]) -> None:
+        weights = {name: [value] for name, value in weight.items()}
+        self.estimator.partial_fit(row, [code], classes=np.arange(len(self.seen)), **weights)
+
+    def _score(self, row: Any) -> Any:
+        return Wrapped(self.estimator, len(self.seen))._scores(row)[0]

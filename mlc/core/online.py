@@ -1,0 +1,205 @@
+"""The contract for learning row by row.
+
+An estimator that can do so has a method `online(setup)`, which returns an untrained `OnlineModel`. The model
+takes `Turns` in their order: in each, it either scores a row or learns one. So a method is a change of turns
+(other labels, more columns, other weights), a learner is one loop over them, and neither can look ahead.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from mlc.core.estimator import Estimator
+from mlc.core.learner import Learner
+from mlc.core.nesting import as_learner
+from mlc.core.problem import Problem
+from mlc.errors import MlcError
+from mlc.features import Prepared
+from mlc.features.arrivals import stacked
+from mlc.features.matrices import Matrix, side_by_side, to_sparse
+from mlc.features.targets import MULTILABEL, Targets
+from mlc.limits import MB, MEMORY
+from mlc.native.csr import Csr
+from mlc.registry import LEARNERS, METHODS, class_named
+
+
+class TurnArrays(NamedTuple):
+    """A learner's turns as compiled loops take them."""
+
+    X: Csr
+    rows: np.ndarray
+    added: np.ndarray
+    codes: np.ndarray
+    weight: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Turns:
+    """Each turn names one of the `rows` of X. It is scored if its weight is 0, and else learnt.
+
+    Y and `added`, a chain's 0/1 inputs, have a line for each turn, with NaN where missing. `numbers` are the
+    places in the stream. For a learner, Y is one column of codes below `classes`, which may rise over time.
+    """
+
+    X: Matrix
+    rows: np.ndarray
+    numbers: np.ndarray
+    weight: np.ndarray
+    Y: np.ndarray
+    added: np.ndarray
+    classes: int = 2
+
+    @classmethod
+    def of(cls, X: Matrix, Y: np.ndarray, weight: np.ndarray) -> Turns:
+        """A turn for each row."""
+        rows = np.arange(len(Y))
+        return cls(to_sparse(X), rows, rows, weight.astype(float), Y.astype(float), np.empty((len(Y), 0)))
+
+    @classmethod
+    def scoring(cls, X: Matrix, targets: int = 1) -> Turns:
+        return cls.of(X, np.zeros((X.shape[0], targets)), np.zeros(X.shape[0]))
+
+    @classmethod
+    def joined(cls, parts: list[Turns]) -> Turns:
+        """The turns of all, with only the rows that they name."""
+        weight, Y = (np.concatenate([getattr(part, name) for part in parts]) for name in ("weight", "Y"))
+        return cls.of(stacked([part.inputs for part in parts]), Y, weight)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        return self.weight == 0
+
+    @property
+    def arrays(self) -> TurnArrays:
+        cells = Csr(self.X.indptr, self.X.indices, self.X.data.astype(float, copy=False))
+        return TurnArrays(cells, self.rows, np.ascontiguousarray(self.added), self.codes, self.weight)
+
+    @property
+    def inputs(self) -> Matrix:
+        """A row for each turn, with the added columns last."""
+        return side_by_side([self.X[self.rows], self.added], sparse=True)
+
+    @property
+    def codes(self) -> np.ndarray:
+        return np.where(self.tested, 0, self.Y[:, 0]).astype(np.int64)
+
+    def take(self, turns: np.ndarray) -> Turns:
+        """By index or mask. Indices may repeat."""
+        parts = {name: getattr(self, name)[turns] for name in ("rows", "numbers", "weight", "Y", "added")}
+        return replace(self, **parts)
+
+    def with_classes(self, codes: np.ndarray, count: int) -> Turns:
+        """For a learner. A turn whose code is missing learns nothing, and is left out."""
+        turns = replace(self, Y=codes[:, None], classes=count)
+        wanted = self.tested | ~np.isnan(codes)
+        return turns if wanted.all() else turns.take(wanted)
+
+    def with_copies(self, codes: list[list[int]], count: int) -> Turns:
+        """For a learner: each turn once for each of its classes."""
+        copies = self.take(np.repeat(np.arange(len(self)), [len(own) for own in codes]))
+        return copies.with_classes(np.array([code for own in codes for code in own], float), count)
+
+
+class OnlineModel(Protocol):
+    def advance(self, turns: Turns) -> np.ndarray:
+        """A line of scores for each tested turn. A learner's has a share for each class."""
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What is known before the first row. X has a column for each of the `levels`, and then `words` more.
+
+    `levels` gives a nominal column's number of values, and 0 for a numeric one. A learner gets `added` more
+    inputs, and at most `classes` classes. There are `copies` models like this one. With `more_labels`, others
+    than the `targets` may come.
+    """
+
+    levels: np.ndarray
+    targets: Targets
+    words: int = 0
+    seed: int = 0
+    in_ensemble: bool = False
+    added: int = 0
+    classes: int = 2
+    copies: int = 1
+    more_labels: bool = False
+    names: tuple[str, ...] = ()  # of the first columns, for a learner whose ties go by them
+
+    @classmethod
+    def of(cls, problem: Problem) -> Setup:
+        """For the raw values of rows that are all at hand."""
+        levels, targets = np.array([len(c.values) for c in problem.X.columns], np.int64), problem.targets
+        classes = max(int(np.diff(targets.starts).max()), 2)
+        setup = cls(levels, targets, seed=problem.seed, in_ensemble=problem.in_ensemble, classes=classes)
+        return replace(setup, names=tuple(column.name for column in problem.X.columns))
+
+    def check_memory(self, name: str, floats: float) -> None:
+        size = 8 * floats * self.copies / MB
+        problem = f"{self.copies:,} models of {name} would need about {size:,.0f} MB of memory"
+        MEMORY.check(size, problem, "Use fewer labels, features or members.")
+
+
+def learns_online(kind: type) -> bool:
+    """One of our classes does not inherit it: a variant of a method would run as the method itself."""
+    return "online" in vars(kind) if kind.__module__.startswith("mlc.") else hasattr(kind, "online")
+
+
+def start(estimator: Any, setup: Setup) -> OnlineModel:
+    """An untrained model of a method, or of a learner."""
+    return online_part(estimator).online(setup)
+
+
+def online_part(estimator: Estimator) -> Any:
+    """The estimator, checked, or else a refusal that names those that can learn row by row."""
+    from mlc.core.foreign.learner import ForeignLearner
+
+    if isinstance(estimator, ForeignLearner):
+        from mlc.core.foreign.online import foreign_online
+
+        if (found := foreign_online(estimator.estimator)) is not None:
+            return found
+    elif learns_online(type(estimator)):
+        estimator.check()
+        return estimator
+    methods, learners = (
+        ", ".join(name for name in names if learns_online(class_named(name))) for names in (METHODS, LEARNERS)
+    )
+    raise MlcError(
+        f"{estimator.name} cannot learn row by row. These methods can: {methods}; over these learners: "
+        f"{learners}, or a river or partial_fit classifier by its dotted name."
+    )
+
+
+def start_learner(learner: Any, setup: Setup) -> OnlineModel:
+    """Of whatever stands in a method's slot."""
+    return start(learner if isinstance(learner, Learner) else as_learner(learner, MULTILABEL), setup)
+
+
+def widened(array: np.ndarray, axis: int, size: int) -> np.ndarray:
+    """With zeros up to this size."""
+    more = [(0, max(size - length, 0) * (place == axis)) for place, length in enumerate(array.shape)]
+    return np.pad(array, more) if array.shape[axis] < size else array
+
+
+@dataclass(eq=False)
+class Settled:
+    """A learner's online model as a batch model of one target. It reads raw or scaled features."""
+
+    model: Any
+    classes: int
+    scaled: bool
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.model.advance(replace(Turns.scoring(rows_of(X, self.scaled)), classes=self.classes))
+
+
+def rows_of(X: Prepared, scaled: bool) -> Matrix:
+    """As turns hold them. The labels share one copy."""
+    return X.memo.get(f"turns {scaled}", lambda: to_sparse(X.matrix if scaled else X.raw))

@@ -1,0 +1,1 @@
+"""Hoeffding trees. Naive Bayes on a stream is one that never splits."""

@@ -1,0 +1,163 @@
+"""Logistic regression by stochastic gradient descent."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from mlc.core import Learner, Model, Problem, Shape, param
+from mlc.core.memory import Memory
+from mlc.core.online import Settled, Setup, TurnArrays, Turns, rows_of, widened
+from mlc.core.parameters import POSITIVE, SHARE, whole
+from mlc.native import kernel
+from mlc.parallel import check_stop
+
+# Keeps a weight's first steps small where its gradients are.
+SMALL = 1e-3
+
+
+class SGD(Learner):
+    """Logistic regression, a row at a time, with a step size for each weight (AdaGrad; Duchi et al. 2011).
+
+    Steps are divided by the row's length, so that one rate suits texts and wide tables. Old gradients fade,
+    so that it goes on adapting in a stream.
+    """
+
+    scaled: ClassVar[bool] = True
+    word_columns: ClassVar[int] = 2**16
+
+    rate: float = param(1.0, POSITIVE, "the size of the steps")
+    decay: float = param(0.999, SHARE, "what each step leaves of a weight's old gradients; 1 is AdaGrad")
+    epochs: int = param(
+        10, whole(1), "passes over the rows, each in a new order and with smaller steps; a stream has one"
+    )
+
+    def online(self, setup: Setup) -> Descent:
+        width = len(setup.levels) + setup.words + setup.added + 1
+        setup.check_memory(self.name, 2 * width * (1 if setup.classes == 2 else setup.classes))
+        return Descent(
+            float(self.rate), float(self.decay), setup.classes > 2, np.zeros((1, width, 2)), np.zeros(2)
+        )
+
+    def train_one(self, problem: Problem) -> Model:
+        X, classes, rng = rows_of(problem.X, scaled=True), problem.targets.width, problem.rng()
+        model = self.online(Setup(np.zeros(X.shape[1], np.int64), problem.targets, classes=classes))
+        turns = Turns.of(X, problem.Y, problem.weights / problem.weights.mean())
+        turns = turns.with_classes(turns.Y[:, 0], classes)
+        for epoch in range(self.epochs):
+            check_stop()
+            model.rate = self.rate * (
+                1 - epoch / self.epochs
+            )  # so that the last rows do not have the last word
+            model.advance(turns.take(rng.permutation(len(turns))))
+        return Settled(model, classes, scaled=True)
+
+    def memory(self, shape: Shape) -> Memory:
+        weights = 16 * (shape.features + shape.added + 1) * shape.targets.width
+        return Memory(weights, weights + 3 * shape.matrix_bytes + 2 * shape.score_bytes)
+
+
+class _Settings(NamedTuple):
+    rate: float
+    decay: float
+    softmax: int
+
+
+@dataclass(eq=False)
+class Descent:
+    """`weights` has a line for each class under `softmax`, and else one, for the second class.
+
+    Each weight stands beside its faded sum of squared gradients, and the intercept last.
+    """
+
+    rate: float
+    decay: float
+    softmax: bool
+    weights: np.ndarray
+    seen: np.ndarray
+
+    def advance(self, turns: Turns) -> np.ndarray:
+        if self.softmax:
+            self.weights, self.seen = (widened(each, 0, turns.classes) for each in (self.weights, self.seen))
+        scores, lines = np.zeros((turns.tested.sum(), len(self.seen))), len(self.weights)
+        width = turns.X.shape[1] + turns.added.shape[1] + 1
+        if self.weights.shape[1:] != (width, 2) or not lines <= len(self.seen) >= max(turns.classes, 2):
+            raise ValueError("sgd's weights do not fit the rows")
+        given = turns.arrays._replace(added=np.ascontiguousarray(np.nan_to_num(turns.added)))
+        settings = _Settings(self.rate, self.decay, int(self.softmax))
+        _descend(given, settings, self.weights, self.seen, np.zeros(lines), scores)
+        return scores[:, : turns.classes]
+
+
+@kernel()
+def _descend(
+    turns: TurnArrays,
+    settings: _Settings,
+    weights: np.ndarray,
+    seen: np.ndarray,
+    shares: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    X, rows, added, codes, weight = turns
+    rate, decay, softmax = settings
+    tested, last = 0, weights.shape[1] - 1
+    first_added = last - added.shape[1]
+    for turn in range(len(rows)):
+        start, end, learns = X.starts[rows[turn]], X.starts[rows[turn] + 1], weight[turn] > 0
+        if learns:
+            seen[codes[turn]] = 1
+        highest, total = -math.inf, 0.0
+        for line in range(len(shares)):
+            margin = -math.inf
+            if seen[line] or not softmax:
+                margin = weights[line, last, 0]
+                for cell in range(start, end):
+                    margin += weights[line, X.columns[cell], 0] * X.values[cell]
+                for place in range(added.shape[1]):
+                    margin += weights[line, first_added + place, 0] * added[turn, place]
+            shares[line], highest = margin, max(highest, margin)
+        if not softmax:
+            shares[0] = 1 / (1 + math.exp(min(-shares[0], 700.0)))
+        elif highest == -math.inf:
+            tested += 1
+            continue
+        else:
+            for line in range(len(shares)):
+                shares[line] = math.exp(shares[line] - highest)
+                total += shares[line]
+            for line in range(len(shares)):
+                shares[line] /= total
+        if not learns:
+            if softmax:
+                for line in range(len(shares)):
+                    scores[tested, line] = shares[line]
+            else:
+                scores[tested, 1] = shares[0] if seen[0] and seen[1] else seen[1]
+                scores[tested, 0] = 1 - scores[tested, 1]
+            tested += 1
+            continue
+        length = 1.0
+        for cell in range(start, end):
+            length += X.values[cell] ** 2
+        for place in range(added.shape[1]):
+            length += added[turn, place]
+        step = rate / math.sqrt(length)
+        for line in range(len(shares)):
+            error = weight[turn] * (shares[line] - (codes[turn] == line + 1 - softmax))
+            if error != 0:
+                for cell in range(start, end):
+                    _step(weights, line, X.columns[cell], error * X.values[cell], step, decay)
+                for place in range(added.shape[1]):
+                    _step(weights, line, first_added + place, error * added[turn, place], step, decay)
+                _step(weights, line, last, error, step, decay)
+
+
+@kernel()
+def _step(weights: np.ndarray, line: int, column: int, gradient: float, step: float, decay: float) -> None:
+    if gradient != 0:
+        squares = decay * weights[line, column, 1] + gradient * gradient
+        weights[line, column, 0] -= step * gradient / math.sqrt(squares + SMALL)
+        weights[line, column, 1] = squares

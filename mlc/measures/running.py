@@ -1,0 +1,151 @@
+"""The measures of any number of rows, in bounded memory."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+
+from mlc.features.labels import Labels
+from mlc.features.scores import as_scores
+from mlc.features.targets import MULTILABEL, Targets
+from mlc.measures.calibration import BINS, error_figures, error_sums
+from mlc.measures.measuring import Figures, MeasureOptions, measure_all
+from mlc.measures.on_predictions import counts
+from mlc.measures.on_scores import log_loss
+from mlc.measures.sets import Counts, label_figures, mean, ratio
+from mlc.measures.statistics import Statistics
+from mlc.measures.table import EXAMPLE, MACRO, MICRO, ROW_RANKS, measures_of
+
+HELD_CELLS = 2**17
+# Scores are binned by asinh(logit), which is fine near 0.5 and still parts 1e-200 from 1e-100.
+_LOWEST, _HIGHEST = -7.4, 4.4
+
+
+class Running:
+    """Holds the rows while they are few, and from then on sums over them.
+
+    Later rows may have more labels. Earlier ones lack those, and score them 0.
+    """
+
+    def __init__(self, options: MeasureOptions) -> None:
+        self.options, self.rows = options, 0
+        self.sums: Sums | None = None
+        self._held: list[np.ndarray] = []
+        self._held_rows = 0
+
+    def add(self, targets: Targets, truth: np.ndarray, predictions: np.ndarray, scores: np.ndarray) -> None:
+        """Sums are taken at fixed rows, so how the rows arrive changes no digit."""
+        rows, room = np.stack([truth, predictions, scores]), HELD_CELLS // len(targets) + 1
+        self.rows += len(truth)
+        while rows.shape[1]:
+            if self._held_rows >= room:
+                self._sum_up()
+            part, rows = np.split(rows, [room - self._held_rows], axis=1)
+            self.targets, self._held_rows = targets, self._held_rows + part.shape[1]
+            self._held.append(part.copy())
+
+    def figures(self, training_means: np.ndarray) -> Figures:
+        """Of one row or more."""
+        if self.sums is None:
+            return measure_all(self.targets, *self._joined(), training_means, options=self.options)
+        self._sum_up()
+        figures = self.sums.figures()
+        figures.overall["lcard_train"] = float(training_means.sum())
+        return figures
+
+    def _sum_up(self) -> None:
+        self.sums = self.sums or Sums(self.options, len(self.targets))
+        if self._held:
+            self.sums.add(self.targets, *self._joined())
+        self._held, self._held_rows = [], 0
+
+    def _joined(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, start = np.zeros((3, self._held_rows, len(self.targets))), 0
+        for part in self._held:
+            own = rows[:, start : start + part.shape[1]]
+            own[0, np.isnan(part[0]).all(axis=1)] = np.nan
+            own[:, :, : part.shape[2]], start = part, start + part.shape[1]
+        return rows[0].astype(np.float32), rows[1].astype(np.int8), rows[2]
+
+
+class Sums:
+    """They give each measure exactly, but the areas under curves, which come from binned scores.
+
+    A measure that is no sum over rows or labels, such as a user's function, is undefined.
+    """
+
+    def __init__(self, options: MeasureOptions, labels: int) -> None:
+        self.options = options
+        self.measures = [each for each in measures_of(MULTILABEL, options.measures) if not each.is_time]
+        self.totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))  # a sum, and its rows
+        self.rows, self.labelled, self.log_loss, self.predicted = 0, 0, 0.0, 0
+        # Each has a line for each label.
+        self.counts, self.squares, self.gaps = np.zeros((0, 4)), np.zeros(0), np.zeros((0, BINS))
+        self.bins = np.zeros((0, 2, 4096 if labels <= 256 else 512))
+
+    def add(self, targets: Targets, truth: np.ndarray, predictions: np.ndarray, scores: np.ndarray) -> None:
+        self._widen(len(targets))
+        given = Statistics(targets, Labels(truth), Labels(predictions), as_scores(scores))
+        by_row, by_label = counts(given)
+        labelled = int((by_row.known > 0).sum())
+        ranked = int(((by_row.true > 0) & (by_row.true < by_row.known)).sum())
+        for measure in self.measures:
+            rows = labelled * (measure.average == EXAMPLE) + ranked * (measure.basis == ROW_RANKS)
+            if rows and measure.function:
+                self.totals[measure.key] += [rows * measure.function(given), rows]
+        self.rows, self.labelled = self.rows + len(truth), self.labelled + labelled
+        self.predicted += int(predictions.sum())
+        self.log_loss += log_loss(given) * by_label.known.sum() if labelled else 0.0
+        self.counts += np.column_stack(by_label)
+        _, squares, gaps = error_sums(truth, scores)
+        self.squares += squares
+        self.gaps += gaps
+        rows_, labels = np.nonzero(~np.isnan(truth))
+        places = labels, truth[rows_, labels].astype(int), self._bins_of(scores[rows_, labels])
+        np.add.at(self.bins.reshape(-1), np.ravel_multi_index(places, self.bins.shape), 1.0)
+
+    def figures(self) -> Figures:
+        by_label, zero = Counts(*self.counts.T), self.options.zero_value
+        total, table = by_label.total(), label_figures(by_label, zero)
+        table |= dict(zip(("auroc", "auprc"), np.array(list(map(_areas, self.bins))).T, strict=True))
+        table |= error_figures(by_label.known, self.squares, self.gaps)
+        found = {key: total_ / rows for key, (total_, rows) in self.totals.items()}
+        found |= error_figures(total.known, self.squares.sum(), self.gaps.sum(axis=0))
+        found |= dict(zip(("auroc_micro", "auprc_micro"), _areas(self.bins.sum(axis=0)), strict=True))
+        found |= {f"{area}_macro": mean(table[area]) for area in ("auroc", "auprc")}
+        found["log_loss"] = ratio(self.log_loss, total.known, np.nan)
+        found["f1_weighted"] = ratio(np.nansum(table["f1"] * by_label.true), total.true, np.nan)
+        found["lcard_pred"] = self.predicted / self.rows
+        found["lcard_real"] = ratio(by_label.true, by_label.known).sum() if total.known else np.nan
+        for measure in self.measures:
+            formula = measure.formula
+            if formula and measure.average == MICRO:
+                found[measure.key] = total.defined(formula(total))
+            elif formula and measure.average == MACRO:
+                found[measure.key] = mean(by_label.defined(formula(by_label, zero)))  # type: ignore[call-arg]
+        return Figures({each.key: float(found.get(each.key, np.nan)) for each in self.measures}, table)
+
+    def _widen(self, labels: int) -> None:
+        old = len(self.counts)
+        if labels > old:
+            self.counts, self.squares, self.gaps, self.bins = (
+                np.concatenate([each, np.zeros((labels - old, *each.shape[1:]))])
+                for each in (self.counts, self.squares, self.gaps, self.bins)
+            )
+            self.counts[old:, Counts._fields.index("known")] = self.bins[old:, 0, 0] = self.labelled
+
+    def _bins_of(self, scores: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            places = (np.arcsinh(np.log(scores / (1 - scores))) - _LOWEST) / (_HIGHEST - _LOWEST)
+        return (places.clip(0, 1) * (self.bins.shape[2] - 1)).astype(int)
+
+
+def _areas(bins: np.ndarray) -> tuple[float, float]:
+    """Under the ROC and the precision-recall curve. The false and true cells of a bin count as tied."""
+    false, true = bins[:, ::-1]
+    if not (false.any() and true.any()):
+        return np.nan, np.nan
+    false_down_to, true_down_to = np.cumsum(false), np.cumsum(true)
+    misordered = (true * (false_down_to - false / 2)).sum() / (true.sum() * false.sum())
+    return 1 - misordered, (true * ratio(true_down_to, true_down_to + false_down_to)).sum() / true.sum()

@@ -1,0 +1,170 @@
+"""A method in the course of a stream: all that it needs to go on, and an estimator like any other."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from mlc.core import Estimator, Learner, as_method, slot
+from mlc.core.nesting import resolved
+from mlc.core.online import Setup, Turns, online_part, start, widened
+from mlc.core.outputs import Outputs
+from mlc.data import Dataset
+from mlc.features import Preparation, Prepared
+from mlc.features.arrivals import Arrivals, stacked
+from mlc.features.matrices import Matrix, to_sparse
+from mlc.features.targets import MULTILABEL, Targets
+from mlc.thresholds.thresholded import Thresholded
+
+DEFAULT_LEARNER = "sgd"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The rows before `warm` only train. Of later ones, a share has labels, which come `delay` rows late."""
+
+    warm: int = 100
+    supervision: float = 1.0
+    delay: int = 0
+
+    def are_labelled(self, numbers: np.ndarray) -> np.ndarray:
+        """They are evenly spread."""
+        before, after = (np.floor(count * self.supervision + 1e-9) for count in (numbers, numbers + 1))
+        return (numbers < self.warm) | (after > before)
+
+
+@dataclass(eq=False)
+class Waiting:
+    """Rows whose labels are on their way. Each is learnt once the row numbered `due` has been predicted."""
+
+    X: Matrix
+    Y: np.ndarray
+    weight: np.ndarray
+    numbers: np.ndarray
+    due: np.ndarray
+
+    def take(self, rows: np.ndarray) -> Waiting:
+        return Waiting(*(getattr(self, each.name)[rows] for each in fields(self)))
+
+    def followed_by(self, later: Waiting) -> Waiting:
+        Y = np.vstack([widened(self.Y, 1, later.Y.shape[1]), later.Y])
+        rest = (np.append(getattr(self, name), getattr(later, name)) for name in ("weight", "numbers", "due"))
+        return Waiting(stacked([self.X, later.X]), Y, *rest)
+
+
+def turns_of(
+    X: Matrix, data: Dataset, first: int, schedule: Schedule, waiting: Waiting | None = None
+) -> tuple[Turns, Waiting | None]:
+    """Of the rows numbered from `first` on, and of those that waited; and the rows that still wait."""
+    numbers, end = np.arange(first, first + len(data)), first + len(data)
+    weight = np.ones(len(data)) if data.weights is None else data.weights
+    weight = weight * (schedule.are_labelled(numbers) & ~np.isnan(data.Y).all(axis=1))
+    due = numbers + schedule.delay * (numbers >= schedule.warm)
+    rows = Waiting(to_sparse(X), data.Y.astype(float), weight, numbers, due)
+    rows = rows if waiting is None else waiting.followed_by(rows)
+    tested = np.flatnonzero(rows.numbers >= max(first, schedule.warm))
+    learnt = np.flatnonzero((rows.weight > 0) & (rows.due < end))
+    order = np.argsort(np.append(2 * rows.numbers[tested], 2 * rows.due[learnt] + 1), kind="stable")
+    places, learns = np.append(tested, learnt)[order], order >= len(tested)
+    Y = np.where(learns[:, None], rows.Y[places], np.nan)
+    turns = Turns(
+        rows.X, places, rows.numbers[places], rows.weight[places] * learns, Y, np.empty((len(Y), 0))
+    )
+    left = np.flatnonzero((rows.weight > 0) & (rows.due >= end))
+    return turns, rows.take(left) if len(left) else None
+
+
+class Streaming(Estimator):
+    """`begin` sets it up, and `advance` takes a stream's next rows. It also predicts without learning."""
+
+    method: Any = slot("method", "learns row by row")
+
+    @property
+    def name(self) -> str:
+        return as_method(self.method, MULTILABEL).name
+
+    def describe(self, full: bool = False) -> str:
+        return resolved(self.method, MULTILABEL).describe(full)
+
+    def unwrapped(self) -> Any:
+        return self.method
+
+    def under(self, threshold: str) -> Thresholded:
+        """As a model to save and to predict with."""
+        model = Thresholded.around(self, threshold)
+        model.method, model.random_state, model.frequencies_ = (
+            self.method,
+            self.random_state,
+            self.frequencies,
+        )
+        return model
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        """Of the labels in the rows that were learnt."""
+        return self.label_counts_[0] / np.maximum(self.label_counts_[1], 1)
+
+    def begin(self, data: Dataset, more_labels: bool) -> None:
+        """Only the columns of `data` are read."""
+        learner = check_online(self.method)
+        self.arrivals_ = Arrivals.of(
+            data.X, getattr(learner, "word_columns", 0), getattr(learner, "scaled", False)
+        )
+        setup = Setup(self.arrivals_.made_levels, data.targets, self.arrivals_.words, self.random_state or 0)
+        self.model_ = start(self.method, replace(setup, more_labels=more_labels))
+        self.schema_, self.n_features_in_ = data.schema, data.X.shape[1]
+        self.preparation_ = Preparation(data.X.columns, [], False, None)
+        self.schedule_, self.rows_, self.learnt_ = Schedule(), 0, 0
+        self.waiting_: Waiting | None = None
+        self.label_counts_ = np.zeros((2, 0))  # of the rows that were learnt: those with a label, and known
+        self.extend(data.targets)
+
+    def extend(self, targets: Targets) -> None:
+        """Take on more labels, after those that it has."""
+        self.targets_, self.outputs_ = targets, Outputs(targets)
+        self.schema_ = replace(self.schema_, targets=targets)
+        old, self.label_counts_ = self.label_counts_.shape[1], widened(self.label_counts_, 1, len(targets))
+        self.label_counts_[1, old:] = self.learnt_
+
+    def advance(self, data: Dataset) -> np.ndarray:
+        """Predict, then learn. Returns the scores of the last rows: those that are past the warm ones."""
+        X = self.arrivals_.advance(data.X)
+        turns, self.waiting_ = turns_of(X, data, self.rows_, self.schedule_, self.waiting_)
+        learnt = turns.Y[~turns.tested]
+        self.rows_, self.learnt_ = self.rows_ + len(data), self.learnt_ + len(learnt)
+        self.label_counts_ += [(learnt == 1).sum(axis=0), (learnt >= 0).sum(axis=0)]
+        self.trained_on_ = {"name": data.name, "N": self.learnt_, "sha256": None}
+        return self.model_.advance(turns)
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        return self.model_.advance(Turns.scoring(self.arrivals_.transform(X.features), len(self.targets_)))
+
+
+def online_method(method: Any) -> Estimator:
+    """Spelt out, with `sgd` where no learner is named."""
+    from mlc.core.foreign.learner import ForeignLearner
+    from mlc.core.notation import parse_method
+
+    method = parse_method(method) if isinstance(method, str) else method
+    method = method() if isinstance(method, type) else deepcopy(method)
+    if method is not None and not isinstance(method, Estimator):
+        method = ForeignLearner(method)
+    method = as_method(DEFAULT_LEARNER if method is None else method, MULTILABEL)
+    online_part(method)
+    for declared in fields(method):
+        if declared.metadata.get("slot") == "method":
+            setattr(method, declared.name, online_method(getattr(method, declared.name)))
+        elif declared.metadata.get("slot") == "learner" and getattr(method, declared.name) is None:
+            setattr(method, declared.name, DEFAULT_LEARNER)
+    method = resolved(method, MULTILABEL)
+    check_online(method)
+    return method
+
+
+def check_online(method: Estimator) -> Any:
+    """Refuse any part that cannot learn row by row. Returns the learner, which chooses the features."""
+    parts = [(online_part(part), isinstance(part, Learner)) for part in method.walk(MULTILABEL)]
+    return next((part for part, is_learner in parts if is_learner), None)
