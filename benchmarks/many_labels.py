@@ -1,8 +1,9 @@
 """plt against the label-tree libraries on the Finna titles, and on generated data of growing size.
 
-python -m benchmarks.many_labels --peers-python PYTHON [--rows N]... [--peer NAME]... [PART]...
+python -m benchmarks.many_labels --peers-python PYTHON [--rows N]... [--labels N] [PART]...
 
-MLC_DATA names a folder that holds finna/finna-train.csv.gz, finna-test.csv.gz and finna-subjects.csv.
+MLC_DATA names a folder that holds finna/finna-train.csv.gz, finna-test.csv.gz and finna-subjects.csv,
+as benchmarks/finna.py makes them. A trial on few rows tests on no more than it trains on.
 """
 
 import csv
@@ -65,7 +66,7 @@ def prepare(folder: Path, rows: int) -> None:
     """The same TF-IDF features for every tool."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    halves = {"train": records("train", rows), "test": records("test")}
+    halves = {"train": records("train", rows), "test": records("test", rows)}
     words = TfidfVectorizer(min_df=2, sublinear_tf=True).fit(title for title, _ in halves["train"])
     names = sorted({name for half in halves.values() for _, tags in half for name in tags.split("|")})
     numbers = {name: number for number, name in enumerate(names)}
@@ -131,26 +132,29 @@ def against_peers(folder: Path, rows: int, python: str, peers: tuple[str, ...]) 
 
 
 def from_titles(folder: Path, rows: int) -> None:
-    train, table = folder / "titles.csv", []
-    with train.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([["title", "subjects"], *records("train", rows)])
+    train, test, table, first = folder / "train.csv", folder / "test.csv", [], None
+    for path in (train, test):
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([["title", "subjects"], *records(path.stem, rows)])
     flags = (*TITLE_FLAGS, "--label-names", finna("subjects.csv"))
     for method in ("plt", "auto(measure='precision_at_1')"):
-        done, figures = run(method, train, finna("test.csv.gz"), *flags)
-        table.append(
-            [f"{rows:,}", method, f"{done.seconds:.1f}", f"{done.megabytes:,.0f}", *precisions(figures)]
-        )
-    show(["Rows", "Method", "Seconds", "Peak MB", "P@1", "P@5"], table)
+        done, figures = run(method, train, test, *flags)
+        first = first or done.seconds
+        costs = [f"{done.seconds:.1f}", f"{done.seconds / first:.1f}", f"{done.megabytes:,.0f}"]
+        table.append([f"{rows:,}", method, *costs, *precisions(figures)])
+    show(["Rows", "Method", "Seconds", "Times plt's", "Peak MB", "P@1", "P@5"], table)
     model = folder / "titles.mlc"
     measure(mlc("train", "-t", train, *flags, "-W", "plt", "--threshold", "top:5", "-d", model))
     loading, one = map(float, measure([sys.executable, "-c", ONE_TITLE, model]).output.split())
-    size = model.stat().st_size / MB
-    click.echo(f"plt's model: {size:.0f} MB, ready in {loading:.1f} s, {one * 1000:.1f} ms for one title.\n")
+    costs = [f"{model.stat().st_size / MB:.0f}", f"{loading:.1f}", f"{one * 1000:.1f}"]
+    show(
+        ["Rows", "Model MB", "Seconds to the first title", "ms for each later title"], [[f"{rows:,}", *costs]]
+    )
 
 
-def growth(folder: Path) -> None:
+def growth(folder: Path, fewest: int) -> None:
     table, first = [], None
-    for rows, labels in ((100_000, 50_000), (1_000_000, 500_000)):
+    for rows, labels in ((2 * fewest, fewest), (20 * fewest, 10 * fewest)):
         generate(folder, rows, labels)
         done, figures = run("plt", folder / "train.xmc", folder / "test.xmc")
         first = first or figures["test_time"]
@@ -181,7 +185,12 @@ def against_br() -> None:
 @click.option("--peers-python", default=sys.executable, help="A Python that has the label-tree libraries.")
 @click.option("--peer", "peers", multiple=True, default=PEERS, type=click.Choice(PEERS))
 @click.option("--rows", "sizes", multiple=True, default=(100_000, 606_000), help="Training rows.")
-def main(parts: tuple[str, ...], peers_python: str, peers: tuple[str, ...], sizes: tuple[int, ...]) -> None:
+@click.option(
+    "--labels", default=50_000, help="Of the smaller generated data; the larger has ten times more."
+)
+def main(
+    parts: tuple[str, ...], peers_python: str, peers: tuple[str, ...], sizes: tuple[int, ...], labels: int
+) -> None:
     parts = parts or PARTS
     if {"peers", "titles"} & set(parts) and not finna("train.csv.gz").is_file():
         raise click.UsageError(
@@ -190,15 +199,14 @@ def main(parts: tuple[str, ...], peers_python: str, peers: tuple[str, ...], size
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         generate(folder, 2000, 1000)
-        run(
-            "plt", folder / "train.xmc", folder / "test.xmc"
-        )  # compiles the inner loops, if that is still to do
+        # Compiles the inner loops, if that is still to do.
+        run("plt", folder / "train.xmc", folder / "test.xmc")
         for rows in sizes if "peers" in parts else ():
             against_peers(folder, rows, peers_python, peers)
         if "titles" in parts:
             from_titles(folder, sizes[0])
         if "growth" in parts:
-            growth(folder)
+            growth(folder, labels)
     if "br" in parts:
         against_br()
 

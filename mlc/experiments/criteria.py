@@ -9,6 +9,7 @@ from mlc.errors import MlcError, suggest
 from mlc.experiments.plan import Plan
 from mlc.experiments.questions import applicable
 from mlc.experiments.settings import Problems
+from mlc.features.scores import usual_top
 from mlc.features.targets import Targets
 from mlc.measures import MEASURES, check_measure, find_measure
 from mlc.measures.table import label_names
@@ -40,6 +41,8 @@ def read_criteria(plan: Plan) -> Criteria:
     if not isinstance(tolerance, dict):
         tasks = {data.task for data in datasets.values()}
         tolerance = {key: tolerance for key in DEFAULT_MEASURES if tasks.intersection(MEASURES[key].tasks)}
+        if any(map(usual_top, datasets.values())):  # where accuracy and Hamming loss are too small to move
+            tolerance["precision_at_1"] = tolerance["f1_micro"]
 
     def read(table: dict[str, Any], rule: Constraint, place: str) -> list[Criterion]:
         criteria = []

@@ -65,7 +65,7 @@ def _positions(names: list[str], known: list[str], kind: str) -> np.ndarray:
 def _labels(labels: Labels, file: PredictionsFile, targets: Targets) -> Labels:
     places = _positions(file.targets.names, targets.names, "label")
     if file.has_order and (absent := sorted(set(range(len(targets))) - set(places.tolist()))):
-        raise MlcError(f"it lacks the labels {listed(targets.names[at] for at in absent)}.")
+        raise MlcError(f"it lacks the labels {listed(targets.columns[at].name for at in absent)}.")
     if targets.task == MULTILABEL:
         (rows, ones), (other_rows, missing) = labels.cells(), labels.cells(np.nan)
         values = np.repeat([1, np.nan], [len(ones), len(missing)])

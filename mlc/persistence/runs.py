@@ -3,31 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from itertools import groupby
-from operator import attrgetter
+from dataclasses import dataclass
+from itertools import groupby, repeat
 
 from mlc.features import Attribute
 
 FEWEST = 100
-_BUT_THE_NAME = attrgetter(*(each.name for each in fields(Attribute) if each.name != "name"))
 
 
 @dataclass(eq=False)
 class AttributeRuns:
-    """Stands for a tuple of attributes: the first of each run that differ only in name, and the names."""
+    """Stands for a tuple of attributes: of each run that differ only in name and key, the first and those."""
 
     firsts: list[Attribute]
     names: list[list[str]]
+    keys: list[list[str | None] | None]
 
     @classmethod
     def of(cls, attributes: Sequence[Attribute]) -> AttributeRuns:
-        runs = [list(run) for _, run in groupby(attributes, _BUT_THE_NAME)]
-        return cls([run[0] for run in runs], [[each.name for each in run] for run in runs])
+        runs = [list(run) for _, run in groupby(attributes, _likeness)]
+        keys = [None if run[0].key is None else [each.key for each in run] for run in runs]
+        return cls([run[0] for run in runs], [[each.name for each in run] for run in runs], keys)
 
     def attributes(self) -> tuple[Attribute, ...]:
-        runs = zip(map(_BUT_THE_NAME, self.firsts), self.names, strict=True)
-        return tuple(Attribute(name, *rest) for rest, names in runs for name in names)
+        return tuple(
+            Attribute(name, first.kind, first.values, first.date_format, key, first.is_spare)
+            for first, names, keys in zip(self.firsts, self.names, self.keys, strict=True)
+            for name, key in zip(names, keys or repeat(None, len(names)), strict=True)
+        )
+
+
+def _likeness(each: Attribute) -> tuple:
+    return each.kind, each.values, each.date_format, each.key is None, each.is_spare
 
 
 def are_many_attributes(values: tuple) -> bool:

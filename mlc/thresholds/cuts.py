@@ -80,15 +80,13 @@ def top(scores: np.ndarray, k: int, frequencies: np.ndarray) -> np.ndarray:
 def top_of_kept(scores: Scores, k: int, frequencies: np.ndarray) -> Labels:
     """`top`, where a row with too few scores is filled with the most frequent labels, which score 0."""
     assert scores.labels is not None
-    by_frequency = np.argsort(-frequencies, kind="stable")
     unscored = (scores.labels < 0) | ((scores.values == 0) & (scores.values.min() == 0))
-    kept = np.where(unscored, -1, scores.labels)
-    fillers = np.column_stack(
-        [np.where((kept == label).any(axis=1), -1, label) for label in by_frequency[:k]]
-    )
-    labels = np.hstack([kept, fillers])
-    values = np.hstack([np.where(unscored, -np.inf, scores.values), np.full(fillers.shape, -np.inf)])
-    order = np.lexsort((by_frequency.argsort()[labels], -values, labels < 0))[:, :k]
+    labels, values = np.where(unscored, -1, scores.labels), np.where(unscored, -np.inf, scores.values)
+    if (~unscored).sum(axis=1).min() < k:  # sorting all the labels would double the time for one row
+        frequent = np.argsort(-frequencies, kind="stable")[:k]
+        fillers = np.column_stack([np.where((labels == label).any(axis=1), -1, label) for label in frequent])
+        labels, values = np.hstack([labels, fillers]), np.hstack([values, np.full(fillers.shape, -np.inf)])
+    order = np.lexsort((labels, -frequencies[labels], -values, labels < 0))[:, :k]
     best = np.take_along_axis(labels, order, axis=1)
     return Labels.of_cells(np.repeat(np.arange(len(best)), best.shape[1]), best.ravel(), scores.shape)
 

@@ -38,7 +38,7 @@ class Required(Strategy):
             passed = np.flatnonzero(np.diff(ordered, append=-np.inf)) + 1
             if hits.any() and (best := self.choose(np.cumsum(hits)[passed - 1], passed, true[label])):
                 found[label], reached[label] = cuts.after(ordered, best[0]), best[1]
-        if short := [held_out.targets.names[label] for label in np.flatnonzero(~reached)]:
+        if short := held_out.targets.outcomes[~reached].tolist():
             notify(
                 f"{counted(len(short), 'label')} cannot reach a {self.name} of {self.option:g} on the "
                 f"held-out rows{self.outcome()}: {listed(short, MOST_NAMED)}."

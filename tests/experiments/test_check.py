@@ -145,3 +145,12 @@ def test_the_files_of_version_1_still_open(cli, folder):
         == 0
     )
     assert read_results("store-1.sqlite").values("all", "dumb", "hamming_loss") == [0.75, 0.75]
+
+
+def test_past_ten_thousand_labels_precision_at_1_is_gated(check, config):
+    lists = ("|".join(f"t{row}.{place}" for place in range(510)) for row in range(20))
+    Path("many.csv").write_text("x,tags\n" + "".join(f"{row},{tags}\n" for row, tags in enumerate(lists)))
+    config(["dumb"], rest='[[datasets]]\ntrain = "many.csv"\nlabel_list = "tags"\n')
+    assert check("--update").status == 0
+    edit_baseline(lambda entries: entries[0]["measures"].update(precision_at_1=0.9))
+    assert check().status == 1

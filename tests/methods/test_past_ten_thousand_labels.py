@@ -6,11 +6,15 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
 
 import mlc
 from mlc.core.notation import parse_method
 from mlc.features import Scores
 from mlc.features.scores import as_scores
+from mlc.features.targets import Targets
+from mlc.thresholds import cuts
 
 ROWS, LABELS = 3000, 10_200
 
@@ -108,3 +112,19 @@ def test_info_shows_a_tiny_density(cli, tmp_path):
     (path := tmp_path / "a.csv").write_text("x,tags\n" + "".join(f"{n},t{n}\n" for n in range(2500)))
     for flags in ((), ("--per-label",)):
         assert "4.0E-4" in cli("info", path, "--label-list", "tags", *flags).out
+
+
+@given(st.integers(0, 999), st.integers(1, 4))
+def test_the_top_of_the_kept_scores_is_that_of_all(seed, k):
+    rng = np.random.default_rng(seed)
+    scores, frequencies = rng.integers(seed % 2, 3, size=(3, 6)) / 2, rng.integers(3, size=6) / 4
+    found = cuts.top_of_kept(as_scores(scores).best(6), k, frequencies)
+    assert np.array_equal(found.dense(), cuts.top(scores, k, frequencies))
+
+
+def test_a_required_precision_lists_the_names_once(data, monkeypatch, caplog):
+    """A list for each label that fell short took a quarter of a minute."""
+    calls, names = [], Targets.names.fget
+    monkeypatch.setattr(Targets, "names", property(lambda targets: calls.append(1) or names(targets)))
+    mlc.Thresholded("dumb", "precision:0.9").fit(data[0][:20], data[1][:20])
+    assert "10,200 labels cannot reach" in caplog.text and len(calls) < 50

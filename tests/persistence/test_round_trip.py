@@ -217,6 +217,7 @@ def test_many_attributes_are_stored_in_runs_and_come_back_the_same(path):
     rng = np.random.default_rng(0)
     columns = [Attribute(f"x{place}") for place in range(300)]
     columns[150] = Attribute("colour", "nominal", ("red", "blue"))
+    columns[200:] = [Attribute(f"name {place}", key=f"p{place}") for place in range(100)]
     model = mlc.br().fit(Features(rng.integers(2, size=(20, 300)) * 1.0, tuple(columns)), np.eye(20)[:, :2])
     assert reloaded(model, path).schema_ == model.schema_
     assert zipfile.Path(path, "state.json").read_text().count('"Attribute"') < 10
