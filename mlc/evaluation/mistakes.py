@@ -42,7 +42,7 @@ def find_mistakes(
 ) -> Mistakes:
     """`data` holds the rows that were labelled, for their texts. `label` keeps what concerns that one."""
     with opened(locate(path), measured=True) as source:
-        file = read_predictions(source, layout and layout.task, layout)
+        file = read_predictions(source, layout.task if layout else None, layout)
     if file.targets.task == REGRESSION:
         raise MlcError(f"{source.name} predicts numbers, and mlc errors lists wrong labels and classes.")
     first, *later = folds_by_repeat(file)

@@ -82,4 +82,4 @@ def rows_in(file: PredictionsFile, data: Dataset) -> np.ndarray | None:
     (own_rows, labels), theirs = data.truth[rows].cells(), file.truth.cells()
     width = len(file.targets)
     cells = np.where(places[labels] < 0, -1, own_rows * width + places[labels]), theirs[0] * width + theirs[1]
-    return rows if np.array_equal(*map(np.sort, cells)) else None
+    return rows if np.array_equal(np.sort(cells[0]), np.sort(cells[1])) else None
