@@ -18,6 +18,7 @@ class CompiledLabelLoss(LabelLoss):
 
     # An error of 1e-6 in a margin moves the optimum no further. Only the gradient's sums need more digits.
     precision = _F
+    takes_rough_steps = True
 
     def __init__(self, truth: np.ndarray, cost: np.ndarray) -> None:
         super().__init__(truth, cost)

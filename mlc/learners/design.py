@@ -12,7 +12,6 @@ from mlc.native.lanes import LANES
 
 # Up to this many dense features, the preconditioner knows their correlations.
 WHITENED_FEATURES = 1000
-_FOLDED_ROWS = 128
 
 Penalty = float | np.ndarray
 
@@ -69,13 +68,14 @@ class Design:
 
         For sparse features it has the true diagonal; for dense ones it takes curvature as even over the rows.
         """
-        total = np.maximum(by_column(np.add, curvature).astype(np.float32), np.float32(1e-12))
         if is_sparse(self.matrix):
-            sums = self.transposed_times(curvature)[:-1]
+            sums = self.transposed_times(curvature)
+            sums, total = sums[:-1], np.maximum(sums[-1], np.float32(1e-12))
             squares = sums if self.squares is None else self._transposed(self.squares, curvature)[:-1]
             means = sums / total
             scale = 1 / (penalty + np.maximum(squares - sums * means, 0))
         else:
+            total = np.maximum(curvature.sum(axis=0), np.float32(1e-12))
             if self.eigenvectors is not None and isinstance(penalty, np.ndarray):
                 penalty = self.eigenvectors.T**2 @ penalty
             means, scale = self.means, 1 / (penalty + self.variances * total)
@@ -106,15 +106,6 @@ class Design:
 
     def _has_panels(self, columns: np.ndarray) -> bool:
         return is_sparse(self.matrix) and columns.shape[1] >= sparse_products.LEAST_COLUMNS
-
-
-def by_column(reduce: np.ufunc, cells: np.ndarray) -> np.ndarray:
-    """`reduce` along the rows, in double precision at the last. numpy is quickest on long rows."""
-    whole = len(cells) - len(cells) % _FOLDED_ROWS
-    if whole:
-        folded = reduce.reduce(cells[:whole].reshape(whole // _FOLDED_ROWS, -1))
-        cells = np.concatenate([folded.reshape(_FOLDED_ROWS, -1), cells[whole:]])
-    return reduce.reduce(cells, dtype=float)
 
 
 def design_of(X: Prepared) -> Design:

@@ -13,6 +13,7 @@ class LabelLoss:
     """Each column is its own problem. `cost` is C times the row's weight, and 0 where a label is missing."""
 
     separable = True
+    takes_rough_steps = False  # on sparse rows; under Weka's tiny ridge, the route would show in the scores
     precision: type[np.floating] = np.float64  # of the margins
     # A logistic loss is so smooth that a step that moves no margin further than this always lowers it.
     safe_change = 1.5
@@ -89,6 +90,7 @@ class ClassLoss(LabelLoss):
 class SquaredHingeLoss(LabelLoss):
     """max(0, 1 - y margin)², for y of -1 or 1."""
 
+    takes_rough_steps = True
     safe_change = 1e-3  # its curvature jumps, so no step is safe; but a shorter one does not matter
 
     def intercepts(self) -> np.ndarray:

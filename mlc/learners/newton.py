@@ -6,7 +6,7 @@ from mlc.core import Shape
 from mlc.core.memory import Memory
 from mlc.errors import notify
 from mlc.features.matrices import is_sparse
-from mlc.learners.design import Design, Penalty, by_column
+from mlc.learners.design import Design, Penalty
 from mlc.learners.losses import LabelLoss
 from mlc.native.lanes import LANES
 
@@ -33,7 +33,7 @@ def minimise(
 
     `inverse_penalty` divides each one's penalty: at 0 the coefficient stays 0. An intercept's must be 1.
     """
-    in_panels = loss.separable and is_sparse(design.matrix)
+    hurries = loss.takes_rough_steps and is_sparse(design.matrix)
     if start is None:
         result = np.zeros((design.width, loss.truth.shape[1]))
         result[-1] = loss.intercepts()
@@ -42,17 +42,17 @@ def minimise(
         result, margins = start.copy(), design.times(start).astype(loss.precision, copy=False)
     coefficients = result.copy()
     columns = np.arange(result.shape[1])
-    active, is_early = np.ones(len(columns), bool), np.full(len(columns), in_panels and start is None)
+    active, is_early = np.ones(len(columns), bool), np.full(len(columns), hurries and start is None)
     for _ in range(MAX_STEPS):
         gradient = design.transposed_times(loss.gradient(margins))
         penalty = _penalty(inverse_penalty)
         gradient[:-1] += penalty * coefficients[:-1]
         accuracy = np.where(is_early, EARLY_ACCURACY, STEP_ACCURACY)
-        stragglers = int(STRAGGLERS * active.sum()) * in_panels
+        stragglers = int(STRAGGLERS * active.sum()) * hurries
         step, is_rough = _newton_step(design, loss, gradient * active, inverse_penalty, accuracy, stragglers)
         step = step.astype(loss.precision, copy=False)
         change = design.times(step)
-        largest_change = loss.pooled(by_column(np.maximum, np.abs(change)), np.maximum)
+        largest_change = loss.pooled(_largest(change), np.maximum)
         if (largest_change > loss.safe_change / (1 if loss.separable else 2)).any():
             length, margins = _line_search(loss, penalty, coefficients, margins, step, change, largest_change)
             step *= length
@@ -60,7 +60,7 @@ def minimise(
             margins = np.add(margins, change, out=change)
         coefficients += step
         result[:, columns] = coefficients
-        active, is_early = (largest_change > MARGIN_TOLERANCE) | is_rough, in_panels & (largest_change > 1)
+        active, is_early = (largest_change > MARGIN_TOLERANCE) | is_rough, hurries & (largest_change > 1)
         if not active.any():
             return result
         if not active.all() and not design.is_worth_padding(active.sum()):
@@ -73,6 +73,14 @@ def minimise(
         "A smaller C, or for Weka's Logistic a larger -R, converges sooner."
     )
     return result
+
+
+def _largest(cells: np.ndarray) -> np.ndarray:
+    """Each column's greatest absolute value. Rows are first laid end to end: numpy is slow on short ones."""
+    whole = len(cells) - len(cells) % 64
+    long_rows = cells[:whole].reshape(-1, 64 * cells.shape[1])
+    extremes = np.concatenate([long_rows.max(axis=0, initial=0), long_rows.min(axis=0, initial=0)])
+    return np.abs(np.concatenate([extremes.reshape(128, -1), cells[whole:]])).max(axis=0)
 
 
 def _penalty(inverse_penalty: np.ndarray | None) -> Penalty:

@@ -7,6 +7,7 @@ A parameter left at its default here is not passed on, so scikit-learn's own def
 import importlib
 from dataclasses import field, fields, replace
 from itertools import pairwise
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -127,6 +128,29 @@ class Forest(_TreeParameters):
     max_samples: float | None = passed_on(
         None, "the size of that sample, as a count or a share; None is all the rows"
     )
+
+    def train_one(self, problem: Problem) -> Model:
+        from mlc.learners.trees.cart import complete_forest, ranked_columns
+
+        if not self._is_plain(problem) or (ranked := ranked_columns(problem.X)) is None:
+            return ScikitLearner.train_one(self, problem)
+        model = fit_wrapped(self.build(problem.task, problem.seed).set_params(n_estimators=1), problem)
+        complete_forest(model.estimator, self.n_estimators, ranked, problem.codes)
+        return model
+
+    def _is_plain(self, problem: Problem) -> bool:
+        """Whether mlc's own loops grow the same trees, and enough of them to repay sorting every column."""
+        counts = {"n_estimators", "max_depth", "min_samples_split", "min_samples_leaf", "random_state"}
+        return (
+            self.classifier == Forest.classifier
+            and problem.task != REGRESSION
+            and problem.weight is None
+            and all(
+                name in ("max_features", "bootstrap") or (name in counts and isinstance(value, Integral))
+                for name, value in self.changed.items()
+            )
+            and self.n_estimators >= 5
+        )
 
 
 class ExtraTrees(Forest):

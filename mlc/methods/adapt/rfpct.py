@@ -1,6 +1,7 @@
 """Random forests of predictive clustering trees."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -12,6 +13,9 @@ from mlc.core.parameters import FLAG, NONE, SHARE, one_of, whole
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, to_sparse
 from mlc.features.targets import MULTILABEL, MULTITARGET, REGRESSION
+from mlc.learners.trees import cart_growing
+from mlc.learners.trees.cart import Grower, bootstrap_counts, ranked_columns, rules_of, tree_seeds
+from mlc.learners.trees.cart_growing import Ranked
 from mlc.learners.trees.extra_growing import Limits
 from mlc.learners.trees.extra_trees import ExtraTreesModel, usable_columns
 from mlc.learners.trees.nodes import BRANCHES, CUT, FEATURE, FIRST_CHILD, KIND, START, STOP, THRESHOLD
@@ -45,14 +49,37 @@ class RFPCT(Estimator):
 
     def _learn(self, problem: Problem) -> None:
         problem = problem.complete(self.name)
-        uses_label_lists = self.splitter == "random" and problem.task != REGRESSION
-        self.trees_ = self.extra_trees(problem) if uses_label_lists else self._regression_trees(problem)
+        is_whole = self.bootstrap or problem.weight is None
+        if problem.task == REGRESSION:
+            self.trees_: ExtraTreesModel | list[DecisionTree] = self._regression_trees(problem)
+        elif self.splitter == "random":
+            self.trees_ = self.extra_trees(problem)
+        elif is_whole and (ranked := ranked_columns(problem.X)) is not None:
+            self.trees_ = self._label_trees(problem, ranked)
+        else:
+            self.trees_ = self._regression_trees(problem)
 
     def extra_trees(self, problem: Problem) -> ExtraTreesModel:
         """The forest of `splitter='random'`, for labels or classes."""
         tries = _features_per_node(self.max_features, len(usable_columns(problem.X.matrix)))
         limits = Limits(tries, self.min_samples_leaf, self.max_depth or -1)
         return ExtraTreesModel.fit(problem, self.n_estimators, limits, self.bootstrap)
+
+    def _label_trees(self, problem: Problem, X: Ranked) -> list[DecisionTree]:
+        """The trees of `_regression_trees`, at a cost that follows the rows' true labels."""
+        rows, labels = np.nonzero(problem.targets.certain(problem.Y))
+        count, features, width = len(problem), len(X.ranks), problem.targets.width
+        tries = _features_per_node(self.max_features, features)
+        rules = rules_of(tries, 2, self.min_samples_leaf, self.max_depth, gini=False)
+        grower = Grower(X, np.searchsorted(rows, np.arange(count + 1)), labels.astype(np.int32), width, rules)
+
+        def grow(seed: int) -> DecisionTree:
+            weights = bootstrap_counts(seed, count, problem.weight) if self.bootstrap else np.ones(count)
+            wholes, reals, shares = grower.tree(seed, weights)
+            links = wholes[:, [cart_growing.LEFT, cart_growing.RIGHT, cart_growing.FEATURE]]
+            return _as_arrays(links, reals[:, cart_growing.THRESHOLD], lambda at: shares[at], features)
+
+        return each(grow, tree_seeds(problem.seed % 2**32, self.n_estimators))
 
     def _regression_trees(self, problem: Problem) -> list[DecisionTree]:
         from sklearn.tree import DecisionTreeRegressor
@@ -68,12 +95,14 @@ class RFPCT(Estimator):
 
         def grow(seed: int) -> DecisionTree:
             tree = DecisionTreeRegressor(**settings, random_state=seed)
-            weights = _bootstrap(problem, seed) if self.bootstrap else problem.weight
-            return _as_arrays(tree.fit(X, Y, weights).tree_, centre, scale)
+            weights = bootstrap_counts(seed, len(Y), problem.weight) if self.bootstrap else problem.weight
+            grown = tree.fit(X, Y, weights).tree_
+            links = np.column_stack([grown.children_left, grown.children_right, grown.feature])
+            return _as_arrays(
+                links, grown.threshold, lambda at: grown.value[at, :, 0] * scale + centre, X.shape[1]
+            )
 
-        # The seeds that RandomForestRegressor gives its trees.
-        seeds = np.random.RandomState(problem.seed % 2**32).randint(2**31 - 1, size=self.n_estimators)
-        return each(grow, seeds.tolist())
+        return each(grow, tree_seeds(problem.seed % 2**32, self.n_estimators))
 
     def scores(self, X: Prepared) -> np.ndarray:
         if isinstance(self.trees_, ExtraTreesModel):
@@ -87,7 +116,7 @@ class RFPCT(Estimator):
         scores = shape.labels * (shape.label_density if shape.targets.task == MULTILABEL else 1)
         is_dense = self.splitter == "best" or shape.targets.task == REGRESSION
         tree = Memory(nodes * (60 + 6 * scores), 20 * nodes * shape.targets.width * is_dense)
-        return tree * self.n_estimators + Memory(work=shape.matrix_bytes + shape.score_bytes)
+        return tree * self.n_estimators + Memory(work=1.5 * shape.matrix_bytes + shape.score_bytes)
 
 
 def _features_per_node(max_features: Any, columns: int) -> int:
@@ -104,26 +133,22 @@ def _single_precision(matrix: Matrix) -> Matrix:
         return (to_sparse(matrix) if is_sparse(matrix) else matrix).astype(np.float32)
 
 
-def _bootstrap(problem: Problem, seed: int) -> np.ndarray:
-    probabilities = None if problem.weight is None else problem.weight / problem.weight.sum()
-    drawn = np.random.RandomState(seed).choice(len(problem), len(problem), p=probabilities)
-    return np.bincount(drawn, minlength=len(problem)).astype(float)
-
-
-def _as_arrays(grown: Any, centre: np.ndarray, scale: np.ndarray) -> DecisionTree:
-    """Only the leaves' non-zero scores are kept: scikit-learn holds every label at every node."""
-    splits = np.flatnonzero(grown.children_left >= 0)
-    order = np.append(0, np.column_stack([grown.children_left, grown.children_right])[splits])
-    is_split = grown.children_left[order] >= 0
+def _as_arrays(
+    links: np.ndarray, thresholds: np.ndarray, scores_at: Callable[[np.ndarray], np.ndarray], features: int
+) -> DecisionTree:
+    """`links` has each node's two children and its feature. Only the leaves' non-zero scores are kept."""
+    splits = np.flatnonzero(links[:, 0] >= 0)
+    order = np.append(0, links[splits, :2])
+    is_split = links[order, 0] >= 0
     nodes, reals = np.zeros((len(order), NODE_WIDTH), np.int32), np.zeros((len(order), REAL_WIDTH))
     nodes[is_split, KIND], nodes[is_split, BRANCHES] = CUT, 2
-    nodes[is_split, FEATURE] = grown.feature[order[is_split]]
+    nodes[is_split, FEATURE] = links[order[is_split], 2]
     nodes[is_split, FIRST_CHILD] = 1 + 2 * np.searchsorted(splits, order[is_split])
-    reals[:, THRESHOLD], reals[:, BRANCH_SHARE] = grown.threshold[order], 0.5
-    scores = grown.value[order[~is_split], :, 0] * scale + centre
+    reals[:, THRESHOLD], reals[:, BRANCH_SHARE] = thresholds[order], 0.5
+    scores = scores_at(order[~is_split])
     leaves, columns = np.nonzero(scores)
     bounds = np.searchsorted(leaves, np.arange(len(scores) + 1))
     nodes[~is_split, START], nodes[~is_split, STOP] = bounds[:-1], bounds[1:]
     return DecisionTree(
-        nodes, reals, columns.astype(np.int32), scores[leaves, columns], len(centre), grown.n_features
+        nodes, reals, columns.astype(np.int32), scores[leaves, columns], scores.shape[1], features
     )
