@@ -56,6 +56,7 @@ bench: $(VENV)/with-test $(VENV)/peers/ready
 bench-all: bench
 	$(BIN)/python -m benchmarks.methods
 	$(BIN)/python -m benchmarks.first_run
+	$(BIN)/python -m benchmarks.outside
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.experiments
 	$(BIN)/python -m benchmarks.auto

@@ -2,7 +2,8 @@
 
 Work runs on threads, since the costly loops release the GIL and threads share kernels without copying.
 `each` may be nested: an inner call takes a core only while an outer one leaves it idle. BLAS stays on one
-thread and callers cut work by its size alone, so no result depends on the number of cores.
+thread and callers cut work by its size alone, so no result depends on the number of cores. Outside
+code that is not safe on threads takes such a thread's core to a process: see `mlc.core.foreign.running`.
 """
 
 import contextvars
@@ -13,17 +14,18 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, ParamSpec, TypeVar
 
 from mlc.errors import MlcError
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
+Closable = TypeVar("Closable")
 Arguments = ParamSpec("Arguments")
 
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_WAKE_SECONDS = 0.1
+_WAKE_SECONDS, _POLL_SECONDS = 0.1, 0.01
 _NEVER = ctypes.c_int64(0)
 _current = threading.local()
 _PROCESS_LOCK = threading.Lock()
@@ -48,11 +50,26 @@ class _IdleCores:
             self._count += count
 
 
+class _Block(ExitStack):
+    """What the threads of one `cores` block share, and what is undone at its end."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.libraries: Any = None
+        self.values: dict[Any, Any] = {}
+        self.lock = threading.Lock()
+
+    def limit_libraries(self) -> None:
+        self.libraries = _threaded_libraries()
+        if self.libraries:
+            self.enter_context(self.libraries.limit(limits=1))
+
+
 class _Job:
     """The threads that work on one call, and the cores that they may still take."""
 
-    def __init__(self, idle: _IdleCores, libraries: Any) -> None:
-        self.idle, self.libraries = idle, libraries
+    def __init__(self, idle: _IdleCores, block: _Block) -> None:
+        self.idle, self.block = idle, block
         self.stop = ctypes.c_int64(0)
         self._threads: set[int] = set()
         self._lock = threading.Lock()
@@ -64,8 +81,8 @@ class _Job:
 
         def run() -> None:
             _current.job = self
-            if self.libraries:
-                self.libraries.select(user_api="openmp").limit(limits=1)  # OpenMP's limit is a thread's own
+            if libraries := self.block.libraries:
+                libraries.select(user_api="openmp").limit(limits=1)  # OpenMP's limit is a thread's own
             if sklearn and settings:
                 sklearn.set_config(**settings)
             with self._lock:
@@ -110,14 +127,51 @@ def cores(jobs: int | None = None) -> Iterator[None]:
     if _job() is not None:
         yield
         return
-    libraries = _threaded_libraries()
-    _current.job = job = _Job(_IdleCores(core_count(jobs) - 1), libraries)
-    try:
-        with libraries.limit(limits=1) if libraries else nullcontext(), _excluding_by(_exclusion_lock()):
+    with _Block() as block, _excluding_by(_exclusion_lock()):
+        block.limit_libraries()
+        _current.job = job = _Job(_IdleCores(core_count(jobs) - 1), block)
+        try:
             yield
-    finally:
-        _current.job = None
-        job.call_off()  # only an interruption leaves any thread at work
+        finally:
+            _current.job = None
+            job.call_off()  # only an interruption leaves any thread at work
+
+
+def shared(kind: Callable[[], Closable]) -> Closable | None:
+    """The enclosing `cores` block's one object of this class, which is closed with it. None outside one."""
+    if (job := _job()) is None:
+        return None
+    with job.block.lock:
+        if kind not in job.block.values:
+            job.block.values[kind] = kind()
+            job.block.callback(job.block.values[kind].close)
+        return job.block.values[kind]
+
+
+def limit_new_libraries() -> None:
+    """After an import inside a `cores` block, which may have brought another BLAS or OpenMP."""
+    if job := _job():
+        job.block.limit_libraries()
+
+
+def thread_settings() -> dict[str, str]:
+    """The environment for a process of ours: one thread for each library, but OpenMP as the user set it."""
+    settings = dict.fromkeys(THREAD_VARIABLES, "1")
+    return settings | {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or "1"}
+
+
+def users_thread_count() -> int:
+    """The threads that one call into outside code may start."""
+    outermost = thread_settings()["OMP_NUM_THREADS"].partition(",")[0].strip()
+    return max(int(outermost), 1) if outermost.isdecimal() else 1
+
+
+def users_threads() -> AbstractContextManager[Any]:
+    """Give OpenMP that many on this thread."""
+    job, count = _job(), users_thread_count()
+    if job is None or job.block.libraries is None or count == 1:
+        return nullcontext()
+    return job.block.libraries.select(user_api="openmp").limit(limits=count)
 
 
 def each(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
@@ -163,10 +217,21 @@ def each(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Outp
 
 
 @contextmanager
-def exclusive() -> Iterator[None]:
-    """One thread at a time. What a thread starts in here has a lock of its own, as that thread awaits it."""
-    with _exclusion_lock(), _excluding_by(threading.Lock()):
-        yield
+def exclusive(unless: Callable[[], bool] | None = None) -> Iterator[bool]:
+    """One thread at a time. What a thread starts in here has a lock of its own, as that thread awaits it.
+
+    `unless` is asked again and again while it waits. Once that is true, it goes on alone and yields False.
+    """
+    lock = _exclusion_lock()
+    is_ours = lock.acquire(blocking=unless is None)
+    try:
+        while not is_ours and unless and not unless():
+            is_ours = lock.acquire(timeout=_POLL_SECONDS)
+        with _excluding_by(threading.Lock()) if is_ours else nullcontext():
+            yield is_ours
+    finally:
+        if is_ours:
+            lock.release()
 
 
 def _exclusion_lock() -> Any:
@@ -203,7 +268,7 @@ def interruptible(function: Callable[Arguments, Output]) -> Callable[Arguments, 
 
 
 def _wait_for(work: Callable[[], Output]) -> Output:
-    job = _Job(_current.job.idle, _current.job.libraries)
+    job = _Job(_current.job.idle, _current.job.block)
     outputs: list[Output] = []
     failures: list[BaseException] = []
 

@@ -7,7 +7,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from mlc.parallel import THREAD_VARIABLES
+from mlc.parallel import thread_settings
 
 # numpy imports these on first use, but scipy.sparse asks it for every name that it has.
 _SELDOM_USED = ("f2py", "testing", "ma", "polynomial", "ctypeslib", "char")
@@ -15,7 +15,7 @@ _SELDOM_USED = ("f2py", "testing", "ma", "polynomial", "ctypeslib", "char")
 
 def become_command() -> None:
     """Call before numpy is imported: BLAS then starts no threads."""
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    os.environ.update(thread_settings())
 
 
 def load(name: str) -> ModuleType:

@@ -129,6 +129,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     startup.become_command()
+    logging.getLogger("mlc").propagate = False  # a library may give the root logger a handler of its own
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     supervise(lambda: _run_as_process(sys.argv[1:]))

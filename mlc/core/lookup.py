@@ -1,6 +1,7 @@
 """From a name and its arguments to an estimator."""
 
 import inspect
+import sys
 from dataclasses import fields
 from typing import Any
 
@@ -9,6 +10,7 @@ from mlc.core.parameters import TUPLE_SLOTS
 from mlc.core.recipe import Recipe
 from mlc.dotted import import_object
 from mlc.errors import MlcError, suggest
+from mlc.parallel import limit_new_libraries
 from mlc.registry import ALIASES, ENTRIES, class_named
 
 PLUGIN_GROUP = "mlc.methods"
@@ -20,7 +22,11 @@ def find_class(name: str) -> Any:
     if key in ENTRIES or key in ALIASES:
         return class_named(key)
     if "." in name:
-        if not isinstance(found := import_object(name), type):
+        is_new = name.rpartition(".")[0] not in sys.modules
+        found = import_object(name)
+        if is_new:
+            limit_new_libraries()
+        if not isinstance(found, type):
             raise MlcError(f"{name} is not a class.")
         return found
     installed = plugins()

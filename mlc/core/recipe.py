@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+import pickle
 import random
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from mlc.core.boosters import set_open_options
 from mlc.core.component import Component
 from mlc.dotted import public_name
 from mlc.errors import MlcError
@@ -20,6 +22,7 @@ from mlc.parallel import exclusive
 
 _saved_states: list[Any] = []
 _states_lock = threading.Lock()
+_draw_nothing: set[tuple[type, ...]] = set()
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,7 @@ def name_of(foreign: Any) -> str:
 
 def fresh(foreign: Any, seed: int | None = None) -> Any:
     """A new unfitted object from a recipe or an example. Any `random_state` left at None gets the seed."""
-    with naming_errors(foreign):
+    with naming_errors(foreign), _sparing_globals(foreign):
         if isinstance(foreign, Recipe):
             built = _built(foreign)
         elif hasattr(foreign, "get_params"):
@@ -71,6 +74,8 @@ def fresh(foreign: Any, seed: int | None = None) -> Any:
         else:
             built = copy.deepcopy(foreign)
     if seed is not None:
+        for part in [built, *parts_of(built, lambda value: hasattr(value, "fit"))]:
+            set_open_options(part, seed)
         _seed(built, seed)
     return built
 
@@ -132,7 +137,7 @@ def naming_errors(foreign: Any, cure: str = "") -> Iterator[None]:
 
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
-    """Foreign code may use global state, so it runs on one thread at a time, with the global seeds set."""
+    """Foreign code may use global state, so it runs on one thread of a process, with the global seeds set."""
     with exclusive():
         # One stack for all threads: if a user's threads overlap, the last to leave restores the first state.
         with _states_lock:
@@ -146,6 +151,25 @@ def seeded_globals(seed: int) -> Iterator[None]:
                 numpy_state, python_state = _saved_states.pop()
                 np.random.set_state(numpy_state)
                 random.setstate(python_state)
+
+
+@contextmanager
+def _sparing_globals(foreign: Any) -> Iterator[None]:
+    """A constructor that draws from the global generators must not do so while another thread's fit does."""
+    parts = parts_of(foreign, lambda value: isinstance(value, Recipe) or hasattr(value, "fit"))
+    kinds = tuple(map(class_of, [foreign, *parts]))
+    if kinds in _draw_nothing:
+        yield
+        return
+    with exclusive(unless=lambda: kinds in _draw_nothing):
+        before = _global_states()
+        yield
+        if _global_states() == before:
+            _draw_nothing.add(kinds)
+
+
+def _global_states() -> bytes:
+    return pickle.dumps((np.random.get_state(legacy=False), random.getstate()))
 
 
 def _built(value: Any) -> Any:

@@ -1,23 +1,18 @@
 """Folds run in processes, since only a process can be stopped at a timeout or die without harm to others."""
 
-import json
 import math
-import os
-import signal
-import socket
-import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from typing import TypeVar
 
 from mlc import clock
 from mlc.experiments.records import CRASHED, Outcome, timed_out
 from mlc.experiments.sources import Sources
 from mlc.experiments.worker import PAUSED, STARTED, Task
+from mlc.processes import ChildProcess
 from mlc.supervisor import cause_of_death
 
 AnyTask = TypeVar("AnyTask", bound=Task)
@@ -25,42 +20,18 @@ AnyTask = TypeVar("AnyTask", bound=Task)
 Packer = Callable[[str], bytes]
 
 _POLL_SECONDS = 0.1
-_EXIT_SECONDS = 1.0
-_WORKER = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    "from mlc.experiments.worker import serve; serve(int(sys.argv[2]))"
-)
-# Leads the worker's process group, and kills it once our end of its input closes. So the worker and all that
-# it started end with us even after SIGKILL, and even while the worker is stuck in compiled code.
-_GUARD = ["/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -s KILL 0"]
 
 
-class Worker:
+class Worker(ChildProcess):
     """A process that runs one task at a time. After a timeout or a crash it is no longer `alive`."""
 
     def __init__(self, sources: Sources) -> None:
-        self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
-        ours, theirs = socket.socketpair()
-        with theirs:
-            paths = json.dumps([os.fspath(path) for path in sys.path])
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-c", _WORKER, paths, str(theirs.fileno())],
-                env=sources.environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # what a user's method prints is no result
-                pass_fds=[theirs.fileno()],
-                process_group=self._guard.pid,
-            )
-        ours.setblocking(True)
-        self.connection = Connection(ours.detach())
+        # What a user's method prints is no result.
+        super().__init__("mlc.experiments.worker", sources.environment(), stdout=2)
         self._unsent: list[object] = [sources]
         self._workload: str | None = None
         self._timeout = self._limit = self._start = math.inf
         self._paused_at: float | None = None
-
-    @property
-    def alive(self) -> bool:
-        return not self.connection.closed and self._process.poll() is None
 
     def submit(self, task: Task, pack: Packer) -> None:
         self._unsent.append((task, None if task.workload == self._workload else pack(task.workload)))
@@ -83,12 +54,7 @@ class Worker:
             ended = True
         seconds = (self._paused_at or time.monotonic()) - self._start
         if ended:
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_EXIT_SECONDS)
-            self.stop()
-            return Outcome(
-                CRASHED, seconds, f"Its worker process {cause_of_death(self._process.returncode)}."
-            )
+            return Outcome(CRASHED, seconds, f"Its worker process {cause_of_death(self.last_status())}.")
         if seconds > self._limit:
             self.stop()
             return timed_out(seconds, self._timeout)
@@ -103,16 +69,6 @@ class Worker:
             clock.announce()
         else:
             self._start, self._paused_at = self._start + now - (self._paused_at or now), None
-
-    def stop(self) -> None:
-        if self.connection.closed:
-            return
-        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
-            os.killpg(self._guard.pid, signal.SIGKILL)
-        self._process.kill()  # in case it has left the group
-        self._process.wait()
-        self._guard.communicate()
-        self.connection.close()
 
 
 def wait_for(workers: Sequence[Worker]) -> None:

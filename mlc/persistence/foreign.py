@@ -13,6 +13,7 @@ from mlc.errors import MlcError
 from mlc.persistence.classes import CLASSES, dotted_name
 from mlc.persistence.embedded import under_stable_names
 from mlc.persistence.migrations import Stored
+from mlc.persistence.reduced import hidden_state, with_state_in_view
 from mlc.persistence.validation import BOOSTED_TREE, SCIKIT_TREE, SEARCH_TREES, validate_foreign
 from mlc.persistence.walking import everything_in
 
@@ -52,7 +53,8 @@ def dump_foreign(objects: list[Any]) -> bytes:
     import skops.io
 
     with _saving(objects):
-        return under_stable_names(skops.io.dumps(objects), {path: name for name, path in CLASSES.items()})
+        content = skops.io.dumps(with_state_in_view(objects))
+        return under_stable_names(content, {path: name for name, path in CLASSES.items()})
 
 
 def check_survives(objects: list[Any], content: bytes, types: set[str]) -> None:
@@ -63,6 +65,12 @@ def check_survives(objects: list[Any], content: bytes, types: set[str]) -> None:
                 raise TypeError(f"{part!r} is an Enum")
             if isinstance(part, dict) and any(isinstance(key, bool | np.bool_) for key in part):
                 raise TypeError("a dict is keyed by True or False")
+            if (
+                dotted_name(type(part)) in types
+                and (found := hidden_state(part))
+                and found[0] is not type(part)
+            ):
+                raise TypeError(f"{dotted_name(type(part))} is restored by a function")
         load_foreign(content, types)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from mlc.core import Learner, Model, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import describe
-from mlc.core.foreign.wrapped import Wrapped, accepts_sparse, fit_wrapped
-from mlc.core.recipe import build, name_of, seeded_globals, tags_of, takes_weights
+from mlc.core.foreign.running import run_outside
+from mlc.core.foreign.wrapped import Wrapped, accepts_sparse, fit_arguments, fit_new
+from mlc.core.recipe import build, name_of, naming_errors, tags_of, takes_weights
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.targets import REGRESSION, TASKS, Targets
@@ -43,11 +44,13 @@ class ForeignLearner(Learner):
         return takes_weights(build(self.estimator))
 
     def train_one(self, problem: Problem) -> Model:
-        with seeded_globals(problem.seed):
-            estimator = build(self.estimator, problem.seed)
-            if problem.targets.width > 2:
-                self._check_kind(estimator, problem.targets)
-            return Guarded(fit_wrapped(estimator, problem, copy=True), problem.seed)
+        example, seed = build(self.estimator, problem.seed), problem.seed
+        if problem.targets.width > 2:
+            self._check_kind(example, problem.targets)
+        arguments = fit_arguments(example, problem)
+        with naming_errors(example):
+            fitted = run_outside(example, seed, fit_new, self.estimator, seed, *arguments)
+        return Guarded(Wrapped.of(fitted, problem, copy=True), seed)
 
     def _check_kind(self, estimator: Any, targets: Targets) -> None:
         """A regressor may score yes-or-no labels, but class codes are no numbers."""
@@ -64,5 +67,4 @@ class Guarded:
     seed: int
 
     def scores(self, X: Prepared) -> np.ndarray:
-        with seeded_globals(self.seed):
-            return self.model.scores(X)
+        return self.model.scores(X, self.seed)

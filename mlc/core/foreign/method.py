@@ -8,7 +8,8 @@ import numpy as np
 from mlc.core import Estimator, Learner, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import describe
-from mlc.core.foreign.wrapped import accepts_sparse, features_for
+from mlc.core.foreign.running import run_outside
+from mlc.core.foreign.wrapped import accepts_sparse, features_for, fit_new
 from mlc.core.numerics import sigmoid
 from mlc.core.recipe import (
     build,
@@ -16,13 +17,12 @@ from mlc.core.recipe import (
     name_of,
     naming_errors,
     parts_of,
-    seeded_globals,
     tags_of,
     takes_weights,
 )
 from mlc.errors import MlcError
 from mlc.features import Prepared
-from mlc.features.matrices import one_hot
+from mlc.features.matrices import Matrix, one_hot
 from mlc.features.targets import MULTILABEL, MULTITARGET, REGRESSION
 
 
@@ -52,6 +52,10 @@ def _takes_all_labels(value: Any) -> bool:
     return bool(many_labels) and not kind.__module__.startswith("sklearn.")
 
 
+def _answer(fitted: Any, question: str, X: Matrix) -> tuple[Any, Any]:
+    return fitted, getattr(fitted, question)(X.copy())
+
+
 class ForeignMethod(Estimator):
     """`estimator` is an unfitted object or a `Recipe`. docs/extending.md says what it gets."""
 
@@ -72,28 +76,32 @@ class ForeignMethod(Estimator):
         return 1
 
     def _learn(self, problem: Problem) -> None:
-        self.seed_, takes_missing = (
-            problem.seed,
-            getattr(build(self.estimator), "accepts_missing_labels", False),
-        )
+        self.seed_, example = problem.seed, build(self.estimator, problem.seed)
+        takes_missing = getattr(example, "accepts_missing_labels", False)
         if not takes_missing:
             problem = problem.complete(
                 self.name, " A class that takes NaN says accepts_missing_labels = True."
             )
-        with seeded_globals(self.seed_), naming_errors(self.estimator, self._cure()):
-            self.fitted_ = build(self.estimator, self.seed_)
-            problem = problem if takes_weights(self.fitted_) else problem.unweighted()
-            weights = {} if problem.weight is None else {"sample_weight": problem.weight.copy()}
-            Y = problem.Y.astype(float if problem.task == REGRESSION or takes_missing else int)
-            self.fitted_.fit(features_for(self.fitted_, problem.X).copy(), Y, **weights)
+        problem = problem if takes_weights(example) else problem.unweighted()
+        weights = {} if problem.weight is None else {"sample_weight": problem.weight.copy()}
+        Y = problem.Y.astype(float if problem.task == REGRESSION or takes_missing else int)
+        X = features_for(example, problem.X)
+        with naming_errors(self.estimator, self._cure(example)):
+            self.fitted_ = run_outside(
+                example, self.seed_, fit_new, self.estimator, self.seed_, X, Y, weights
+            )
         self.present_ = (
             [] if problem.task == REGRESSION else [np.unique(y[~np.isnan(y)]).astype(int) for y in Y.T]
         )
 
-    def _cure(self) -> str:
-        tags = tags_of(build(self.estimator))
+    def _cure(self, example: Any) -> str:
+        tags = tags_of(example)
         one_target = tags and tags.classifier_tags and not tags.classifier_tags.multi_label
-        return f" If it takes one target at a time, write br({self.name})." if one_target else ""
+        return (
+            f" If it takes one target at a time, write br({self.name})."
+            if one_target or self.targets_.task == MULTITARGET
+            else ""
+        )
 
     def scores(self, X: Prepared) -> np.ndarray:
         task = self.targets_.task
@@ -119,8 +127,10 @@ class ForeignMethod(Estimator):
         )
 
     def _ask(self, question: str, X: Prepared) -> Any:
-        with seeded_globals(self.seed_), naming_errors(self.estimator):
-            return getattr(self.fitted_, question)(features_for(self.fitted_, X).copy())
+        fitted, features = self.fitted_, features_for(self.fitted_, X)
+        with naming_errors(self.estimator):
+            self.fitted_, answer = run_outside(fitted, self.seed_, _answer, fitted, question, features)
+        return answer
 
     def _side_by_side(self, answer: Any) -> Any:
         """scikit-learn's multi-output estimators give a table per target, of the classes that they saw."""

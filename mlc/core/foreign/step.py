@@ -9,8 +9,9 @@ import numpy as np
 from mlc.core import Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import describe
+from mlc.core.foreign.running import run_outside
 from mlc.core.foreign.wrapped import accepts_sparse, features_for
-from mlc.core.recipe import fresh, name_of, naming_errors, parts_of, seeded_globals, tags_of, takes_weights
+from mlc.core.recipe import fresh, name_of, naming_errors, parts_of, tags_of, takes_weights
 from mlc.core.step import FeatureStep, Transform
 from mlc.errors import MlcError
 from mlc.features import Features, Prepared, Targets
@@ -57,7 +58,7 @@ class ForeignStep(FeatureStep):
             encoding = X.store.encoding
             check_dense(self.name, Shape(len(X), encoding.width, Targets.binary([]), encoding.sparse))
         if problem is None or not any(map(_wants_labels, _estimators_in(example))):
-            return fitted, fitted.run(_fit_transform, X)
+            return fitted, fitted.run(_fit_transform, X, (), {})
         known = problem.complete(self.name)
         Y = known.Y.astype(float if known.task == REGRESSION else int)
         y = Y[:, 0] if Y.shape[1] == 1 else Y
@@ -69,7 +70,7 @@ class ForeignStep(FeatureStep):
         cure = (
             f" If it takes one label at a time, write br(pipe({self.name}, LEARNER))." if y.ndim > 1 else ""
         )
-        made = fitted.run(lambda each, rows: _fit_transform(each, rows, y, **weights), known.X, cure)
+        made = fitted.run(_fit_transform, known.X, (y,), weights, cure=cure)
         return fitted, made if known is problem else fitted.transform(X)
 
 
@@ -82,12 +83,15 @@ class Transformers:
     seed: int
 
     def transform(self, X: Prepared) -> Features:
-        return self.run(lambda transformer, rows: transformer.transform(rows), X)
+        return self.run(_transform, X)
 
-    def run(self, call: Any, X: Prepared, cure: str = "") -> Features:
-        def made(transformer: Any, rows: Any) -> Matrix:
-            with seeded_globals(self.seed), naming_errors(transformer, cure):
-                answer = call(transformer, rows)
+    def run(self, call: Any, X: Prepared, *arguments: Any, cure: str = "") -> Features:
+        def made(position: int, rows: Any) -> Matrix:
+            transformer = self.transformers[position]
+            with naming_errors(transformer, cure):
+                self.transformers[position], answer = run_outside(
+                    transformer, self.seed, call, transformer, rows, *arguments
+                )
                 values = (
                     to_sparse(answer).astype(float) if hasattr(answer, "tocsr") else np.asarray(answer, float)
                 )
@@ -100,28 +104,32 @@ class Transformers:
 
         if self.columns == [None]:
             [transformer] = self.transformers
-            values = made(transformer, features_for(transformer, X).copy())
+            values = made(0, features_for(transformer, X).copy())
             return Features.of_matrix(values, f"{type(transformer).__name__}:")
         features = X.features
         return features.with_blocks_for_texts(
             [
-                Block.numbered(
-                    made(transformer, [text or "" for text in features.texts[column]]), f"{column}:"
-                )
-                for transformer, column in zip(self.transformers, self.columns, strict=True)
+                Block.numbered(made(position, [text or "" for text in features.texts[column]]), f"{column}:")
+                for position, column in enumerate(self.columns)
             ]
         )
 
 
-def _fit_transform(transformer: Any, rows: Any, *y: Any, **weights: Any) -> Any:
+def _transform(transformer: Any, rows: Any) -> tuple[Any, Any]:
+    return transformer, transformer.transform(rows)
+
+
+def _fit_transform(
+    transformer: Any, rows: Any, y: tuple[Any, ...], weights: dict[str, Any]
+) -> tuple[Any, Any]:
     # TargetEncoder cross-fits only in fit_transform. But there, PLS and CCA would also transform y.
     if (
         hasattr(transformer, "fit_transform")
         and "y" not in inspect.signature(transformer.transform).parameters
     ):
-        return transformer.fit_transform(rows, *y, **weights)
+        return transformer, transformer.fit_transform(rows, *y, **weights)
     transformer.fit(rows, *y, **weights)
-    return transformer.transform(rows)
+    return _transform(transformer, rows)
 
 
 def _estimators_in(transformer: Any) -> list[Any]:

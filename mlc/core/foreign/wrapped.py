@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from mlc.core import Problem
+from mlc.core.boosters import as_it_reads
+from mlc.core.foreign.running import run_outside
 from mlc.core.numerics import normalised, sigmoid, softmax
-from mlc.core.recipe import name_of, naming_errors, tags_of
+from mlc.core.recipe import build, name_of, naming_errors, tags_of
 from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse, one_hot, to_dense
@@ -25,17 +27,30 @@ def accepts_sparse(estimator: Any) -> bool:
 def features_for(estimator: Any, X: Prepared) -> Matrix:
     if getattr(estimator, "needs_unscaled_features", False):
         X = X.unscaled
-    return X.matrix if accepts_sparse(estimator) else X.memo.get("dense", lambda: to_dense(X.matrix))
+    if accepts_sparse(estimator):
+        return as_it_reads(estimator, X.matrix)
+    return X.memo.get("dense", lambda: to_dense(X.matrix))
 
 
 def fit_wrapped(estimator: Any, problem: Problem, copy: bool = False) -> "Wrapped":
     """`copy` guards what the fold shares from code that might change it."""
-    X = features_for(estimator, problem.X)
-    numeric = problem.task == REGRESSION
-    weights = {} if problem.weight is None else {"sample_weight": problem.weight.copy()}
+    X, y, weights = fit_arguments(estimator, problem)
     with naming_errors(estimator):
-        estimator.fit(X.copy() if copy else X, problem.Y[:, 0].astype(float if numeric else int), **weights)
-    return Wrapped(estimator, 0 if numeric else problem.targets.width, copy)
+        estimator.fit(X.copy() if copy else X, y, **weights)
+    return Wrapped.of(estimator, problem, copy)
+
+
+def fit_arguments(estimator: Any, problem: Problem) -> tuple[Matrix, np.ndarray, dict[str, np.ndarray]]:
+    weights = {} if problem.weight is None else {"sample_weight": problem.weight.copy()}
+    y = problem.Y[:, 0].astype(float if problem.task == REGRESSION else int)
+    return features_for(estimator, problem.X), y, weights
+
+
+def fit_new(foreign: Any, seed: int, X: Matrix, y: np.ndarray, weights: dict[str, np.ndarray]) -> Any:
+    """For `run_outside`. The constructor runs there too, since it may draw from the seeded generators."""
+    estimator = build(foreign, seed)
+    estimator.fit(X.copy(), y, **weights)
+    return estimator
 
 
 @dataclass(eq=False)
@@ -46,14 +61,22 @@ class Wrapped:
     classes: int  # 0 for a regressor
     copy: bool = False
 
-    def scores(self, X: Prepared) -> np.ndarray:
+    @classmethod
+    def of(cls, estimator: Any, problem: Problem, copy: bool) -> "Wrapped":
+        return cls(estimator, 0 if problem.task == REGRESSION else problem.targets.width, copy)
+
+    def scores(self, X: Prepared, seed: int | None = None) -> np.ndarray:
+        """With a seed, it is run as outside code."""
         matrix = X.store.matrix
         at_once = max(DENSE_CELLS_AT_ONCE // matrix.shape[1], 1)
         if is_sparse(matrix) and len(X) > at_once and not accepts_sparse(self.estimator):
-            return np.vstack([self.scores(X.take(rows)) for rows in blocks(len(X), at_once)])
+            return np.vstack([self.scores(X.take(rows), seed) for rows in blocks(len(X), at_once)])
         features = features_for(self.estimator, X)
         with naming_errors(self.estimator):
-            scores = self._scores(features.copy() if self.copy else features)
+            if seed is None:
+                scores = self._answer(features)[1]
+            else:
+                self.estimator, scores = run_outside(self.estimator, seed, Wrapped._answer, self, features)
         if scores.shape != (len(X), max(self.classes, 1)) or not np.isfinite(scores).all():
             raise MlcError(
                 f"As a base learner, {name_of(self.estimator)} must give a finite score per row and class, "
@@ -62,6 +85,9 @@ class Wrapped:
                 "If it is a multi-label method, name the second argument of its fit Y."
             )
         return scores
+
+    def _answer(self, X: Matrix) -> tuple[Any, np.ndarray]:
+        return self.estimator, self._scores(X.copy() if self.copy else X)
 
     def _scores(self, X: Matrix) -> np.ndarray:
         def ask(question: str) -> np.ndarray:
