@@ -7,6 +7,7 @@ import pytest
 
 from mlc import clock
 from mlc.core import Estimator
+from mlc.core.foreign.worker import Worker
 
 
 @pytest.fixture
@@ -58,3 +59,15 @@ def test_no_reported_time_holds_what_another_thread_compiled(cli, passing, monke
         2,
         5,
     ]
+
+
+def test_the_clock_stops_while_an_outside_learners_process_compiles():
+    worker, told = Worker("mlc"), []
+    try:
+        assert worker.connection.recv()
+        with clock.watched(told.append):
+            program = "from mlc import clock\nfor _ in 1, 2:\n  with clock.compiling(): pass"
+            assert worker.call(0, exec, (program, {})) is None
+    finally:
+        worker.stop()
+    assert told == [False, True] * 2

@@ -5,15 +5,12 @@ no other has claimed. So do commands that start together, and a study's workers.
 """
 
 import gc
-import json
 import math
 import os
-import subprocess
-import sys
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection
 
 from mlc import clock
 from mlc.errors import notify
@@ -23,14 +20,11 @@ from mlc.native.kernel import CompiledLoop, Variant
 from mlc.native.listing import companions, listed, spelled, variant_of
 from mlc.native.machine import Cpu, host_cpu, portable_cpu
 from mlc.parallel import THREAD_VARIABLES, cores_granted
+from mlc.processes import ChildProcess
 
 _POLL_SECONDS = 0.02
 _PATIENCE_SECONDS = 120  # a process that has been suspended keeps its claims
 _LEAST_SHARE = 3000  # bytes of bytecode that take as long to compile as a process takes to start
-_ASSISTANT = (
-    "import gc, json, sys; gc.disable(); sys.path[:] = json.loads(sys.argv[1]); "
-    "from mlc.native.building import assist; assist()"
-)
 
 
 def build_on_demand(variant: Variant) -> bytes:
@@ -60,21 +54,15 @@ def build_all() -> tuple[int, int]:
     return len(lacking), len(variants)
 
 
-def assist() -> None:
-    """The life of a further process. Its input gives the work, and closes when its parent ends."""
-    calls, cpus = json.loads(sys.stdin.readline())
+def serve(descriptor: int) -> None:
+    """The life of a further process. Whatever it fails at, its parent tries again and reports."""
+    gc.disable()
+    with suppress(Exception), Connection(descriptor) as connection:
+        calls, cpus = connection.recv()
+        import mlc.native.compiler  # noqa: F401  (before any claim, so that nobody waits for an import)
 
-    def end_with_parent() -> None:
-        os.read(0, 1)
-        os._exit(0)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    import mlc.native.compiler  # noqa: F401  (before any claim, so that nobody waits for an import)
-
-    for call in calls:
-        with suppress(Exception):  # the parent then tries, and reports it
-            _attempt(variant_of(call), [Cpu(*cpu) for cpu in cpus], {})
-    os._exit(0)
+        for call in calls:
+            _attempt(variant_of(call), cpus, {})
 
 
 def _build(variants: list[Variant], cpus: list[Cpu]) -> dict[Variant, bytes | Exception]:
@@ -85,7 +73,7 @@ def _build(variants: list[Variant], cpus: list[Cpu]) -> dict[Variant, bytes | Ex
     made: dict[Variant, bytes | Exception] = {}
     with ExitStack() as stack:
         stack.enter_context(_uncollected())
-        for _ in range(processes - 1):
+        for _ in range(processes - 1 if os.name == "posix" else 0):
             with suppress(OSError):
                 stack.enter_context(_assistant(waiting[1:], cpus))
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -130,21 +118,12 @@ def _size(loop: CompiledLoop) -> int:
 
 @contextmanager
 def _assistant(variants: Sequence[Variant], cpus: list[Cpu]) -> Iterator[None]:
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-c", _ASSISTANT, json.dumps([os.fspath(path) for path in sys.path])],
-        env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1"),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-    )
-    with process:
-        try:
-            assert process.stdin
-            process.stdin.write(json.dumps([list(map(spelled, variants)), cpus]).encode() + b"\n")
-            yield
-        finally:
-            process.kill()
+    process = ChildProcess(__name__, os.environ | dict.fromkeys(THREAD_VARIABLES, "1"))
+    try:
+        process.connection.send((list(map(spelled, variants)), cpus))
+        yield
+    finally:
+        process.stop()
 
 
 @contextmanager

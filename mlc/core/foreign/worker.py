@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from mlc import clock
 from mlc.core.foreign.modules import fingerprint
 from mlc.core.recipe import seeded_globals
 from mlc.errors import notify
@@ -25,6 +26,7 @@ from mlc.supervisor import cause_of_death
 
 _WAKE_SECONDS = 0.1
 _CURE = "If it may run on several threads at once, give it the attribute thread_safe = True"
+_COMPILING = b""  # sent when a worker's clock stops, and again when it goes on
 _warned: dict[Any, Any] = {}
 
 
@@ -51,10 +53,9 @@ class Worker(ChildProcess):
         try:
             self.connection.send_bytes(request)
             del request
-            while not self.connection.poll(_WAKE_SECONDS):
-                if not self.alive:  # its children may hold the connection open
-                    raise EOFError
-            reply = self.connection.recv_bytes()
+            while (reply := self._next_message()) == _COMPILING:
+                with clock.compiling():
+                    self._next_message()
         except (EOFError, OSError):
             check_stop()
             raise ChildProcessError(f"Its process {cause_of_death(self.last_status())}.") from None
@@ -68,8 +69,15 @@ class Worker(ChildProcess):
         for warning in warned:
             warnings.warn_explicit(*warning, registry=_warned)
         for notice in notices:
-            notify(notice)
+            if notice != clock.COMPILING:  # said already
+                notify(notice)
         return output
+
+    def _next_message(self) -> bytes:
+        while not self.connection.poll(_WAKE_SECONDS):
+            if not self.alive:  # its children may hold the connection open
+                raise EOFError
+        return self.connection.recv_bytes()
 
 
 class _Pickler(pickle.Pickler):
@@ -119,7 +127,8 @@ def serve(descriptor: int) -> None:
         while True:
             request = connection.recv_bytes()
             try:
-                output, warned = _answer(io.BytesIO(request))
+                with clock.watched(lambda _: connection.send_bytes(_COMPILING)):
+                    output, warned = _answer(io.BytesIO(request))
                 said = [record.getMessage() for record in notices.buffer]
                 reply = pickle.dumps((output, warned, said), pickle.HIGHEST_PROTOCOL)
             except Exception as error:
