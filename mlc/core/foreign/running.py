@@ -8,7 +8,7 @@ and else waits for whichever is free first: this one, or a worker. Workers start
 import os
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -94,10 +94,10 @@ class Pool:
     def __init__(self) -> None:
         self._all: list[Worker] = []
         self._idle: list[Worker] = []
-        self._histories: dict[Hashable, History] = {}
+        self._histories: dict[tuple[Any, ...], History] = {}
         self._lock, self._closed = threading.Lock(), False
 
-    def history(self, kind: Hashable) -> History:
+    def history(self, kind: tuple[Any, ...]) -> History:
         return self._histories.setdefault(kind, History())
 
     def take(self, module: str) -> Worker:

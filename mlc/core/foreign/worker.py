@@ -66,8 +66,8 @@ class Worker(ChildProcess):
         if isinstance(answer, CannotSend):
             raise answer
         output, warned, notices = answer
-        for warning in warned:
-            warnings.warn_explicit(*warning, registry=_warned)
+        for message, category, file, line in warned:
+            warnings.warn_explicit(message, category, file, line, registry=_warned)
         for notice in notices:
             if notice != clock.COMPILING:  # said already
                 notify(notice)
