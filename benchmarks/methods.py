@@ -10,7 +10,7 @@ from mlc.registry import METHODS
 from mlc.report.tables import render
 
 # These search over other methods. benchmarks/auto.py measures auto.
-LEFT_OUT = ("tune", "auto")
+LEFT_OUT = ("tune", "auto", "names")
 ON_YEAST = [*(name for name in METHODS if name not in LEFT_OUT), "ranksvm(kernel='rbf')"]
 ON_DELICIOUS = ("homer", "mlknn")
 

@@ -29,9 +29,11 @@ from mlc.methods.adapt.bpmll import BPMLL as BPMLL
 from mlc.methods.adapt.iblr import IBLR as IBLR
 from mlc.methods.adapt.mlc45 import MLC45 as MLC45
 from mlc.methods.adapt.mlknn import MLkNN as MLkNN
+from mlc.methods.adapt.names import Names as Names
 from mlc.methods.adapt.net import Net as Net
 from mlc.methods.adapt.ranksvm import RankSVM as RankSVM
 from mlc.methods.adapt.rfpct import RFPCT as RFPCT
+from mlc.methods.adapt.rocchio import Rocchio as Rocchio
 from mlc.methods.auto.auto import Auto as Auto
 from mlc.methods.meta.bagging import Bagging as Bagging
 from mlc.methods.meta.calibrate import Calibrate as Calibrate
@@ -75,7 +77,9 @@ from mlc.steps.embed import Embed as Embed
 from mlc.steps.flip import Flip as Flip
 from mlc.steps.hide import Hide as Hide
 from mlc.steps.mlsmote import MLSMOTE as MLSMOTE
+from mlc.steps.name_rows import NameRows as NameRows
 from mlc.steps.oversample import Oversample as Oversample
+from mlc.steps.reweight import Reweight as Reweight
 from mlc.steps.sample import Sample as Sample
 from mlc.steps.scale import Scale as Scale
 from mlc.steps.select import Select as Select
@@ -121,6 +125,8 @@ MAJORITY = Majority
 MAJORITY_LABELSET = MajorityLabelset
 MCC = MonteCarloChain
 MLKNN = MLkNN
+NAMES = Names
+NAME_ROWS = NameRows
 NB = NaiveBayes
 NEAREST_LABELSET = NearestLabelset
 NET = Net
@@ -134,7 +140,9 @@ PS = PrunedSets
 PW = Pairwise
 RAKEL = RAkEL
 RANKSVM = RankSVM
+REWEIGHT = Reweight
 RIDGE = Ridge
+ROCCHIO = Rocchio
 SAMPLE = Sample
 SCALE = Scale
 SELECT = Select
@@ -187,6 +195,8 @@ mlc45 = MLC45
 mlknn = MLkNN
 mlp = MLP
 mlsmote = MLSMOTE
+name_rows = NameRows
+names = Names
 nb = NaiveBayes
 nearest_labelset = NearestLabelset
 net = Net
@@ -202,8 +212,10 @@ ps = PrunedSets
 pw = Pairwise
 rakel = RAkEL
 ranksvm = RankSVM
+reweight = Reweight
 rfpct = RFPCT
 ridge = Ridge
+rocchio = Rocchio
 sample = Sample
 scale = Scale
 select = Select

@@ -4,9 +4,11 @@ import logging
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 _tallies: list[dict[str, list[int]]] = []
 _tally_lock = threading.Lock()
+_is_counted: ContextVar[bool] = ContextVar("is_counted", default=True)
 
 
 class MlcError(ValueError):
@@ -23,6 +25,8 @@ def tally(what: str, count: int, total: int, largest: bool = False) -> None:
 
     Under `tallying`, like ones are added up or, where they count the same things again, the `largest` stands.
     """
+    if not _is_counted.get():
+        return
     with _tally_lock:
         if _tallies:
             sums = _tallies[0].setdefault(what, [0, 0])
@@ -47,6 +51,16 @@ def tallying() -> Iterator[None]:
             sums = _tallies.pop()
     for what, (count, total) in sums.items():
         tally(what, count, total)
+
+
+@contextmanager
+def uncounted(applies: bool = True) -> Iterator[None]:
+    """No `tally` for work on rows that are counted elsewhere."""
+    token = _is_counted.set(_is_counted.get() and not applies)
+    try:
+        yield
+    finally:
+        _is_counted.reset(token)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

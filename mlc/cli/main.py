@@ -101,6 +101,7 @@ def run(arguments: Sequence[str]) -> int:
     words = [word for word in arguments if word != "--debug"]
     notices, logger = Notices(), logging.getLogger("mlc")
     logger.addHandler(notices)
+    logger.setLevel(logging.INFO)  # the progress of a long fit
     try:
         with warnings.catch_warnings(), tallying():
             warnings.showwarning = _as_notice

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 from mlc.core.parameters import NONE, whole
 from mlc.errors import MlcError, suggest
+from mlc.features import Features
 from mlc.features.targets import MULTILABEL
 from mlc.registry import name_of
 
@@ -56,6 +57,10 @@ class Component(ScikitBase):
             if rule and not rule.accepts(value):
                 hint = suggest(value, rule.words) if isinstance(value, str) else ""
                 raise MlcError(f"{self.name}: {declared.name} must be {rule.text}, not {value!r}.{hint}")
+
+    def reaches_spare_labels(self, features: Features, labels: int) -> bool:
+        """Whether, with these training rows and so many labels, it can predict a label by its name alone."""
+        return False
 
     def describe(self, full: bool = False) -> str:
         """In the notation that `-W` reads. `full` also gives the parameters that are at their default."""

@@ -224,7 +224,7 @@ class Problem:
 
     def complete(self, name: str, cure: str = "") -> Problem:
         """Only the rows with no missing label, for the method `name`, which cannot leave out a cell."""
-        known = ~np.isnan(self.Y).any(axis=1)
+        known = self.truth.known(axis=1) == len(self.targets)
         if known.all():
             return self
         if not known.any():

@@ -10,6 +10,7 @@ import numpy as np
 
 from mlc.data import Dataset
 from mlc.data.formats import FORMATS, SUFFIXES, suffix_of
+from mlc.data.spare import with_spare_labels
 from mlc.data.spreadsheet import csv_text
 from mlc.data.table import Cells
 from mlc.data.unseen import extended_targets, padded, score_positions, with_unseen_labels
@@ -132,6 +133,8 @@ def _explanation_text(reasons: dict[str, dict[str, float]]) -> str:
 
 def save_predictions(result: Result, tested: Dataset, path: PathLike) -> None:
     """Every test row of a result that kept them, in the input's order; one repeat after another."""
+    if any(column.is_spare for column in result.targets.columns):
+        tested = with_spare_labels(tested)
     repeats = result.protocol.get("repeats", 1)
     folds = list(enumerate(fold.labelling for fold in result.folds if fold.labelling is not None))
     each_repeat = blocks(len(folds), len(folds) // repeats)

@@ -148,9 +148,10 @@ def pinned_by(method: Any) -> dict[str, str]:
     from mlc.core.component import Component
     from mlc.core.recipe import Recipe, parts_of
     from mlc.core.step import Step
+    from mlc.methods.auto.auto import Auto
 
     parts = parts_of(method, lambda value: isinstance(value, Component | Recipe))
-    steps = [step for part in parts if isinstance(part, Step) for step in expand(part)]
+    steps = [step for part in [method, *parts] if isinstance(part, Step | Auto) for step in expand(part)]
     return {name: version for step in steps for name, version in step.pinned().items()}
 
 

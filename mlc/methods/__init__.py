@@ -33,6 +33,8 @@ _ADAPTATIONS = {
     "iblr": "mlc.methods.adapt.iblr.IBLR",
     "mlc45": "mlc.methods.adapt.mlc45.MLC45",
     "rfpct": "mlc.methods.adapt.rfpct.RFPCT",
+    "rocchio": "mlc.methods.adapt.rocchio.Rocchio",
+    "names": "mlc.methods.adapt.names.Names",
     "ranksvm": "mlc.methods.adapt.ranksvm.RankSVM",
     "bpmll": "mlc.methods.adapt.bpmll.BPMLL",
     "net": "mlc.methods.adapt.net.Net",

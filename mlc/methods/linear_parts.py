@@ -12,6 +12,8 @@ from mlc.core.step import through
 from mlc.features import Prepared
 from mlc.learners.linear import LinearModel
 from mlc.learners.used_columns import OnColumns
+from mlc.methods.auto.auto import Auto
+from mlc.methods.auto.texts import LogOdds
 from mlc.methods.meta.pipe import Pipe, Piped
 from mlc.methods.meta.tune import Tune
 from mlc.methods.transform.br import BinaryRelevance
@@ -40,6 +42,10 @@ def linear_terms(model: Any, X: Prepared) -> list[list[Term]]:
             return linear_terms(model.method_, model.transformed(X))
         case BinaryRelevance() | Learner():
             return linear_terms(model.model_, X)
+        case Auto():
+            return _blended_terms(model, X)
+        case LogOdds():
+            return linear_terms(model.method, X)
         case Piped():
             return linear_terms(model.model, through(model.stages, X))
         case LinearModel():
@@ -63,6 +69,15 @@ def linear_terms(model: Any, X: Prepared) -> list[list[Term]]:
         case BothColumns():
             return _no_and_yes(linear_terms(model.model, X)[0])
     raise NotLinear
+
+
+def _blended_terms(model: Auto, X: Prepared) -> list[list[Term]]:
+    """Of the members' margins, averaged by their weights in the blend."""
+    found: list[list[Term]] = [[] for _ in model.constants_]
+    for member, part in zip(model.members_, model.parts_, strict=True):
+        for label, terms in zip(model.labels_, linear_terms(member, X), strict=True):
+            found[label] += [term._replace(factor=term.factor * part["weight"]) for term in terms]
+    return found
 
 
 def _no_and_yes(yes: list[Term]) -> list[list[Term]]:

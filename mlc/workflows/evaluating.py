@@ -24,6 +24,7 @@ from mlc.measures import MeasureOptions, check_measure, measures_of
 from mlc.parallel import blocks, cores, each
 from mlc.thresholds.thresholded import Thresholded, as_thresholded
 from mlc.workflows.inputs import DataFlags, are_features_and_labels, later_rows, training_rows
+from mlc.workflows.spare import with_reachable_labels
 
 
 def evaluate(
@@ -145,6 +146,7 @@ def run_protocol(
     dev: Dataset | None = None,
 ) -> Result:
     options = options or MeasureOptions()
+    data, test, dev = with_reachable_labels(method, data, test, dev)
     targets = extended_targets(data.targets, [] if test is None else [test])
     for measure in measures_of(data.task, options.measures):
         check_measure(measure, targets)

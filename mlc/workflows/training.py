@@ -13,6 +13,7 @@ from mlc.evaluation.repeats import notify_repeated_rows
 from mlc.parallel import cores
 from mlc.thresholds import Thresholded
 from mlc.workflows.inputs import DataFlags, are_features_and_labels, later_rows, training_rows
+from mlc.workflows.spare import with_reachable_labels
 
 
 def train(
@@ -70,6 +71,7 @@ def train(
         data = training_rows(data if Y is None else (data, Y), flags)
         dev = later_rows(dev, data, flags)
         check_method(method, data.task)
+        data, dev = with_reachable_labels(method, data, dev)
         model = thresholded(resolved(method, data.task), threshold, seed, top)
         if (strategy := model.strategy(data.task)).looks_at_batch:
             model = replace(model, threshold=str(strategy.for_saving()))

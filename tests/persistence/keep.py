@@ -7,12 +7,14 @@ import json
 import logging
 import re
 import warnings
+from unittest import mock
 
 import numpy as np
 
 import mlc
 from mlc.learners.calibration import CalibrationCurve
 from mlc.learners.used_columns import OnColumns
+from mlc.methods.auto import many_labels
 from mlc.methods.auto.rules import BestPrefix
 from mlc.persistence.archive import FORMAT
 from mlc.persistence.classes import CLASSES
@@ -24,6 +26,7 @@ EXPECTED = "expected.jsonl"
 SAVED = set(CLASSES) - {"threshold.pcut1", "threshold.pcutl"}
 PIPELINES = {
     "pipe-texts": ("text", "pipe(union(tfidf(words=(1, 2), chars=(2, 3)), pipe(select(k=9), svd(k=2))), br)"),
+    "pipe-names": ("text", "pipe(name_rows, reweight, rocchio)"),
     "pipe-rows": ("multilabel", "pipe(scale('standard'), sample, oversample, mlsmote(k=2), flip, hide, br)"),
     "pipe-scikit": ("multilabel", "pipe(sklearn.preprocessing.MinMaxScaler, br)"),
     "scikit-list": (
@@ -67,6 +70,10 @@ def written_candidates():
     model = specimens.fitted("auto-f1", "multilabel")
     model.method_.rule_ = BestPrefix()  # on so few rows, auto itself prefers a threshold
     yield "auto-prefix", model
+    yield "auto-texts", specimens.fitted("auto", "text")
+    with mock.patch.object(many_labels, "MANY_LABELS", 2):
+        model = specimens.fitted("auto", "text")
+    yield "auto-many-labels", model
     for name, (kind, written) in PIPELINES.items():
         yield name, mlc.train(written, specimens.training_rows(kind), threshold="own", jobs=1)
     for name, written in STREAMS.items():

@@ -75,6 +75,7 @@ JAVA_VARIANTS = {
 }
 # These refuse the other kinds only once they see the rows.
 _ONLY = {
+    "names": ["text"],
     "filtered-words": ["text"],
     "updateable-SGD": ["multilabel", "text"],
     "meka.classifiers.multitarget.RAkELd": ["multilabel"],

@@ -4,12 +4,15 @@ from dataclasses import fields
 
 import pytest
 
+from mlc import registry
 from mlc.core.notation import parse_method
 from mlc.meka.grammar import build
 from mlc.meka.names import CLASSES
 from mlc.meka.options import split_words
-from mlc.registry import ESTIMATORS, class_named
+from mlc.registry import class_named
 
+# The common tests have no text for `names` to read.
+ESTIMATORS = [name for name in registry.ESTIMATORS if name != "names"]
 IGNORE_THE_FEATURES = ("dumb", "majority_labelset", "majority")
 
 _SMALLER = {

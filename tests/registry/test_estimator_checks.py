@@ -33,11 +33,12 @@ EXPECTED_FAILURES = [
     (WEIGHTS, "lift", "The number of clusters counts rows, not weights."),
     (WEIGHTS, "mlknn iblr", "A row's copies are its nearest neighbours, but a heavy row is not its own."),
     (WEIGHTS, "kernel_ridge", "It solves in single precision, and gamma='scale' counts rows, not weights."),
+    (WEIGHTS, "rocchio", "It keeps its centroids in single precision."),
     (WEIGHTS, "boost", "Its bins and its least leaf count rows, not weights."),
     (
         "check_classifiers_multilabel_output_format_predict_proba",
         "dumb majority_labelset lp ps nsr eps rakel mcc nearest_labelset pw fw mlc45 rfpct "
-        "knn tree forest extratrees j48 kernel_ridge",
+        "knn tree forest extratrees j48 kernel_ridge rocchio",
         "It forbids the scores 0 and 1, which bits, unanimous votes, pure leaves and clipping give.",
     ),
     (

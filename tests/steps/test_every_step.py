@@ -41,6 +41,12 @@ def step(request):
 def test_it_learns_prints_is_saved_and_takes_each_new_row_by_itself(step, method, tmp_path):
     model = mlc.parse_method(method.format(step))
     assert mlc.parse_method(model.describe()).describe() == model.describe() == clone(model).describe()
+    if step == "name_rows" and method.startswith(
+        "cc"
+    ):  # a link has one label, so no other's name to learn from
+        with pytest.raises(mlc.MlcError, match="before the method"):
+            scores(model, MIXED)
+        return
     with cores(2):
         found = scores(model, MIXED)
     with cores(1):
@@ -83,7 +89,10 @@ def test_it_does_the_other_tasks(step, task):
         task
     ]
     model = mlc.parse_method(f"pipe({step.replace('select(', 'select(by=f, ')}, ridge)")
-    if task == "regression" and step.startswith(("flip", "oversample", "mlsmote")):
+    if step == "name_rows":
+        with pytest.raises(mlc.MlcError, match="yes or no"):
+            model.fit(MIXED, y, task=task)
+    elif task == "regression" and step.startswith(("flip", "oversample", "mlsmote")):
         with pytest.raises(mlc.MlcError, match="targets are numbers"):
             model.fit(MIXED, y, task=task)
     else:

@@ -1,123 +1,109 @@
 """One word for a tuned blend of strong methods."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from mlc import clock
 from mlc.core import Estimator, Problem, param
 from mlc.core.folds import units_of
-from mlc.core.parameters import NONE, POSITIVE
-from mlc.errors import notify
-from mlc.features import Prepared
+from mlc.core.parameters import FLAG, NONE, POSITIVE
+from mlc.errors import MlcError, uncounted
+from mlc.features import Features, Labels, Prepared, Scores
 from mlc.features.targets import MULTILABEL
-from mlc.measures import Measure, measure_one
-from mlc.measures.table import ROW_RANKS
+from mlc.measures import frequencies
 from mlc.methods.auto.blend import Blend
-from mlc.methods.auto.candidates import Candidate, Member, Setting
-from mlc.methods.auto.rules import Cut, DecisionRule, rule_for
-from mlc.methods.auto.search import Validation, coordinate_search, sample_of
-from mlc.methods.auto.tabular import candidates_for
+from mlc.methods.auto.choosing import Choice, Job, choose
+from mlc.methods.auto.many_labels import are_many_for_texts, choose_for_many, has_many_labels
+from mlc.methods.auto.progress import Progress
+from mlc.methods.auto.rules import Cut
+from mlc.methods.auto.shortlist import ShortlistBlend
 from mlc.methods.meta.goals import MEASURE_NAME, find_goal
 from mlc.parallel import blocks, each
+from mlc.steps.embed import NAME, Embed
+from mlc.thresholds.strategy import FLOOR
 
-# The work at effort 1: the search's sample, its held-out rows and settings per candidate; the blend's rows.
-SEARCH_ROWS, SEARCH_LABELS, SEARCH_HELD_OUT, TRIALS = 5000, 64, 900, 12
-BLEND_HELD_OUT = 2500
 CELLS_AT_ONCE = 2**20
 
 
 class Auto(Estimator):
-    """Tunes kernel, linear and tree models on the training rows, and blends them on out-of-fold scores.
+    """Tunes the models that suit a table, a text or very many labels, and blends them on held-out rows.
 
     Its scores are calibrated probabilities, and its own rule turns them into the labels that suit `measure`.
     The blend is stacked generalisation (Wolpert 1992); the rules follow Dembczynski et al. 2012.
     """
 
     default_threshold: ClassVar[str] = "own"
+    takes_sparse_labels: ClassVar[bool] = True
+    prepares_features: ClassVar[bool] = True
+    uses_dev_rows: ClassVar[bool] = True
 
     measure: str = param("f1_micro", MEASURE_NAME, "what to optimise")
     effort: float = param(1.0, POSITIVE, "scales the settings tried, the rows held out and the trees grown")
     time_limit: float | None = param(
         None, NONE | POSITIVE, "seconds after which no more is tried; a result then need not repeat"
     )
+    embed: bool | str = param(False, FLAG | NAME, "also try embeddings of the texts: True, or embed's model")
 
     def check(self) -> None:
         super().check()
         find_goal(self.name, self.measure, MULTILABEL)
 
+    def pinned(self) -> dict[str, str]:
+        """The revision of the pretrained model that it reads, if any."""
+        return {} if self._embedding is None else self._embedding.pinned()
+
+    def reaches_spare_labels(self, features: Features, labels: int) -> bool:
+        return are_many_for_texts(features, labels)
+
+    @property
+    def _embedding(self) -> Embed | None:
+        return Embed(self.embed) if isinstance(self.embed, str) else Embed() if self.embed else None
+
     def _learn(self, problem: Problem) -> None:
-        problem, goal = problem.complete(self.name), find_goal(self.name, self.measure)
-        self.constants_, self.labels_ = problem.averages(), np.flatnonzero(problem.varying)
-        self.members_: list[Member] = []
-        self.blend_: Blend | None = None
-        self.rule_: DecisionRule = Cut(np.array([0.5]))
-        self.parts_: list[dict[str, Any]] = []
-        if len(self.labels_) and units_of(problem).any():
-            self._learn_varying(problem.labels(self.labels_).rows(slice(None)), goal)
-
-    def _learn_varying(self, problem: Problem, goal: Measure) -> None:
-        deadline = clock.now() + (self.time_limit or np.inf)
-
-        def is_late() -> bool:
-            return clock.now() > deadline
-
-        tuned = self._tuned(problem, goal, is_late)
-        validation = Validation(problem, max(self.effort * BLEND_HELD_OUT, 50))
-        scores: list[np.ndarray] = []
-        for candidate, setting in tuned:
-            if not scores or not is_late():
-                scores.append(validation.scores(candidate, setting, final=False))
-        if is_late():
-            notify("auto reached its time limit and tried no more, so another run may choose otherwise.")
-        margins = [candidate.gives_margins for candidate, _ in tuned[: len(scores)]]
-        truth, weights = validation.truth, validation.weights
-        del validation
-        blend, probabilities = Blend.fit(scores, margins, truth, weights, problem.averages(), problem.rng())
-        kept = [tuned[place] for place in blend.needed]
-        self.members_ = [candidate.train(setting, problem, final=True) for candidate, setting in kept]
-        self.blend_, self.rule_ = blend, rule_for(goal, problem.Y, truth, probabilities)
-        weights = blend.weights[blend.needed]
-        self.parts_ = [
-            {"model": candidate.name, "weight": float(weight / weights.sum()), "setting": setting}
-            for (candidate, setting), weight in zip(kept, weights, strict=True)
-        ]
-
-    def _tuned(
-        self, problem: Problem, goal: Measure, is_late: Callable[[], bool]
-    ) -> list[tuple[Candidate, Setting]]:
-        sample = sample_of(
-            problem, max(int(self.effort * SEARCH_ROWS), 200), max(int(self.effort * SEARCH_LABELS), 8)
-        )
-        validation = Validation(sample, max(self.effort * SEARCH_HELD_OUT, 50))
-        # These need no threshold and no calibration, and vary less than the measures that they stand for.
-        key = "average_precision" if goal.basis == ROW_RANKS else "auprc_micro"
-
-        def tune(candidate: Candidate) -> tuple[Candidate, Setting]:
-            def score(setting: Setting) -> float:
-                return measure_one(
-                    key, sample.targets, validation.truth, None, validation.scores(candidate, setting)
-                )
-
-            return candidate, coordinate_search(
-                candidate, score, int(self.effort * TRIALS) * bool(validation.folds), is_late
-            )
-
-        return each(tune, candidates_for(problem, self.effort))
+        if self.embed and not problem.X.store.features.texts:
+            raise MlcError(f"{self.name}: embed finds no text. Name the column with --text.")
+        problem = problem.complete(self.name)
+        job = Job(find_goal(self.name, self.measure), self.effort, self._embedding, Progress(self.time_limit))
+        choice = Choice([], None, Cut(np.array([0.5])), [])
+        if has_many_labels(problem):
+            self.constants_, self.labels_ = frequencies(problem.truth), np.arange(len(problem.targets))
+            with uncounted():
+                choice = choose_for_many(problem, job)
+        else:
+            problem = replace(problem, truth=Labels(problem.Y))
+            self.constants_, self.labels_ = problem.averages(), np.flatnonzero(problem.varying)
+            if len(self.labels_) and units_of(problem).any():
+                with uncounted(bool(problem.X.store.features.texts)):
+                    choice = choose(problem.labels(self.labels_).rows(slice(None)), job)
+        self.members_, self.blend_, self.rule_, self.parts_ = choice
 
     def scores(self, X: Prepared) -> np.ndarray:
-        scores, blend = np.tile(self.constants_, (len(X), 1)), self.blend_
+        if isinstance(blend := self.blend_, ShortlistBlend):
+            return self.best_scores(X, sum(blend.depths)).dense(self.name)
+        scores = np.tile(self.constants_, (len(X), 1))
 
         def fill(rows: slice) -> None:
-            assert blend is not None
-            part = X.take(rows)
-            scores[rows, self.labels_] = blend.probabilities(
-                [member.scores(part) for member in self.members_], len(part)
-            )
+            part, own = X.take(rows), []
+            for member in self.members_:
+                with uncounted(bool(own)):  # the members' steps see the same rows
+                    own.append(member.scores(part))
+            scores[rows, self.labels_] = blend.probabilities(own, len(part))
 
         each(fill, self._blocks(X) if blend else [])
         return scores
+
+    def best_scores(self, X: Prepared, k: int) -> Scores:
+        if isinstance(self.blend_, ShortlistBlend):
+            return self.blend_.best(self.members_, X, min(k, len(self.targets_)))
+        return super().best_scores(X, k)
+
+    def decide_kept(self, X: Prepared, top: int | None) -> tuple[Scores, Labels]:
+        if top is None or not isinstance(self.blend_, ShortlistBlend):
+            return super().decide_kept(X, top)
+        assert isinstance(self.rule_, Cut)
+        best = self.best_scores(X, top)
+        return best, best.at_least(max(float(self.rule_.at[0]), FLOOR))
 
     def decide(self, X: Prepared) -> tuple[np.ndarray, np.ndarray]:
         scores = self.scores(X)
@@ -129,9 +115,9 @@ class Auto(Estimator):
     def chosen(self) -> list[dict[str, Any]]:
         def described(part: dict[str, Any]) -> str:
             values = ", ".join(f"{name}={value}" for name, value in part["setting"].items())
-            return f"{part['weight']:.2f} {part['model']}({values})"
+            return f"{part['weight']:.2f} " + part.get("method", f"{part['model']}({values})")
 
-        dependence = self.blend_ is not None and self.blend_.dependence is not None
+        dependence = isinstance(self.blend_, Blend) and self.blend_.dependence is not None
         lines = [described(part) for part in sorted(self.parts_, key=lambda part: -part["weight"])]
         lines = (lines or ["label frequencies"]) + ["label dependence"] * dependence + [f"rule: {self.rule_}"]
         details = {"members": self.parts_, "label_dependence": dependence, "rule": str(self.rule_)}

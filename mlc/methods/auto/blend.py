@@ -19,13 +19,16 @@ WEIGHT_PENALTY = 10.0
 CONTEXT_PENALTY = 5.0
 DEPENDENCE_FOLDS = 4
 MAX_LOGIT = 12.0
+# A member's scores are estimates of the labels (False), log-odds (True), or the margins of this loss.
+SQUARED_HINGE = "squared_hinge"
+ScoreKind = bool | str
 
 
 @dataclass(eq=False)
 class Blend:
     """`dependence` turns a row's probabilities into a correction per label; None if that did not help."""
 
-    margins: list[bool]
+    margins: list[ScoreKind]
     calibrations: list[np.ndarray]
     weights: np.ndarray
     context: np.ndarray
@@ -36,16 +39,14 @@ class Blend:
     def fit(
         cls,
         scores: list[np.ndarray],
-        margins: list[bool],
+        margins: list[ScoreKind],
         truth: np.ndarray,
         row_weights: np.ndarray,
         frequencies: np.ndarray,
         rng: np.random.Generator,
     ) -> tuple[Blend, np.ndarray]:
         """The blend, and its probabilities for these rows. A member whose weight is 0 is not needed."""
-        rough = np.mean(
-            [sigmoid(s) if kind else s.clip(0, 1) for s, kind in zip(scores, margins, strict=True)], 0
-        )
+        rough = np.mean([_rough(own, kind) for own, kind in zip(scores, margins, strict=True)], 0)
         cells = CellSample(truth, row_weights / row_weights.mean(), rough, rng)
         terms = [_calibration_terms(own, kind) for own, kind in zip(scores, margins, strict=True)]
         calibrations = [cells.regress(own, np.eye(len(own))[0], 0.1, rising=len(own)) for own in terms]
@@ -136,9 +137,22 @@ class CellSample:
         return fitted
 
 
-def _calibration_terms(scores: np.ndarray, are_margins: bool) -> list[np.ndarray]:
+def _rough(scores: np.ndarray, kind: ScoreKind) -> np.ndarray:
+    """Probabilities, before any calibration. The squared hinge is least where the margin is 2p - 1."""
+    if kind == SQUARED_HINGE:
+        return ((scores + 1) / 2).clip(0, 1)
+    return sigmoid(scores) if kind else scores.clip(0, 1)
+
+
+def _calibration_terms(scores: np.ndarray, kind: ScoreKind) -> list[np.ndarray]:
     """Each rises with the score."""
-    if are_margins:
+    if kind == SQUARED_HINGE:
+        return [
+            *(np.arcsinh((scores + 1) / width) for width in (0.2, 0.06)),
+            np.arcsinh((scores - 1) / 0.2),
+            scores,
+        ]
+    if kind:
         return [scores.clip(-3 * MAX_LOGIT, 3 * MAX_LOGIT) / 4, np.arcsinh(scores)]
     return [np.arcsinh(scores / 0.02), np.arcsinh((scores - 1) / 0.1), scores, np.arcsinh(scores / 0.002)]
 

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from mlc.features import Labels, Scores
 from mlc.features.targets import Targets
 from mlc.measures import Measure, frequencies, measure_one
 from mlc.measures.table import HALF_BEST_F1, LIKELIEST_SET, LIKELY_LABELS, MACRO
@@ -102,6 +103,20 @@ def rule_for(goal: Measure, Y: np.ndarray, truth: np.ndarray, shares: np.ndarray
     return max(
         rules, key=lambda r: goal.sign * measure_one(goal.key, targets, truth, r.decide(shares), *training)
     )
+
+
+def cut_for(goal: Measure, training: Labels, targets: Targets, truth: Labels, best: Scores) -> Cut:
+    """`rule_for` on each row's best scores. Most labels have no held-out row, so they share one threshold."""
+    if goal.best_decision == LIKELY_LABELS:
+        return Cut(np.array([0.5]))
+    if (goal.best_decision == HALF_BEST_F1 and goal.average != MACRO) or not goal.needs_predictions:
+        return Cut(_expected_f1(best.values.reshape(-1, 1) + 1e-12) / 2)
+    rest = None, frequencies(training), len(training)
+    at = max(
+        [*CUTS, 0.025],
+        key=lambda at: goal.sign * measure_one(goal.key, targets, truth, best.at_least(at), *rest),
+    )
+    return Cut(np.array([at]))
 
 
 def _expected_f1(shares: np.ndarray) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Finding a candidate's setting one parameter at a time, on folds of the training rows."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
 from mlc.core import Problem
 from mlc.core.folds import inner_folds
-from mlc.methods.auto.candidates import Candidate, Setting
+from mlc.errors import notify
+from mlc.methods.auto.candidates import Candidate, Grid, Setting
 from mlc.parallel import each
 
 FOLDS = 5
@@ -14,13 +16,29 @@ FOLDS = 5
 Fold = tuple[Problem, Problem]
 
 
-class Validation:
-    """As many inner folds as it takes to hold out `wanted` rows; of a larger fold, only twice that many."""
+class Searched(Protocol):
+    def grids(self) -> dict[str, Grid]: ...
 
-    def __init__(self, problem: Problem, wanted: float) -> None:
+
+class Validation:
+    """As many inner folds as it takes to hold out `wanted` rows; of a larger fold, only twice that many.
+
+    Dev rows with all their labels take the folds' place, up to four times that many.
+    """
+
+    def __init__(self, problem: Problem, wanted: float, folds: int = FOLDS) -> None:
         self.folds: list[Fold] = []
-        held = 0
-        for train, test in inner_folds(problem, FOLDS):
+        dev, held = problem.dev, 0
+        whole = np.flatnonzero([] if dev is None else dev.truth.known(axis=1) == len(dev.targets))
+        self.is_dev = len(whole) > 0
+        if dev is not None and self.is_dev:
+            self.folds.append(
+                (problem, dev.rows(np.sort(problem.rng().permutation(whole)[: int(4 * wanted)])))
+            )
+            return
+        if dev is not None:
+            notify("No row of --dev has all its labels, so auto chooses on inner folds.")
+        for train, test in inner_folds(problem, folds):
             if held < wanted:
                 test = np.sort(problem.rng().permutation(test)[: int(2 * wanted)])
                 self.folds.append((problem.rows(train), problem.rows(test)))
@@ -48,7 +66,7 @@ def sample_of(problem: Problem, rows: int, labels: int) -> Problem:
 
 
 def coordinate_search(
-    candidate: Candidate, merit: Callable[[Setting], float], trials: int, is_late: Callable[[], bool]
+    candidate: Searched, merit: Callable[[Setting], float], trials: int, is_late: Callable[[], bool]
 ) -> Setting:
     """Change one parameter at a time for as long as that raises `merit`, in at most `trials` settings."""
     grids = candidate.grids()

@@ -84,7 +84,7 @@ def _search(tree: _Tree, X: Csr, beam: _Ranking, found: _Ranking) -> None:
                 size += len(family)
             if nodes[0] >= inner:
                 break
-            width = _keep_best(nodes[:size], scores[:size], parents, beam.scores[0])
+            width = keep_best(nodes[:size], scores[:size], parents, beam.scores[0])
         for place in range(size):
             nodes[place] = tree.labels[nodes[place] - inner]
         nodes[size] = -1
@@ -119,7 +119,7 @@ def _margins(tree: _Tree, X: Csr, row: int, first: int, margins: np.ndarray) -> 
 
 
 @kernel()
-def _keep_best(items: np.ndarray, scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray) -> int:
+def keep_best(items: np.ndarray, scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray) -> int:
     """As many as `best` has room for, from the best down, and then -1 with the score 0. Returns how many."""
     size = min(len(best), len(items))
     for place in range(len(best)):
@@ -171,4 +171,4 @@ def _best_sums(found: _Ranking, totals: np.ndarray, summed: _Ranking, best: _Ran
                 totals[label] = max(totals[label], 0) + found.scores[line, place]
         for place in range(size):
             sums[place], totals[labels[place]] = totals[labels[place]], -1
-        _keep_best(labels[:size], sums[:size], best.items[row], best.scores[row])
+        keep_best(labels[:size], sums[:size], best.items[row], best.scores[row])

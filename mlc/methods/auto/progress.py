@@ -1,0 +1,27 @@
+"""The clock of one fit of `auto`."""
+
+import logging
+
+import numpy as np
+
+from mlc import clock
+from mlc.errors import notify
+
+QUIET_SECONDS = 5
+
+
+class Progress:
+    def __init__(self, time_limit: float | None) -> None:
+        self._start, self._limit = clock.now(), time_limit or np.inf
+
+    def is_late(self) -> bool:
+        return clock.now() - self._start > self._limit
+
+    def notify_if_late(self) -> None:
+        if self.is_late():
+            notify("auto reached its time limit and tried no more, so another run may choose otherwise.")
+
+    def say(self, doing: str) -> None:
+        """Below the level of a notice, so that no result store keeps it. A quick fit says nothing."""
+        if clock.now() - self._start > QUIET_SECONDS:
+            logging.getLogger("mlc").info(f"auto is {doing}.")
