@@ -43,6 +43,7 @@ class Turns:
 
     Y and `added`, a chain's 0/1 inputs, have a line for each turn, with NaN where missing. `numbers` are the
     places in the stream. For a learner, Y is one column of codes below `classes`, which may rise over time.
+    So may X's width and, where X holds nominal codes, their numbers of values: `levels`, as in `Setup`.
     """
 
     X: Matrix
@@ -52,6 +53,7 @@ class Turns:
     Y: np.ndarray
     added: np.ndarray
     classes: int = 2
+    levels: np.ndarray | None = None
 
     @classmethod
     def of(cls, X: Matrix, Y: np.ndarray, weight: np.ndarray) -> Turns:
@@ -78,7 +80,7 @@ class Turns:
 
     @property
     def arrays(self) -> TurnArrays:
-        cells = Csr(self.X.indptr, self.X.indices, self.X.data.astype(float, copy=False))
+        cells = Csr(self.X.indptr, self.X.indices.view(np.uint32), self.X.data.astype(float, copy=False))
         return TurnArrays(cells, self.rows, np.ascontiguousarray(self.added), self.codes, self.weight)
 
     @property

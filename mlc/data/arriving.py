@@ -16,15 +16,17 @@ from mlc.data.locating import locate_all
 from mlc.data.source import STDIN
 from mlc.data.unseen import with_unseen_labels
 from mlc.errors import MlcError
+from mlc.features import Attribute
 from mlc.features.targets import MULTILABEL, Targets
 
-ROWS_AT_ONCE, LABEL_CELLS_AT_ONCE = 2048, 2**19
+ROWS_AT_ONCE, LABEL_CELLS_AT_ONCE = 4096, 2**17
 
 
 class Arriving:
     """Yields data sets of the same columns: those of `like`, or else of the `first` rows.
 
-    `sha256` is that of a lone file, once it is read to its end.
+    Nominal features may gain values, and `like` follows them. `sha256` is that of a lone file, once it is
+    read to its end.
     """
 
     def __init__(self, data: Any, options: DataOptions, like: Schema | None, first: int) -> None:
@@ -35,6 +37,7 @@ class Arriving:
             )
         self.parts: Any = [data] if is_one else data
         self.options, self.like, self.first, self.sha256 = options, like, first, ""
+        self.first_features: tuple[Attribute, ...] | None = None  # a file's, before it gained values
         if isinstance(self.parts, list | tuple):
             self.parts = list(self._located())
 
@@ -68,7 +71,7 @@ class Arriving:
 
     def _read(self, part: Any) -> Generator[Dataset, None, str]:
         if isinstance(part, Path):
-            return (yield from pieces(part, self.like, self.options, self.first))
+            return (yield from pieces(part, self.like, self.options, self.first, on_schema=self._settle))
         if not isinstance(part, Dataset):
             part = [part] if isinstance(part, dict) else part
             part = (
@@ -86,13 +89,16 @@ class Arriving:
         yield part
         return part.sha256
 
+    def _settle(self, schema: Schema) -> None:
+        self.first_features = schema.features
+
     def _cut(self, read: Generator[Dataset, None, str]) -> Generator[Dataset, None, str]:
         try:
             while True:
                 data = next(read)
-                self.like = self.like or data.schema
+                self.like = replace(self.like or data.schema, features=data.X.columns)
                 size = min(ROWS_AT_ONCE, LABEL_CELLS_AT_ONCE // len(data.targets) + 1)
-                yield from _parts(data, range(0, len(data), size))
+                yield from parts_of(data, range(0, len(data), size))
         except StopIteration as end:
             return str(end.value)
         finally:
@@ -111,7 +117,7 @@ def with_later_labels(batches: Iterable[Dataset]) -> Generator[Dataset, None, No
                 if names := sorted({name for name, _ in cells} - known):
                     newcomers[row] = names
                     known.update(names)
-        for names, part in zip(newcomers.values(), _parts(batch, newcomers), strict=True):
+        for names, part in zip(newcomers.values(), parts_of(batch, newcomers), strict=True):
             targets = _with_labels(targets, names) if names else targets
             yield with_unseen_labels(part, targets) if len(targets) > len(part.targets) else part
 
@@ -123,6 +129,6 @@ def _with_labels(targets: Targets, names: list[str]) -> Targets:
     return replace(targets, columns=targets.columns + added, spare=tuple(spare.values()))
 
 
-def _parts(data: Dataset, starts: Iterable[int]) -> Iterator[Dataset]:
+def parts_of(data: Dataset, starts: Iterable[int]) -> Iterator[Dataset]:
     for start, end in pairwise([*starts, len(data)]):
         yield data if end - start == len(data) else data.take(np.arange(start, end))

@@ -21,7 +21,9 @@ _HEADINGS = (*_NAME_HEADINGS, "label", "labels", "label_names")
 _LAYOUT = "Give a name a line for labels 0, 1, ..., or a CSV of label and name."
 
 
-def named(targets: Targets, options: DataOptions, columns: Sequence[str]) -> Targets:
+def named(
+    targets: Targets, options: DataOptions, columns: Sequence[str], has_all_rows: bool = True
+) -> Targets:
     """A training file's labels under their names. `columns` are the data file's."""
     if targets.task != MULTILABEL:
         raise MlcError(
@@ -41,7 +43,7 @@ def named(targets: Targets, options: DataOptions, columns: Sequence[str]) -> Tar
         for label, name in names.items()
         if label not in own
     )
-    if spare:
+    if spare and has_all_rows:
         notify(
             f"{path} names {counted(len(spare), 'label')} that no row has: "
             f"{listed((each.name for each in spare), 4)}. Only names and auto predict such labels."

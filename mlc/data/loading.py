@@ -1,11 +1,11 @@
 """Reading a data set, whole or a few rows at a time."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mlc.data import relation
 from mlc.data.arrays import is_frame
@@ -45,8 +45,8 @@ def load(
     path : path, data frame, list of these, or (X, Y)
         An ARFF, CSV, libsvm, JSON, Parquet, xlsx or fastText file, a name from `mlc datasets`, or `-` for
         standard input. A pandas or Polars frame, or a list of dicts, is read as its CSV file would be. A
-        pair of arrays goes to `Dataset.from_arrays`. A list gives the rows of all its
-        files, with columns matched by name. A label column that one of them lacks is missing in its rows.
+        pair of arrays goes to `Dataset.from_arrays`. A list gives the rows of all its files, with columns
+        matched by name. A label column that one of them lacks is missing in its rows.
     options : DataOptions, optional
         The flags below, as one object.
     like : Dataset or Schema, optional
@@ -106,8 +106,9 @@ def load(
     options = make_options(flags, options)
     if is_pair(path):
         if options != DataOptions(task=options.task):
-            raise MlcError("Data flags name the columns of a file or a frame. Arrays take only task.")
-        return Dataset.from_arrays(*path, task=options.task, like=named)
+            raise MlcError("X and Y take only task. The other flags need one frame with the labels in it.")
+        X, Y = cast(tuple, path)
+        return Dataset.from_arrays(X, Y, task=options.task, like=named)
     options = options if schema is None else inheriting(options, schema.options)
     parts, files = _parts(path), []
     for part in parts:
@@ -141,12 +142,18 @@ def stream(
 
 
 def pieces(
-    path: Path, like: Schema | None, options: DataOptions, first: int = 0, rows: int = STREAM_ROWS
+    path: Path,
+    like: Schema | None,
+    options: DataOptions,
+    first: int = 0,
+    rows: int = STREAM_ROWS,
+    on_schema: Callable[[Schema], Any] = lambda _: None,
 ) -> Generator[Dataset, None, str]:
     """`stream`, which returns the file's checksum.
 
-    A reader that gives `first` learns as it goes: unseen labels are no news to it, and without `like` the
-    columns are those of so many first rows.
+    A reader that gives `first` learns as it goes: unseen labels are no news to it, nominal features that
+    no header declares gain values, and without `like` the columns are those of so many first rows.
+    `on_schema` gets them as they are then.
     """
     from mlc.data.further.fasttext import are_bare_lines
 
@@ -156,11 +163,12 @@ def pieces(
         if like is None:
             like, tables = _first_schema(source, format, options, first)
             options = inheriting(options, like.options)
+            on_schema(like)
         elif format == CSV and are_bare_lines(source, like, options):
             format = "fasttext"
         tables = tables or FORMATS[format].module.tables(source, Reading(options, without_names(like), False))
         parts = (_data_file(source, format, table) for table in _cut(tables, rows))
-        if not (yield from _matched(parts, like, options, labels_optional=True, learns_labels=first > 0)):
+        if not (yield from _matched(parts, like, options, labels_optional=True, learns=first > 0)):
             raise _no_rows(source)
         return source.sha256
 
@@ -169,7 +177,7 @@ def later_frame(frame: Any, like: Schema, options: DataOptions) -> Dataset:
     """As `pieces` reads a later file."""
     options = inheriting(options, like.options)
     file = _read(frame, Reading(options, without_names(like)))
-    (dataset,) = _matched([file], like, options, labels_optional=True, learns_labels=True)
+    (dataset,) = _matched([file], like, options, labels_optional=True, learns=True)
     return dataset
 
 
@@ -201,7 +209,7 @@ def is_pair(data: Any) -> bool:
 
 def _parts(data: Any) -> list[Any]:
     """Located files, and frames."""
-    parts = []
+    parts: list[Any] = []
     for part in data if isinstance(data, list | tuple) and not is_frame(data) else [data]:
         if not is_frame(part) and not isinstance(part, str | os.PathLike):
             raise MlcError(
@@ -251,7 +259,7 @@ def _matched(
     schema: Schema,
     options: DataOptions,
     labels_optional: bool,
-    learns_labels: bool = False,
+    learns: bool = False,
 ) -> Generator[Dataset, None, bool]:
     """The parts have the same columns. Returns whether there were any."""
     matcher, given, trained = None, options.label_names, schema.options.label_names
@@ -268,9 +276,11 @@ def _matched(
                     f"{part.source.name}: columns that the training data lacks are not used: "
                     f"{listed(unused)}."
                 )
+        if learns and part.format == CSV:
+            matcher.learn_values(part.table)
         yield replace(matcher.dataset(part.table, part.name), files=part.paths)
     if matcher is not None:
-        if learns_labels:
+        if learns:
             matcher.unseen_labels.clear()
         matcher.report()
     return matcher is not None

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlc.data.dataset import Dataset, Schema
 from mlc.data.label_lists import is_unknown, sparse_label_matrix
-from mlc.data.recoding import has_same_codes, recoded
+from mlc.data.recoding import has_same_codes, recoded, with_new_values
 from mlc.data.roles import Roles
 from mlc.data.table import Table, as_text
 from mlc.data.unseen import Unseen, by_row
@@ -101,6 +101,15 @@ class Matcher:
             others=tuple(table.column(position) for position in self.other_positions),
             unseen=unseen,
         )
+
+    def learn_values(self, table: Table) -> None:
+        """From now on, the nominal features also have the values that they take in this table."""
+        features = tuple(
+            with_new_values(wanted, table.column(position)) if wanted.is_nominal else wanted
+            for wanted, position in zip(self.schema.features, self.feature_positions, strict=True)
+        )
+        if features != self.schema.features:
+            self.schema = replace(self.schema, features=features)
 
     def unused_names(self) -> list[str]:
         return [self.roles.names[at] for at in self.other_positions if at not in self.roles.aside]

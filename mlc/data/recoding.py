@@ -3,15 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from mlc.data import dates
 from mlc.data.dataset import Column
+from mlc.data.table import as_text
 from mlc.data.tasks import parse_label
 from mlc.data.values import Finder, number, parse_boolean, value_text
 from mlc.features import Attribute
+
+MOST_LEARNT_VALUES = 1000
 
 _finder = lru_cache(maxsize=256)(Finder)
 
@@ -44,6 +48,18 @@ def recoded(column: Column, wanted: Attribute, is_yes_or_no: bool) -> tuple[np.n
         str(t): count for t, value, count in zip(texts, values, counts, strict=True) if value is None
     }
     return np.array(values, dtype=np.float64)[codes], Counter(unmatched)
+
+
+def with_new_values(wanted: Attribute, column: Column) -> Attribute:
+    """A nominal attribute, followed by the column's other values in their order of appearance."""
+    if not wanted.is_nominal or has_same_codes(column.attribute, wanted, False):
+        return wanted
+    read = _reader(wanted)
+    for text in dict.fromkeys(as_text(column).tolist()):
+        if text is not None and len(wanted.values) < MOST_LEARNT_VALUES and read(text) is None:
+            wanted = replace(wanted, values=(*wanted.values, text))
+            read = _reader(wanted)
+    return wanted
 
 
 def _reader(wanted: Attribute) -> Callable[[str], float | None]:

@@ -32,7 +32,7 @@ def find_schema(table: Table, roles: Roles, kind: str, own_labels: int = 0) -> t
         claim = label_columns(table, roles, own_labels)
         targets = find_targets(table, claim.positions, roles.options.task, file_name)
     if roles.options.label_names is not None:
-        targets = named(targets, roles.options, roles.names)
+        targets = named(targets, roles.options, roles.names, getattr(roles.source, "is_limited", True))
     taken = {*claim.positions, *roles.aside}
     free = [position for position in range(len(table.attributes)) if position not in taken]
     features = [position for position in free if position not in table.strings]

@@ -1,5 +1,9 @@
 """What is worth knowing about the data before its figures are believed."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from mlc.data import Dataset
@@ -11,6 +15,17 @@ from mlc.measures.sets import mean
 
 MOST_LABELS_SEEN = 100
 LEAST_PULL = 0.005
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """No notices, from work that is only a trial."""
+    logger = logging.getLogger("mlc")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def notify_missing_labels(data: Dataset) -> None:

@@ -1,6 +1,5 @@
 """A stream's predictions file. Its columns are written before all the labels are known."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -11,6 +10,7 @@ import numpy as np
 from mlc.data import Dataset
 from mlc.data.arriving import Arriving, with_later_labels
 from mlc.errors import notify
+from mlc.evaluation.notices import silenced
 from mlc.evaluation.predictions import Labelled, predictions_format, predictions_writer
 from mlc.features.targets import Targets
 from mlc.files import PathLike
@@ -46,9 +46,5 @@ def stream_writer(path: PathLike, first: Dataset, rows: Arriving) -> Iterator[Wr
 
 def _all_labels(rows: Arriving) -> Targets:
     """By a reading of its own, of which the model sees nothing and the user hears nothing."""
-    logger = logging.getLogger("mlc")
-    was_disabled, logger.disabled = logger.disabled, True
-    try:
+    with silenced():
         return max((batch.targets for batch in with_later_labels(rows)), key=len)
-    finally:
-        logger.disabled = was_disabled

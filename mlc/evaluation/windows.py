@@ -35,21 +35,21 @@ class Windows:
         self._counts, self._accuracy = np.zeros(4), np.zeros(2)
         self._labelled = 0
 
-    @property
-    def room(self) -> int:
-        """The rows that the open window still takes."""
-        return self.size - self._open.rows
+    def add(self, first_row: int, targets: Targets, truth: np.ndarray, *predicted: np.ndarray) -> None:
+        """The next rows, with their predictions and scores."""
+        done = 0
+        while done < len(truth):
+            rows = slice(done, done := min(done + self.size - self._open.rows, len(truth)))
+            self._open.add(targets, truth[rows], *(each[rows] for each in predicted))
+            self._last_row = first_row + done - 1
+            self._labelled += int((~np.isnan(truth[rows])).any(axis=1).sum())
+            if self._open.rows == self.size:
+                self.end()
 
-    def add(self, last_row: int, targets: Targets, truth: np.ndarray, *predicted: np.ndarray) -> None:
-        """At most `room` rows, with their predictions and scores."""
-        self._open.add(targets, truth, *predicted)
-        self._last_row = last_row
-        self._labelled += int((~np.isnan(truth)).any(axis=1).sum())
-
-    def end(self, training_means: np.ndarray) -> None:
+    def end(self) -> None:
         if not (rows := self._open.rows):
             return
-        figures = self._open.figures(training_means)
+        figures = self._open.figures()
         self._counts += [figures.per_label[key].sum() for key in ("hits", "support", "predicted", "known")]
         self._accuracy += [np.nan_to_num(figures.overall["accuracy"]) * self._labelled, self._labelled]
         total = Counts(*self._counts)

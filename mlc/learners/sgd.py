@@ -60,6 +60,12 @@ class SGD(Learner):
         return Memory(weights, weights + 3 * shape.matrix_bytes + 2 * shape.score_bytes)
 
 
+class _Row(NamedTuple):
+    columns: np.ndarray
+    values: np.ndarray
+    added: np.ndarray
+
+
 class _Settings(NamedTuple):
     rate: float
     decay: float
@@ -84,9 +90,14 @@ class Descent:
             self.weights, self.seen = (widened(each, 0, turns.classes) for each in (self.weights, self.seen))
         scores, lines = np.zeros((turns.tested.sum(), len(self.seen))), len(self.weights)
         width = turns.X.shape[1] + turns.added.shape[1] + 1
+        if (more := width - self.weights.shape[1]) > 0:
+            self.weights = np.ascontiguousarray(
+                np.insert(self.weights, [turns.X.shape[1] - more] * more, 0.0, 1)
+            )
         if self.weights.shape[1:] != (width, 2) or not lines <= len(self.seen) >= max(turns.classes, 2):
             raise ValueError("sgd's weights do not fit the rows")
-        given = turns.arrays._replace(added=np.ascontiguousarray(np.nan_to_num(turns.added)))
+        given = turns.arrays
+        given = given._replace(added=np.fmax(given.added, 0.0))  # a missing label counts as absent
         settings = _Settings(self.rate, self.decay, int(self.softmax))
         _descend(given, settings, self.weights, self.seen, np.zeros(lines), scores)
         return scores[:, : turns.classes]
@@ -102,62 +113,80 @@ def _descend(
     scores: np.ndarray,
 ) -> None:
     X, rows, added, codes, weight = turns
-    rate, decay, softmax = settings
-    tested, last = 0, weights.shape[1] - 1
-    first_added = last - added.shape[1]
+    tested, scored = 0, -1
     for turn in range(len(rows)):
         start, end, learns = X.starts[rows[turn]], X.starts[rows[turn] + 1], weight[turn] > 0
+        row = _Row(X.columns[start:end], X.values[start:end], added[turn])
         if learns:
             seen[codes[turn]] = 1
-        highest, total = -math.inf, 0.0
-        for line in range(len(shares)):
-            margin = -math.inf
-            if seen[line] or not softmax:
-                margin = weights[line, last, 0]
-                for cell in range(start, end):
-                    margin += weights[line, X.columns[cell], 0] * X.values[cell]
-                for place in range(added.shape[1]):
-                    margin += weights[line, first_added + place, 0] * added[turn, place]
-            shares[line], highest = margin, max(highest, margin)
-        if not softmax:
-            shares[0] = 1 / (1 + math.exp(min(-shares[0], 700.0)))
-        elif highest == -math.inf:
-            tested += 1
-            continue
+        if settings.softmax:
+            _softmax(weights, seen, row, shares)
+        elif rows[turn] != scored or len(row.added):  # else the share is still that of the turn before
+            shares[0] = 1 / (1 + math.exp(min(-_margin(weights[0], row), 700.0)))
+        scored = -1 if learns else rows[turn]
+        if learns:
+            step = settings.rate / _length(row)
+            for line in range(len(shares)):
+                error = weight[turn] * (shares[line] - (codes[turn] == line + 1 - settings.softmax))
+                if error != 0:
+                    _learn(weights[line], row, error, step, settings.decay)
+        elif settings.softmax:
+            for line in range(len(shares)):
+                scores[tested, line] = shares[line]
         else:
-            for line in range(len(shares)):
-                shares[line] = math.exp(shares[line] - highest)
-                total += shares[line]
-            for line in range(len(shares)):
-                shares[line] /= total
-        if not learns:
-            if softmax:
-                for line in range(len(shares)):
-                    scores[tested, line] = shares[line]
-            else:
-                scores[tested, 1] = shares[0] if seen[0] and seen[1] else seen[1]
-                scores[tested, 0] = 1 - scores[tested, 1]
-            tested += 1
-            continue
-        length = 1.0
-        for cell in range(start, end):
-            length += X.values[cell] ** 2
-        for place in range(added.shape[1]):
-            length += added[turn, place]
-        step = rate / math.sqrt(length)
-        for line in range(len(shares)):
-            error = weight[turn] * (shares[line] - (codes[turn] == line + 1 - softmax))
-            if error != 0:
-                for cell in range(start, end):
-                    _step(weights, line, X.columns[cell], error * X.values[cell], step, decay)
-                for place in range(added.shape[1]):
-                    _step(weights, line, first_added + place, error * added[turn, place], step, decay)
-                _step(weights, line, last, error, step, decay)
+            scores[tested, 1] = shares[0] if seen[0] and seen[1] else seen[1]
+            scores[tested, 0] = 1 - scores[tested, 1]
+        tested += not learns
 
 
 @kernel()
-def _step(weights: np.ndarray, line: int, column: int, gradient: float, step: float, decay: float) -> None:
+def _softmax(weights: np.ndarray, seen: np.ndarray, row: _Row, shares: np.ndarray) -> None:
+    """Over the classes that were seen."""
+    highest, total = -math.inf, 0.0
+    for line in range(len(shares)):
+        shares[line] = _margin(weights[line], row) if seen[line] else -math.inf
+        highest = max(highest, shares[line])
+    for line in range(len(shares)):
+        shares[line] = math.exp(shares[line] - highest) if seen[line] else 0.0
+        total += shares[line]
+    for line in range(len(shares) if total else 0):
+        shares[line] /= total
+
+
+@kernel()
+def _margin(weights: np.ndarray, row: _Row) -> float:
+    margin, first_added = weights[-1, 0], len(weights) - 1 - len(row.added)
+    for cell in range(len(row.columns)):
+        margin += weights[row.columns[cell], 0] * row.values[cell]
+    for place in range(len(row.added)):
+        margin += weights[first_added + place, 0] * row.added[place]
+    return margin
+
+
+@kernel()
+def _length(row: _Row) -> float:
+    """With the intercept's 1."""
+    squares = 1.0
+    for value in row.values:
+        squares += value * value
+    for value in row.added:
+        squares += value
+    return math.sqrt(squares)
+
+
+@kernel()
+def _learn(weights: np.ndarray, row: _Row, error: float, step: float, decay: float) -> None:
+    last = len(weights) - 1
+    for cell in range(len(row.columns)):
+        _step(weights[row.columns[cell]], error * row.values[cell], step, decay)
+    for place in range(len(row.added)):
+        _step(weights[last - len(row.added) + place], error * row.added[place], step, decay)
+    _step(weights[last], error, step, decay)
+
+
+@kernel()
+def _step(weight: np.ndarray, gradient: float, step: float, decay: float) -> None:
     if gradient != 0:
-        squares = decay * weights[line, column, 1] + gradient * gradient
-        weights[line, column, 0] -= step * gradient / math.sqrt(squares + SMALL)
-        weights[line, column, 1] = squares
+        squares = decay * weight[1] + gradient * gradient
+        weight[0] -= step * gradient / math.sqrt(squares + SMALL)
+        weight[1] = squares

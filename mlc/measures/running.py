@@ -45,13 +45,13 @@ class Running:
             self.targets, self._held_rows = targets, self._held_rows + part.shape[1]
             self._held.append(part.copy())
 
-    def figures(self, training_means: np.ndarray) -> Figures:
+    def figures(self, training_means: np.ndarray | None = None) -> Figures:
         """Of one row or more."""
         if self.sums is None:
             return measure_all(self.targets, *self._joined(), training_means, options=self.options)
         self._sum_up()
         figures = self.sums.figures()
-        figures.overall["lcard_train"] = float(training_means.sum())
+        figures.overall["lcard_train"] = np.nan if training_means is None else float(training_means.sum())
         return figures
 
     def _sum_up(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from mlc.core.nesting import resolved
 from mlc.core.online import Setup, Turns, online_part, start, widened
 from mlc.core.outputs import Outputs
 from mlc.data import Dataset
-from mlc.features import Preparation, Prepared
+from mlc.features import Attribute, Features, Preparation, Prepared
 from mlc.features.arrivals import Arrivals, stacked
-from mlc.features.matrices import Matrix, to_sparse
+from mlc.features.matrices import Matrix, to_dense, to_sparse
 from mlc.features.targets import MULTILABEL, Targets
 from mlc.thresholds.thresholded import Thresholded
 
@@ -119,6 +120,7 @@ class Streaming(Estimator):
         self.preparation_ = Preparation(data.X.columns, [], False, None)
         self.schedule_, self.rows_, self.learnt_ = Schedule(), 0, 0
         self.waiting_: Waiting | None = None
+        self.levels_: np.ndarray | None = None  # once a nominal feature has gained a value
         self.label_counts_ = np.zeros((2, 0))  # of the rows that were learnt: those with a label, and known
         self.extend(data.targets)
 
@@ -131,13 +133,43 @@ class Streaming(Estimator):
 
     def advance(self, data: Dataset) -> np.ndarray:
         """Predict, then learn. Returns the scores of the last rows: those that are past the warm ones."""
+        newcomers, scores = self._new_values(data.X), []
+        for first, end in pairwise([*newcomers, len(data)]):
+            for column in newcomers[first]:
+                self._add_value(column, data.X.columns[column])
+            scores.append(
+                self._advance(data if end - first == len(data) else data.take(np.arange(first, end)))
+            )
+        return np.vstack(scores)
+
+    def _new_values(self, X: Features) -> dict[int, list[int]]:
+        """By row, from 0 on: the nominal columns that take a value for the first time."""
+        found: dict[int, list[int]] = {0: []}
+        if X.columns != self.schema_.features:
+            for column, (now, known) in enumerate(zip(X.columns, self.schema_.features, strict=True)):
+                for code in range(len(known.values), len(now.values)):
+                    for row in np.flatnonzero(to_dense(X.values[:, [column]]) == code)[:1].tolist():
+                        found.setdefault(row, []).append(column)
+        return dict(sorted(found.items()))
+
+    def _add_value(self, column: int, fuller: Attribute) -> None:
+        features = list(self.schema_.features)
+        code = len(features[column].values)
+        features[column] = replace(fuller, values=fuller.values[: code + 1])
+        self.schema_ = replace(self.schema_, features=tuple(features))
+        self.preparation_ = replace(self.preparation_, columns=self.schema_.features)
+        self.arrivals_.add_value(column, code)
+        if not self.arrivals_.scaled:
+            self.levels_ = np.array([len(each.values) for each in features], np.int64)
+
+    def _advance(self, data: Dataset) -> np.ndarray:
         X = self.arrivals_.advance(data.X)
         turns, self.waiting_ = turns_of(X, data, self.rows_, self.schedule_, self.waiting_)
         learnt = turns.Y[~turns.tested]
         self.rows_, self.learnt_ = self.rows_ + len(data), self.learnt_ + len(learnt)
         self.label_counts_ += [(learnt == 1).sum(axis=0), (learnt >= 0).sum(axis=0)]
         self.trained_on_ = {"name": data.name, "N": self.learnt_, "sha256": None}
-        return self.model_.advance(turns)
+        return self.model_.advance(replace(turns, levels=self.levels_))
 
     def scores(self, X: Prepared) -> np.ndarray:
         return self.model_.advance(Turns.scoring(self.arrivals_.transform(X.features), len(self.targets_)))

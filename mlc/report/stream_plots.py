@@ -35,6 +35,7 @@ def over_time(result: StreamResult, measures: Sequence[str] = ()) -> Any:
             axes.axhline(overall, color="black", linestyle=":", label="All tested rows")
         axes.set_ylabel(plain_text(_NAMES.get(measure.key, measure.label), 24))
         axes.grid(axis="y", color="#e5e5e5")
+        axes.set_axisbelow(True)
     axes.set(xlabel="Row of the stream", xlim=(0, edges[-1]))
     axes.xaxis.set(major_locator=MaxNLocator(7, integer=True), major_formatter=StrMethodFormatter("{x:,.0f}"))
     pairs = (zip(*panel.get_legend_handles_labels(), strict=True) for panel in figure.axes)

@@ -1,21 +1,25 @@
 """Test, then train, on each row of a stream."""
 
-from collections.abc import Callable, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from copy import deepcopy
 from dataclasses import replace
-from itertools import chain
+from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
 from mlc import clock
+from mlc.core.online import learns_online
 from mlc.core.parameters import is_number, whole
 from mlc.data import DataOptions, Dataset
-from mlc.data.arriving import Arriving, with_later_labels
+from mlc.data.arriving import Arriving, parts_of, with_later_labels
 from mlc.data.options import make_options
 from mlc.errors import MlcError, notify, tally, tallying
 from mlc.evaluation.fold import FoldResult
+from mlc.evaluation.notices import silenced
 from mlc.evaluation.result import describe_data
 from mlc.evaluation.stream_predictions import stream_writer
 from mlc.evaluation.windows import StreamResult, Window, Windows
@@ -26,7 +30,7 @@ from mlc.limits import settings_entry
 from mlc.measures import Figures, MeasureOptions, check_measure, measures_of
 from mlc.measures.running import Running
 from mlc.methods.streaming import Schedule, Streaming, online_method
-from mlc.parallel import cores
+from mlc.parallel import cores, each
 from mlc.thresholds.strategy import parse_threshold
 from mlc.thresholds.thresholded import Thresholded
 from mlc.workflows.inputs import DataFlags
@@ -128,14 +132,19 @@ def stream(
         for measure in measures_of(first.task, measuring.measures):
             check_measure(measure, first.targets)
         if not learning.__sklearn_is_fitted__():
-            learning.begin(first, rows.may_gain_labels)
+            columns = replace(first.X, columns=rows.first_features or first.X.columns)
+            learning.begin(replace(first, X=columns), rows.may_gain_labels)
         learning.schedule_ = schedule
         windows = None if window is None else Windows(window, measuring, on_window)
+        is_awaited = not rows.can_be_read_again
         run = _Run(learning, strategy, Running(measuring), windows, save, save_every)
         if predictions is not None:
             run.write = stack.enter_context(stream_writer(predictions, first, rows))
-        for batch in chain([first], batches):
-            run.take(batch)
+        run.take(first, is_awaited)
+        if save is not None:
+            _check_saving(run.model)
+        for batch in batches:
+            run.take(batch, is_awaited)
         return run.result(first, rows.sha256)
 
 
@@ -155,44 +164,43 @@ class _Run:
         self.save, self.save_every = save, save_every
         self.write: Callable[..., None] | None = None
         self.rows, self.start, self.model = 0, clock.now(), learning.under(threshold)
+        self._unrecorded: list[Callable[[], None]] = []
 
-    def take(self, batch: Dataset) -> None:
+    def take(self, batch: Dataset, is_awaited: bool) -> None:
+        """Unless someone may be waiting for its predictions, a batch is measured while the next is learnt."""
         lacking = int((batch.truth.known(axis=1) < len(batch.targets)).sum())
         tally("rows have missing labels, which are neither learnt nor measured.", lacking, len(batch))
         if len(batch.targets) > len(self.learning.targets_):
             self.learning.extend(batch.targets)
             self.model = self.learning.under(self.threshold)
-        done = 0
-        while done < len(batch):
-            size = min(len(batch) - done, *self._rows_to_stops())
-            self._advance(batch if size == len(batch) else batch.take(np.arange(done, done + size)))
-            done += size
+        every = self.save_every or 2**62
+        for part in parts_of(batch, [0, *range(every - self.rows % every, len(batch), every)]):
+            jobs: list[Callable[[], Any]] = [self._catch_up, partial(self.learning.advance, part)]
+            scores = check_finite(each(lambda job: job(), jobs)[1])
+            self.rows += len(part)
+            if len(scores):
+                self._unrecorded.append(partial(self._record, self.model, part, self.rows, scores))
+            if is_awaited:
+                self._catch_up()
+            if not self.rows % every:
+                self._save()
 
-    def _rows_to_stops(self) -> Iterator[int]:
-        """Up to each point at which the model must be looked at."""
-        untested = max(self.learning.schedule_.warm - self.learning.rows_, 0)
-        yield untested + (self.windows.room if self.windows else 2**62)
-        if self.save_every:
-            yield self.save_every - self.rows % self.save_every
+    def _catch_up(self) -> None:
+        while self._unrecorded:
+            self._unrecorded.pop()()
 
-    def _advance(self, data: Dataset) -> None:
-        scores = check_finite(self.learning.advance(data))
-        self.rows += len(data)
-        if len(scores):
-            # The labels' frequencies would break ties by rows that came later.
-            cut = self.model.strategy_.apply(
-                as_scores(scores), np.zeros(len(data.targets)), self.model.thresholds_
-            )
-            measured = data.targets, data.Y[-len(scores) :], cut[0].dense(), scores
-            self.running.add(*measured)
-            if self.write is not None:
-                self.write(data, self.rows, *measured[2:])
-            if self.windows is not None:
-                self.windows.add(self.rows - 1, *measured)
-                if not self.windows.room:
-                    self.windows.end(self.learning.frequencies)
-        if self.save_every and not self.rows % self.save_every:
-            self._save()
+    def _record(self, model: Thresholded, data: Dataset, end: int, scores: np.ndarray) -> None:
+        """`scores` are those of the batch's last rows."""
+        # The labels' frequencies would break ties by rows that came later.
+        predictions, _ = model.strategy_.apply(
+            as_scores(scores), np.zeros(len(data.targets)), model.thresholds_
+        )
+        measured = data.targets, data.Y[-len(scores) :], predictions.dense(), scores
+        self.running.add(*measured)
+        if self.write is not None:
+            self.write(data, end, *measured[2:])
+        if self.windows is not None:
+            self.windows.add(end - len(scores), *measured)
 
     def _save(self) -> None:
         if self.save is not None:
@@ -203,8 +211,9 @@ class _Run:
     def result(self, first: Dataset, sha256: str) -> StreamResult:
         learning, running, options = self.learning, self.running, self.running.options
         targets, model = learning.targets_, learning.under(self.threshold)
+        self._catch_up()
         if self.windows is not None:
-            self.windows.end(learning.frequencies)
+            self.windows.end()
         fold = FoldResult.of(self._figures(first), learning.learnt_, running.rows, model.thresholds_)
         fold.measures["total_time"] = clock.now() - self.start
         self._save()
@@ -286,6 +295,15 @@ def _check_numbers(supervision: Any, **counts: Any) -> None:
             raise MlcError(
                 f"--{name.replace('_', '-')} must be a whole number from {least} up, not {value!r}."
             )
+
+
+def _check_saving(model: Thresholded) -> None:
+    """An outside class may not survive it, and that should not show only at the stream's end."""
+    if not all(learns_online(type(part)) for part in model.method.walk(MULTILABEL)):
+        from mlc.persistence import save_model
+
+        with tempfile.TemporaryDirectory() as folder, silenced():
+            save_model(model, Path(folder, "model.mlc"))
 
 
 def _check_outputs(outputs: list[PathLike | None], inputs: list[Any]) -> None:

@@ -62,9 +62,10 @@ def test_sgd_in_batch_comes_near_the_logistic_optimum():
 def test_nb_is_scikit_learns_on_the_rows_before(row):
     X, y, rng = problem(1, 100, 3)
     weight, words = rng.integers(1, 4, 100), 1.0 * (rng.random((100, 9)) < 0.3)
-    for features, count, theirs in ((X, 0, GaussianNB(var_smoothing=0)), (words, 9, MultinomialNB())):
+    words = np.column_stack([words, np.arange(100) == row, np.zeros(100)])  # new words count for nothing
+    for features, count, theirs in ((X, 0, GaussianNB(var_smoothing=0)), (words, 11, MultinomialNB())):
         found, _ = prequential(mlc.nb(), features, y, 3, weight=weight, words=count)
-        expected = theirs.fit(features[:row], y[:row], weight[:row]).predict_proba(features[[row]])
+        expected = theirs.fit(features[:row, :9], y[:row], weight[:row]).predict_proba(features[[row], :9])
         np.testing.assert_allclose(found[row], expected[0], atol=1e-6)
 
 
@@ -166,11 +167,11 @@ def test_hoeffding_is_as_accurate_as_rivers_and_keeps_to_its_leaves():
 
 
 def test_a_row_is_scaled_by_the_rows_before_the_last_renewal():
-    X = np.random.default_rng(0).normal(50, 9, (3100, 2))
-    X[:, 1] *= np.arange(3100) % 5 == 0
+    X = np.random.default_rng(0).normal(50, 9, (12300, 2))
+    X[:, 1] *= np.arange(12300) % 5 == 0
     rows = Features(X, (Attribute("dense"), Attribute("sparse")))
     found = Arrivals.of(rows, 0, scaled=True).advance(rows).toarray()
-    for row, counted in ((10, 8), (1020, 512), (3070, 2048), (3075, 3072)):
+    for row, counted in ((10, 8), (1020, 512), (12280, 8192), (12290, 12288)):
         before = X[:counted]
         expected = (X[row] - [before[:, 0].mean(), 0]) / [before[:, 0].std(), before[:, 1].max()]
         np.testing.assert_allclose(found[row], expected)

@@ -28,6 +28,8 @@ def test_nothing_looks_ahead(tmp_path, method):
 @pytest.mark.parametrize("method", [*METHODS, "majority_labelset"])
 def test_stopping_and_resuming_equals_one_pass(tmp_path, method, monkeypatch):
     lines, path = table(), tmp_path / "model.mlc"
+    for row in range(140, 300, 5):
+        lines[row][2] = f"shade {row // 30}"
     whole, result = streamed(tmp_path, method, lines, jobs=2, **LATE)
     monkeypatch.setattr(arriving, "ROWS_AT_ONCE", 37)
     first, _ = streamed(tmp_path, method, lines[:174], save=path, jobs=1, **LATE)
@@ -112,6 +114,29 @@ def test_a_late_label_is_learnt_as_if_it_had_been_declared(tmp_path, method, mon
     np.testing.assert_allclose(found, declared, atol=1e-12)
     for key in ("hamming_loss", "f1_macro", "log_loss", "auroc_micro", "brier", "lcard_real", "lcard_train"):
         assert result[key] == pytest.approx(expected[key]), key
+
+
+def with_late_values():
+    """One value in the first 110 rows, and then more. The label is whether it is d or f."""
+    values = ["a"] * 110 + [*"bacadbd"] * 20 + [*"fedcba"] * 60
+    return [["kind", "y"], *([value, int(value in "df")] for value in values)]
+
+
+@pytest.mark.parametrize(
+    "method", ["sgd", "cc(nb)", "hoeffding(grace=30, tie=1)", "river.linear_model.Perceptron"]
+)
+def test_values_that_come_late_are_learnt(tmp_path, method):
+    lines = with_late_values()
+    scores, result = streamed(tmp_path, method, lines, labels="y", text=None, delay=2)
+    assert (scores[-6:, 0] >= 0.5).tolist() == [line[1] for line in lines[-6:]]
+    assert result.model.predict([{"kind": "f"}, {"kind": "e"}]).ravel().tolist() == [1, 0]
+
+
+def test_nb_with_late_values_is_the_batch_one(tmp_path):
+    lines = with_late_values()
+    scores, _ = streamed(tmp_path, "nb", lines, labels="y", text=None)
+    data = mlc.load(written(tmp_path / "before.csv", lines[:-1]), labels="y")
+    assert scores[-1, 0] == pytest.approx(mlc.nb().fit(data).predict_proba([{"kind": "a"}]).ravel()[-1])
 
 
 def test_a_partial_fit_classifier_gets_each_row_in_turn(tmp_path):

@@ -10,8 +10,8 @@ import numpy as np
 from mlc.core.foreign.wrapped import Wrapped, accepts_sparse
 from mlc.core.online import Setup, Turns
 from mlc.core.recipe import fresh, name_of, naming_errors, seeded_globals, tags_of
-from mlc.errors import MlcError
-from mlc.features.matrices import to_dense
+from mlc.errors import MlcError, notify
+from mlc.features.matrices import side_by_side, to_dense
 
 # Rows of up to so many columns are given with their zeros. To river, a column that is left out is missing.
 NARROW = 256
@@ -31,7 +31,7 @@ class ForeignOnline:
             built = built.clone({"seed": setup.seed % 2**32})
         if setup.classes > 2 and not getattr(built, "_multiclass", True):
             raise MlcError(f"{name_of(built)} learns only two classes. Use it under br or cc.")
-        return OneByOne(built, np.zeros(setup.classes, bool))
+        return OneByOne(built, np.zeros(setup.classes, bool), len(setup.levels) + setup.words)
 
 
 def foreign_online(estimator: Any) -> ForeignOnline | None:
@@ -47,10 +47,11 @@ def foreign_online(estimator: Any) -> ForeignOnline | None:
 
 @dataclass(eq=False)
 class OneByOne:
-    """`seen` marks the classes that were learnt. The others score 0."""
+    """`seen` marks the classes that were learnt. The others score 0. `width` is X's at the start."""
 
     estimator: Any
     seen: np.ndarray
+    width: int
 
     def advance(self, turns: Turns) -> np.ndarray:
         if turns.classes > len(self.seen):
@@ -58,10 +59,10 @@ class OneByOne:
                 f"{name_of(self.estimator)} must know its classes from the start, and a new label has come. "
                 "Use it under br or cc, or raise --warm until the first rows hold every label."
             )
-        X = turns.inputs
+        X = self._inputs(turns)
         X.data = np.nan_to_num(X.data)
         is_river = hasattr(self.estimator, "learn_one")
-        if not is_river and X.shape[1] <= NARROW:
+        if not is_river and self.width <= NARROW:
             X = to_dense(X)
         learn, score = (self._learn_one, self._score_one) if is_river else (self._fit, self._score)
         signature = inspect.signature(self.estimator.learn_one if is_river else self.estimator.partial_fit)
@@ -80,11 +81,22 @@ class OneByOne:
                     learn(row, code, {keyword: float(weight)} if keyword else {})
         return np.array(lines).reshape(-1, len(self.seen))[:, : turns.classes]
 
+    def _inputs(self, turns: Turns) -> Any:
+        """Columns that came later go last, so that the others keep their numbers."""
+        if turns.X.shape[1] == self.width:
+            return turns.inputs
+        X = turns.X[turns.rows]
+        parts = [X[:, : self.width], turns.added, X[:, self.width :]]
+        if not hasattr(self.estimator, "learn_one"):
+            notify(f"{name_of(self.estimator)} takes no new columns, so it misses the values that came late.")
+            parts.pop()
+        return side_by_side(parts, sparse=True)
+
     def _row(self, X: Any, turn: int, is_river: bool) -> Any:
         if not is_river:
             return X[[turn]] if accepts_sparse(self.estimator) else to_dense(X[[turn]])
         cells = slice(*X.indptr[turn : turn + 2])
-        zeros = dict.fromkeys(range(X.shape[1] * (X.shape[1] <= NARROW)), 0.0)
+        zeros = dict.fromkeys(range(X.shape[1] * (self.width <= NARROW)), 0.0)
         return zeros | dict(zip(X.indices[cells].tolist(), X.data[cells].tolist(), strict=True))
 
     def _shares(self, scores: Any) -> np.ndarray:

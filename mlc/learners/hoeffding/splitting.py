@@ -64,7 +64,7 @@ def best_split(
         for code in range(len(sizes)):
             if table[line, code, WEIGHT]:
                 low, high = min(low, table[line, code, LOW]), max(high, table[line, code, HIGH])
-        if max(levels, 2) > room or not (levels or low < high):
+        if max(levels, 2) > room or levels == 1 or not (levels or low < high):
             continue
         gain, gain_cut = -math.inf, 0.0
         for place in range(1 if levels or not (columns.continuous[column] or rules.as_weka) else CUTS):

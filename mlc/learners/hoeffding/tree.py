@@ -15,13 +15,13 @@ from mlc.native import kernel
 from mlc.parallel import check_stop
 
 CELLS_AT_ONCE = 2**23  # between two looks for Ctrl-C
-# Of a node. Its children follow each other, and a leaf has none. A row that lacks the value takes the USUAL.
-COLUMN, FIRST_CHILD, USUAL, LEAF = range(4)
+# Of a node. Its children follow each other, and a leaf has none. A row without a branch takes the USUAL.
+COLUMN, FIRST_CHILD, BRANCHES, USUAL, LEAF = range(5)
 # Of a leaf and a class: the weight that the leaf learnt, and that with its share of its parent's.
 OWN, ALL = range(2)
 # Of a leaf: its weight when it last tried to split, how much each way of predicting got right, and its way.
 TRIED, MAJORITY_RIGHT, BAYES_RIGHT, PREDICTS = range(4)
-NODES, LEAVES, TESTED = range(3)
+NODES, LEAVES, WORDS, TESTED = range(4)
 
 
 class _State(NamedTuple):
@@ -70,14 +70,14 @@ class GrowingTree:
             np.zeros(len(levels), np.int64),
             np.empty(0) if grid is None else grid,
             np.arange(len(levels)),
-            np.zeros((2, 4), np.int64),
+            np.zeros((2, 5), np.int64),
             np.zeros(2),
             np.zeros((2, 1)),
             np.zeros((1, lines, 1, fields)),
             np.zeros((1, 2, 1)),
             np.array([[0.0, 0.0, 0.0, rules.leaves]]),
             np.zeros((1, words + 1)),
-            np.array([1, 1]),
+            np.array([1, 1, 0]),
         )
 
     @classmethod
@@ -88,6 +88,8 @@ class GrowingTree:
         return cls.of(name, Rules(math.inf, 1.0, 0.0, BAYES, 1, **rules), setup, grid)
 
     def advance(self, turns: Turns) -> np.ndarray:
+        if turns.levels is not None:
+            self._add_values(turns.levels)
         rules, widths = Rules(*self.rules), np.maximum(self.levels, 1)
         self.tables, self.sizes = (widened(each, 2, turns.classes) for each in (self.tables, self.sizes))
         self.words, self.at_split = (
@@ -112,6 +114,14 @@ class GrowingTree:
         self.used = used[:TESTED]
         return scores[:, : turns.classes]
 
+    def _add_values(self, levels: np.ndarray) -> None:
+        """Nodes that have split on such a column keep their branches."""
+        more = np.maximum(levels - self.levels[: len(levels)], 0)
+        if more.any():
+            ends = np.cumsum(np.maximum(self.levels, 1))[: len(levels)]
+            self.tables = np.ascontiguousarray(np.insert(self.tables, ends.repeat(more), 0.0, axis=1))
+            self.levels = self.levels + widened(more, 0, len(self.levels))
+
     def _make_room(self, leaves: int) -> None:
         self.nodes, self.cuts, self.at_split = (
             widened(each, 0, 2 * leaves) for each in (self.nodes, self.cuts, self.at_split)
@@ -124,17 +134,17 @@ class GrowingTree:
         (leaves, lines, classes, fields), width = self.tables.shape, len(self.levels)
         shapes = [each.shape for each in (self.nodes, self.cuts, self.sizes, self.records, self.continuous)]
         inner = np.flatnonzero(self.nodes[:, FIRST_CHILD])
-        column, first, usual = self.nodes[inner, :LEAF].T
+        column, first, branches, usual = self.nodes[inner, :LEAF].T
         if not (
-            shapes == [(2 * leaves, 4), (2 * leaves,), (leaves, 2, classes), (leaves, 4), (width,)]
+            shapes == [(2 * leaves, 5), (2 * leaves,), (leaves, 2, classes), (leaves, 4), (width,)]
             and np.array_equal(np.sort(self.order), np.arange(width))
-            and (self.at_split.shape, self.used.shape) == ((2 * leaves, classes), (2,))
+            and (self.at_split.shape, self.used.shape) == ((2 * leaves, classes), (TESTED,))
             and (lines, len(self.words)) == (np.maximum(self.levels, 1).sum(), classes)
             and (fields, len(self.grid)) in ((FIELDS, 0), (GRID_FIELDS, width))
             and min(self.nodes.min(), self.levels.min(initial=0), self.words.shape[1] - 1) >= 0
             and 0 < self.used[NODES] < 2 * self.used[LEAVES] <= 2 * leaves > 2 * self.nodes[:, LEAF].max()
             and ((column < width) & (first > inner) & (usual > inner) & (usual < len(self.nodes))).all()
-            and (first + np.maximum(self.levels[column], 2) <= len(self.nodes)).all()
+            and ((branches > 1) & (first + branches <= len(self.nodes))).all()
         ):
             raise ValueError("a tree's nodes point outside it")
 
@@ -183,11 +193,11 @@ def _advance(
             bayes = bayes and weight_of(counted) > 0
         if way == ADAPTIVE if weight else bayes:
             log_likelihoods(columns, table, sizes[OWN], x, rules.alpha, work)
-            for each in range(len(counted) if words < stop else 0):
-                total = tree.words[each, last_word] + rules.alpha * last_word
-                for cell in range(words, stop):
-                    count = tree.words[each, X.columns[cell] - width]
-                    work[0, each] += math.log((count + rules.alpha) / total)
+            for cell in range(words, stop):
+                word = X.columns[cell] - width
+                for each in range(len(counted) if _is_known(tree.words, word) else 0):
+                    total = tree.words[each, last_word] + rules.alpha * tree.used[WORDS]
+                    work[0, each] += math.log((tree.words[each, word] + rules.alpha) / total)
         if not weight:
             shares, highest = scores[tree.used[TESTED]], work[0, _first_largest(work[0])]
             for each in range(len(shares)):
@@ -205,6 +215,7 @@ def _advance(
         sizes[OWN, code] += weight
         add_row(columns, table, x, code, weight)
         for cell in range(words, stop):
+            tree.used[WORDS] += not _is_known(tree.words, X.columns[cell] - width)
             tree.words[code, X.columns[cell] - width] += weight
         tree.words[code, last_word] += weight * (stop - words)
         waited = weight_of(counted) - record[TRIED]
@@ -215,6 +226,14 @@ def _advance(
             if column >= 0:
                 _split(tree, node, column, cut, max(columns.levels[column], 2), room[1], rules)
     return end
+
+
+@kernel()
+def _is_known(words: np.ndarray, word: int) -> bool:
+    code = 0
+    while code < len(words) and not words[code, word]:
+        code += 1
+    return code < len(words)
 
 
 @kernel()
@@ -233,8 +252,10 @@ def _leaf_of(tree: _State, columns: Columns, x: np.ndarray, gaps_stop: int) -> i
     while tree.nodes[node, FIRST_CHILD] > 0:
         first, column = tree.nodes[node, FIRST_CHILD], tree.nodes[node, COLUMN]
         value, levels = x[column], columns.levels[column]
-        if value == value:
-            node = first + (min(max(int(value), 0), levels - 1) if levels else int(value > tree.cuts[node]))
+        if value == value and not levels:
+            node = first + int(value > tree.cuts[node])
+        elif 0 <= value < tree.nodes[node, BRANCHES]:
+            node = first + int(value)
         elif gaps_stop:
             return node
         else:
@@ -252,6 +273,7 @@ def _split(
     """
     first, leaf, heaviest, part = tree.used[NODES], tree.nodes[node, LEAF], -1.0, 0
     tree.nodes[node, COLUMN], tree.nodes[node, FIRST_CHILD], tree.cuts[node] = column, first, cut
+    tree.nodes[node, BRANCHES] = branches
     for code in range(parts.shape[1]):
         tree.at_split[node, code] = tree.sizes[leaf, ALL, code]
     for line in range(tree.tables.shape[1]):
