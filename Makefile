@@ -65,7 +65,7 @@ bench-all: bench
 # The label-tree libraries need an older numpy. Without its dependencies, PECOS brings no PyTorch.
 $(VENV)/peers/ready: | $(BIN)/pip
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet "numpy<2" scipy scikit-learn omikuji napkinxc
+	$(@D)/bin/pip install --quiet "numpy<2" "scipy<1.14" scikit-learn omikuji napkinxc
 	$(@D)/bin/pip install --quiet --no-deps libpecos
 	touch $@
 

@@ -92,7 +92,9 @@ def generate(folder: Path, rows: int, labels: int) -> None:
 
 
 def run(method: str, train: Path, test: Path, *flags: str | Path) -> tuple[Run, dict[str, float]]:
-    done = measure(mlc("run", "-t", train, "-T", test, "-W", method, "--format", "json", *flags))
+    done = measure(
+        mlc("run", "-t", train, "-T", test, "-W", method, "--format", "json", "--top", "100", *flags)
+    )
     return done, {key: figure["mean"] for key, figure in done.json["measures"].items()}
 
 

@@ -50,7 +50,7 @@ def label_counts(dataset: Dataset) -> np.ndarray:
 def labelset_counts(dataset: Dataset) -> np.ndarray:
     """How many rows have each labelset, or each combination of classes, most frequent first."""
     if dataset.truth.is_sparse:
-        return np.sort(dataset.truth.labelset_counts())[::-1]
+        return np.sort(np.bincount(dataset.truth.labelset_codes()))[::-1]
     Y = dataset.Y
     keys = (
         np.packbits(Y == 1, axis=1)

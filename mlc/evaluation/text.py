@@ -9,7 +9,7 @@ import numpy as np
 
 from mlc.data.spreadsheet import Cell
 from mlc.data.values import counted
-from mlc.evaluation.plain_tables import aligned, short_number
+from mlc.evaluation.plain_tables import aligned, short_number, small_number
 from mlc.evaluation.summaries import summary
 from mlc.features.targets import MULTICLASS, MULTILABEL
 from mlc.measures import Measure, find_measure, measures_of
@@ -44,7 +44,8 @@ def plain_text(result: Result, verbosity: int = 1, only: Sequence[str] = ()) -> 
 def measure_rows(result: Result, verbosity: int, only: Sequence[str]) -> list[tuple[str, str]]:
     figures, rows = result.measures, [] if only else _opening_rows(result)
     return rows + [
-        (measure.label, _spread(figures[measure.key])) for measure in shown(result, verbosity, only)
+        (measure.label, _spread(figures[measure.key], measure.key == "hamming_loss"))
+        for measure in shown(result, verbosity, only)
     ]
 
 
@@ -121,23 +122,21 @@ def _threshold(result: Result) -> str:
     if isinstance(used[0], list):
         means = np.mean(used, axis=0)
         if len(means) > _MOST_THRESHOLDS_SHOWN:
-            return f"per label, from {_cut(means.min())} to {_cut(means.max())}"
-        return f"[{', '.join(map(_cut, means))}]"
+            return f"per label, from {small_number(means.min())} to {small_number(means.max())}"
+        return f"[{', '.join(map(small_number, means))}]"
     if len(set(used)) == 1:
         return (
-            _cut(used[0]) if result.protocol["threshold"][0].isalpha() or used[0] < 1e-3 else f"{used[0]:g}"
+            small_number(used[0])
+            if result.protocol["threshold"][0].isalpha() or used[0] < 1e-3
+            else f"{used[0]:g}"
         )
-    return f"{_cut(np.mean(used))} +/- {_cut(np.std(used, ddof=1))}"
+    return f"{small_number(np.mean(used))} +/- {small_number(np.std(used, ddof=1))}"
 
 
-def _cut(value: float) -> str:
-    """A tiny threshold is written as MEKA writes it, since 0 would mean something else."""
-    return f"{value:.1E}".replace("E-0", "E-") if 0 < value < 1e-3 else short_number(value)
-
-
-def _spread(figure: dict[str, Any]) -> str:
-    mean = short_number(figure["mean"])
-    return mean if figure["std"] is None else f"{mean} +/- {short_number(figure['std'])}"
+def _spread(figure: dict[str, Any], can_be_tiny: bool = False) -> str:
+    written = small_number if can_be_tiny and 0 < (figure["mean"] or 0) < 5e-4 else short_number
+    mean = written(figure["mean"])
+    return mean if figure["std"] is None else f"{mean} +/- {written(figure['std'])}"
 
 
 def extra_tables(result: Result, verbosity: int) -> list[tuple[list[str], list[list[Cell]]]]:

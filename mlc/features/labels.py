@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import wraps
@@ -133,11 +132,14 @@ class Labels:
         """How many cells are not missing: per label or, along axis 1, per row."""
         return self.shape[axis] - self._count(np.isnan(stored_values(self.values)), axis)
 
-    def labelset_counts(self) -> np.ndarray:
-        """How many rows have each set of labels that are 1, in the order of their first rows."""
+    def labelset_codes(self) -> np.ndarray:
+        """A number per row, from 0, shared by the rows in which the same labels are 1."""
         ones = self.ones()
         labels, starts = ones.indices.tobytes(), ones.indptr.astype(np.int64) * ones.indices.itemsize
-        return np.array([*Counter(labels[start:end] for start, end in pairwise(starts.tolist())).values()])
+        codes: dict[bytes, int] = {}
+        return np.array(
+            [codes.setdefault(labels[start:end], len(codes)) for start, end in pairwise(starts.tolist())]
+        )
 
     def _count(self, chosen: np.ndarray, axis: int) -> np.ndarray:
         return (with_values(self.values, chosen) if self.is_sparse else chosen).sum(axis=axis, dtype=np.int64)

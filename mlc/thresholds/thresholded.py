@@ -18,11 +18,13 @@ from mlc.features import Prepared
 from mlc.features.labels import Labels
 from mlc.features.scores import Scores, as_scores, check_all_scores, usual_top
 from mlc.features.targets import MULTILABEL, TASKS, Targets
+from mlc.limits import MB
 from mlc.measures import frequencies
 from mlc.parallel import each
 from mlc.thresholds.strategy import Cut, HeldOut, Strategy, parse_threshold
 
 INNER_FOLDS = 5
+SLOW_SCORES_MB = 512
 
 
 class Thresholded(Estimator):
@@ -181,6 +183,10 @@ class Thresholded(Estimator):
         """The scores, the predictions, and the threshold that made them, if one did."""
         if self.top_ is None:
             check_all_scores(len(X), self.targets_)
+            if self.targets_.task == MULTILABEL and 8 * len(X) * len(self.targets_) > SLOW_SCORES_MB * MB:
+                notify(
+                    f"Every score of {len(self.targets_):,} labels is kept. --top 100 would be far quicker."
+                )
         if not self.strategy_.uses_scores:
             scores, decisions = self.method_.decide_kept(X, self.top_)
             return scores, self.strategy_.amend(scores, decisions), None

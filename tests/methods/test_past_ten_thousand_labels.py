@@ -1,6 +1,7 @@
 """Every method works without an array of rows x labels, or is refused at once."""
 
 import tracemalloc
+from collections import Counter
 from contextlib import contextmanager
 
 import numpy as np
@@ -14,6 +15,7 @@ from mlc.core.notation import parse_method
 from mlc.features import Scores
 from mlc.features.scores import as_scores
 from mlc.features.targets import Targets
+from mlc.parallel import cores
 from mlc.thresholds import cuts
 
 ROWS, LABELS = 3000, 10_200
@@ -35,11 +37,11 @@ def data():
 
 
 @contextmanager
-def nothing_dense():
+def nothing_dense(unless=0):
     tracemalloc.start()
     try:
         yield
-        assert tracemalloc.get_traced_memory()[1] < 2 * ROWS * LABELS
+        assert tracemalloc.get_traced_memory()[1] < unless + 2 * ROWS * LABELS
     finally:
         tracemalloc.stop()
 
@@ -100,6 +102,18 @@ def test_a_refusal_names_plt_and_makes_nothing_dense(data, method, monkeypatch):
 def test_the_baselines_work(data):
     with nothing_dense():
         assert mlc.dumb().fit(*data).predict_labels(data[0][:2]) == [[], []]
+        found = mlc.majority_labelset().fit(*data).predict(data[0][:1], sparse=True)
+    counts = Counter(map(tuple, data[1].indices.reshape(-1, 2)))
+    assert tuple(found.indices) == counts.most_common(1)[0][0]
+
+
+def test_all_of_plts_scores_take_little_more_than_their_array(data, caplog, monkeypatch):
+    monkeypatch.setattr("mlc.thresholds.thresholded.SLOW_SCORES_MB", 1)
+    model = mlc.plt(trees=1).fit(*data)
+    with cores(1), nothing_dense(unless=8 * 1000 * LABELS):
+        assert model.predict_proba(data[0][:1000]).any(axis=1).all()
+    mlc.Thresholded("dumb", 0.5).fit(np.eye(2), np.eye(2, 9000)).predict(np.ones((20, 2)))
+    assert "--top 100" in caplog.text
 
 
 @pytest.mark.parametrize(("learner", "is_slow"), [("majority", True), ("knn", False)])
@@ -108,10 +122,12 @@ def test_a_model_for_each_label_comes_with_a_notice(data, learner, is_slow, capl
     assert ("method plt" in caplog.text) == is_slow
 
 
-def test_info_shows_a_tiny_density(cli, tmp_path):
+def test_a_tiny_density_or_hamming_loss_is_not_shown_as_0(cli, tmp_path):
     (path := tmp_path / "a.csv").write_text("x,tags\n" + "".join(f"{n},t{n}\n" for n in range(2500)))
     for flags in ((), ("--per-label",)):
         assert "4.0E-4" in cli("info", path, "--label-list", "tags", *flags).out
+    run = cli("run", "-t", path, "--label-list", "tags", "-W", "dumb", "--top", 1, "--measures", "H_loss")
+    assert "4.0E-4" in run.out
 
 
 @given(st.integers(0, 999), st.integers(1, 4))

@@ -71,11 +71,8 @@ def powerset_memory(learner: Estimator, shape: Shape, rare: int = 0, copies: int
     """A labelset seen at most `rare` times is no class, and its rows come back up to `copies` times."""
     rows, classes = shape.rows, min(shape.rows, max(shape.classes, 2) ** min(shape.labels, 40))
     if (truth := shape.truth) is not None:
-        counts = (
-            truth.labelset_counts()
-            if truth.is_sparse
-            else np.bincount(labelsets(np.nan_to_num(truth.values))[1])
-        )
+        codes = truth.labelset_codes() if truth.is_sparse else labelsets(np.nan_to_num(truth.values))[1]
+        counts = np.bincount(codes)
         classes = min(classes, max(np.count_nonzero(counts > rare), 2))
         rows += int(counts[counts <= rare].sum() * (copies - 1) * rows / len(truth))
     own = Memory(4 * classes * shape.labels, 2 * shape.score_bytes)

@@ -11,20 +11,22 @@ from mlc.core.memory import Memory
 from mlc.core.parameters import FLAG, NON_NEGATIVE, NONE, POSITIVE, whole
 from mlc.features import Prepared, Scores
 from mlc.features.matrices import Matrix, is_sparse, to_sparse, unit_rows, with_values
+from mlc.features.scores import check_all_scores
 from mlc.learners.calibration import CalibrationCurve
 from mlc.learners.svm.panel_descent import Settings
 from mlc.methods.tree.clustering import Hierarchy, cluster, depth_for
 from mlc.methods.tree.frequencies import RIVALS, against_rivals, fit_calibration
-from mlc.methods.tree.search import best_labels
+from mlc.methods.tree.search import best_labels, widest_search
 from mlc.methods.tree.training import TreeTrainer
 from mlc.methods.tree.tree import LabelTree
-from mlc.parallel import each
+from mlc.parallel import blocks, each
 
 TOLERANCE = 0.001
 # Unless told, the solver makes as many passes as this many rows are worth, within these bounds.
 ROW_VISITS, FEWEST_PASSES, MOST_PASSES = 100_000, 3, 200
 # Calibration is fitted on a fifth of the rows, or on at most this many.
 CALIBRATION_ROWS = 2000
+SCORES_AT_ONCE = 2**20
 
 
 class PLT(Estimator):
@@ -86,13 +88,25 @@ class PLT(Estimator):
             self.trees_.append(trainer.train(shape, problem.child("solver", place).seed))
 
     def best_scores(self, X: Prepared, k: int) -> Scores:
-        best = best_labels(self.trees_, self._rows(X), self.beam, max(k, RIVALS), len(self.targets_))
+        return self._best(self._rows(X), k)
+
+    def scores(self, X: Prepared) -> np.ndarray:
+        check_all_scores(len(X), self.targets_)
+        shape = len(X), len(self.targets_)
+        rows, scores = self._rows(X), np.zeros(shape)
+        k = min(len(self.trees_) * widest_search(self.trees_, self.beam) + 1, shape[1])
+
+        def fill(block: slice) -> None:
+            scores[block] = self._best(rows[block], k).dense()
+
+        each(fill, blocks(len(X), SCORES_AT_ONCE // shape[1]))
+        return scores
+
+    def _best(self, rows: Matrix, k: int) -> Scores:
+        best = best_labels(self.trees_, rows, self.beam, max(k, RIVALS), len(self.targets_))
         if self.curve_ is not None:
             best = Scores(self.curve_.of(against_rivals(best.values, self.power_)), best.labels, best.width)
         return best.best(k)
-
-    def scores(self, X: Prepared) -> np.ndarray:
-        return self.best_scores(X, len(self.targets_)).dense(self.name)
 
     def validate(self) -> None:
         if any(tree.labels.max() >= len(self.targets_) for tree in getattr(self, "trees_", ())):

@@ -45,7 +45,7 @@ def best_labels(trees: Sequence[LabelTree], X: Matrix, beam: int, k: int, label_
         _Tree(t.children, t.labels, t.intercepts, Csr(t.starts, t.nodes, t.codes), t.unit) for t in trees
     ]
     beam = min(beam, label_count)
-    width = 1 + max((int(np.sort(np.diff(tree.children))[-beam:].sum()) for tree in trees), default=0)
+    width = 1 + widest_search(trees, beam)
     shape = (X.shape[0], min(k, label_count))
     best = Scores(np.zeros(shape), np.full(shape, -1, np.int32), label_count)
 
@@ -61,6 +61,11 @@ def best_labels(trees: Sequence[LabelTree], X: Matrix, beam: int, k: int, label_
 
     each(search, blocks(X.shape[0] if trees else 0, CANDIDATES_AT_ONCE // (width * len(trees) + 1)))
     return best
+
+
+def widest_search(trees: Sequence[LabelTree], beam: int) -> int:
+    """The most nodes of one level, or labels, that a tree scores for a row."""
+    return max((int(np.sort(np.diff(tree.children))[-beam:].sum()) for tree in trees), default=0)
 
 
 @kernel(reorder=True)
