@@ -3,12 +3,14 @@
 python -m benchmarks.speed [--rounds N] [WORKLOAD ...]
 """
 
+import compileall
+from pathlib import Path
 from statistics import geometric_mean
 
 import click
 
 from benchmarks.harness import baseline, in_turns, measure, mlc
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import TREE_WORKLOADS, WORKLOADS
 from mlc.report.tables import render
 
 HEADER = [
@@ -26,20 +28,25 @@ HEADER = [
 @click.argument("names", nargs=-1, type=click.Choice(list(WORKLOADS)))
 @click.option("--rounds", default=1, help="Turns that each side takes; the median counts.")
 def main(names: tuple[str, ...], rounds: int) -> None:
-    rows, gains = [], []
+    # As pip does on installing. A checkout under PYTHONDONTWRITEBYTECODE would be parsed at every start.
+    compileall.compile_dir(Path(__file__).parents[1] / "mlc", quiet=1)
+    rows, gains = [], {}
     for name in names or WORKLOADS:
         own = mlc("run", *WORKLOADS[name].arguments, "--format", "json")
         measure(own)  # fetches the data and compiles the inner loops, if that is still to do
         theirs, ours = in_turns([baseline(name), own], rounds)
-        gains.append(theirs.seconds / ours.seconds)
-        times = [f"{theirs.seconds:.1f}", f"{ours.seconds:.2f}", f"{gains[-1]:.1f}"]
+        gains[name] = theirs.seconds / ours.seconds
+        times = [f"{theirs.seconds:.1f}", f"{ours.seconds:.2f}", f"{gains[name]:.1f}"]
         quality = [theirs.json["f1_micro"], ours.json["measures"]["f1_micro"]["mean"]]
         rows.append(
             [name, *times, f"{ours.megabytes / theirs.megabytes:.2f}", *(f"{f1:.3f}" for f1 in quality)]
         )
         click.echo(" ".join(rows[-1]), err=True)
     click.echo(render(HEADER, rows, "markdown"))
-    click.echo(f"\nGeometric mean: {geometric_mean(gains):.1f} times faster.")
+    if counted := [gain for name, gain in gains.items() if name not in TREE_WORKLOADS]:
+        click.echo(
+            f"\nGeometric mean of the first {len(counted)}: {geometric_mean(counted):.1f} times faster."
+        )
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ WORKLOADS = {
     "delicious-br-logistic": Workload(_pair("delicious"), -983, "br(logistic)", sparse=True),
     "imdb-br-nb": Workload(("Imdb.arff",), 28, "br(nb)", sparse=True, folds=False),
 }
-# Here both sides grow scikit-learn's own trees, so mlc need only not be slower.
+# Both sides grow the same kind of tree as scikit-learn does. These count in no mean.
 TREE_WORKLOADS = {
     "yeast-br-forest": Workload(("Yeast.arff",), 14, "br(forest)", folds=False),
     "yeast-br-boost": Workload(("Yeast.arff",), 14, "br(boost)", folds=False),

@@ -9,9 +9,9 @@ from mlc.errors import notify
 from mlc.evaluation.splits import Split
 from mlc.features import Features
 from mlc.features.matrices import Matrix, is_sparse
-from mlc.parallel import blocks
+from mlc.parallel import blocks, each
 
-CELLS_AT_ONCE = 2**20
+CELLS_AT_ONCE = 2**16
 
 
 def notify_repeated_rows(
@@ -52,20 +52,25 @@ def fingerprints(X: Features) -> np.ndarray:
     """64 bits a row, the same in dense and sparse storage, and 0 for a row that holds nothing."""
     stored = X.values.nnz if X.is_sparse else X.values.size
     pieces = blocks(len(X), CELLS_AT_ONCE * len(X) // max(stored, 1))
-    found = np.concatenate([_of_values(X.values[rows]) for rows in pieces])
+    by_column = _mixed(np.arange(1, X.values.shape[1] + 1, dtype=np.uint64)) | 1
+    found = np.concatenate(each(lambda rows: _of_values(X.values, rows, by_column), pieces))
     for texts in (X.texts[name] for name in sorted(X.texts)):
         found = _mixed(found) + np.fromiter((hash(text or "") for text in texts), np.int64).view(np.uint64)
     return found
 
 
-def _of_values(values: Matrix) -> np.ndarray:
-    cells = values.data if is_sparse(values) else values
-    bits = _mixed(np.where(np.isnan(cells), np.nan, cells + 0.0).astype(float).view(np.uint64))
-    columns = values.indices if is_sparse(values) else np.arange(values.shape[1])
-    terms = bits * (_mixed(columns.astype(np.uint64) + 1) | 1)
+def _of_values(values: Matrix, rows: slice, by_column: np.ndarray) -> np.ndarray:
+    def bits(cells: np.ndarray) -> np.ndarray:
+        return _mixed(
+            np.where(np.isnan(cells), np.nan, cells + 0.0).astype(float, copy=False).view(np.uint64)
+        )
+
     if not is_sparse(values):
-        return terms.sum(axis=1)
-    return np.diff(np.cumsum(np.append(np.uint64(0), terms))[values.indptr])
+        return (bits(values[rows]) * by_column).sum(axis=1)
+    starts = values.indptr[rows.start : rows.stop + 1]
+    stored = slice(starts[0], starts[-1])
+    terms = bits(values.data[stored]) * by_column.take(values.indices[stored])
+    return np.diff(np.cumsum(np.append(np.uint64(0), terms))[starts - starts[0]])
 
 
 def _mixed(bits: np.ndarray) -> np.ndarray:
@@ -75,7 +80,12 @@ def _mixed(bits: np.ndarray) -> np.ndarray:
 
 
 def _notify(pairs: list[tuple[np.ndarray, np.ndarray]], rows: str, other: str, harm: str) -> None:
-    count = sum(int((np.isin(new, seen) & (new != 0)).sum()) for new, seen in pairs)
+    count = sum(_count_among(np.sort(new[new != 0]), np.sort(seen)) for new, seen in pairs)
     if count:
         total = sum(len(new) for new, _ in pairs)
         notify(f"{count:,} of {total:,} {rows} repeat the features of {other}. {harm}")
+
+
+def _count_among(new: np.ndarray, seen: np.ndarray) -> int:
+    """Both are sorted. `np.isin` takes several times as long, and imports numpy.ma."""
+    return int(np.count_nonzero(seen.searchsorted(new, "right") > seen.searchsorted(new)))

@@ -48,10 +48,14 @@ def moderated(
     with np.errstate(over="ignore"):
         values = stored_values(raw) if units is None else stored_values(raw) / units[of_cells]
         if fitted is not None:
-            centre, span = fitted.offset[of_cells], fitted.span[of_cells]
-            radius = np.where(np.isfinite(span), FURTHEST * span, LARGEST_VALUE)
+            centre = fitted.offset
+            radius = np.where(np.isfinite(fitted.span), FURTHEST * fitted.span, LARGEST_VALUE)
         low, high = centre - radius, centre + radius
-    if (outside := (values < low) | (values > high)).any():
+    # As a rule all values lie within the narrowest column's bounds, which is quick to see.
+    is_safe = not values.size or (np.max(low) <= values.min() and values.max() <= np.min(high))
+    if not is_safe and fitted is not None:
+        low, high = low[of_cells], high[of_cells]
+    if not is_safe and (outside := (values < low) | (values > high)).any():
         clipped = np.unique(raw.indices[outside]) if is_sparse(raw) else np.flatnonzero(outside.any(axis=0))
         notify(
             f"A value of {_named(columns, clipped)} is too far from the others to compute with, so it is "

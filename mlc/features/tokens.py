@@ -12,7 +12,8 @@ _UNSPACED = (
 )
 _JOINERS = "\u200c\u200d"  # they shape the letters inside a Persian or Indic word
 _WORD_CHARACTERS = re.compile(r"\w\w+")
-_BEYOND_LATIN = re.compile("[\u0300-\u1dff\u200c\u200d\u20d0-\u20ff\u2c00-\U0010ffff]")
+# Compiled on first use, since that would show in every start.
+_BEYOND_LATIN = "[\u0300-\u1dff\u200c\u200d\u20d0-\u20ff\u2c00-\U0010ffff]"
 
 
 def normalised(text: str) -> str:
@@ -26,7 +27,7 @@ def words_of(text: str) -> list[str]:
     A script without spaces gives each character and each pair of neighbours.
     """
     text = normalised(text)
-    if text.isascii() or not _BEYOND_LATIN.search(text):
+    if text.isascii() or not re.search(_BEYOND_LATIN, text):
         return _WORD_CHARACTERS.findall(text)
     runs, character = _patterns()
     words = []

@@ -15,9 +15,10 @@ import numpy as np
 from mlc.core import Learner, Model, Problem, Shape
 from mlc.core.checks import check_dense
 from mlc.core.describing import is_default
-from mlc.core.foreign.wrapped import fit_wrapped
+from mlc.core.foreign.running import run_alone
+from mlc.core.foreign.wrapped import Wrapped, fit_arguments, fit_wrapped
 from mlc.core.memory import Memory
-from mlc.core.recipe import takes_weights
+from mlc.core.recipe import naming_errors, takes_weights
 from mlc.errors import MlcError
 from mlc.features.targets import MULTILABEL, REGRESSION, TASKS
 
@@ -193,7 +194,13 @@ class Boost(ScikitLearner):
     def train_one(self, problem: Problem) -> Model:
         # On many rows it holds some out, stratified, which fails if a class has only one.
         lone = problem.task != REGRESSION and np.bincount(problem.codes).min() < 2
-        return ScikitLearner.train_one(replace(self, early_stopping=False) if lone else self, problem)
+        estimator = (replace(self, early_stopping=False) if lone else self).build(problem.task, problem.seed)
+        # Its trees grow in Python, a node at a time, so threads would mostly wait for each other.
+        with naming_errors(estimator):
+            fitted = run_alone(
+                estimator, problem.seed, _fitted, estimator, *fit_arguments(estimator, problem)
+            )
+        return Wrapped.of(fitted, problem, False)
 
     def memory(self, shape: Shape) -> Memory:
         features, leaves = (
@@ -206,6 +213,10 @@ class Boost(ScikitLearner):
         return (
             Memory(trees + bins, histograms + shape.rows * (9 * features + 32 * shape.classes)) * shape.labels
         )
+
+
+def _fitted(estimator: Any, X: np.ndarray, y: np.ndarray, weights: dict[str, np.ndarray]) -> Any:
+    return estimator.fit(X, y, **weights)
 
 
 class MLP(ScikitLearner):

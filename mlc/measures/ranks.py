@@ -13,7 +13,7 @@ from mlc.features.scores import Scores
 from mlc.measures.sets import mean, ratio
 from mlc.parallel import blocks, each
 
-CELLS_AT_ONCE = 2**20
+CELLS_AT_ONCE = 2**18
 
 
 @dataclass(eq=False)
@@ -57,10 +57,16 @@ class Ranks:
         cls, ordered: np.ndarray, known: np.ndarray, line: np.ndarray, column: np.ndarray, values: np.ndarray
     ) -> Ranks:
         """`ordered` holds each line's scores, and is sorted here. `values` are those of the true cells."""
-        order = np.lexsort((values, line)) if len(ordered) > 1 else values.argsort()
-        values, column = values[order], column[order]
         ordered.sort(axis=1)
-        below, up_to = (_count_under(ordered, line, values, side) for side in ("left", "right"))
+        if len(ordered) == 1:
+            order = values.argsort()
+            below = _count_under(ordered, line, values[order], "left")
+        else:  # sorting whole numbers that are nearly in order is much quicker than `lexsort`
+            below = _count_under(ordered, line, values, "left")
+            order = np.argsort(line * (ordered.shape[1] + 1) + below + (values > -np.inf), kind="stable")
+            below = below[order]
+        values, column = values[order], column[order]
+        up_to = _count_under(ordered, line, values, "right")
         above = ordered.shape[1] - up_to
         tied = np.where(values > -np.inf, up_to - below, known[line] - above)
 
@@ -126,7 +132,9 @@ class Ranks:
         divisor = total.take(self.true, mode="clip") if discounted else k
         place = np.arange(len(self.line)) - (np.cumsum(self.true) - self.true)[self.line]
         best_gains = total.take(place + 1, mode="clip") - total.take(place, mode="clip")
-        best = self.summed(weight[np.lexsort((-weight, self.line))] * best_gains, divisor)
+        heaviest, offset = np.argsort(-weights), self.line * len(weights)
+        by_weight = np.sort(offset + np.argsort(heaviest)[self.column]) - offset  # within each line
+        best = self.summed(weights[heaviest][by_weight] * best_gains, divisor)
         return mean(self.summed(weight * self.gains(k, discounted), divisor)) / mean(best)
 
 

@@ -129,7 +129,10 @@ class SVM(LinearLearner):
         gram, rows = kernel.shared(problem.X)
         betas, intercepts = machines = np.zeros((len(problem), classes)), np.zeros((classes, classes))
         cost = self.C * problem.weights
-        each(lambda first: solve_pairs(gram, rows, starts, cost, first, machines), range(classes - 1))
+        each(
+            lambda own: solve_pairs(gram, rows, starts, cost, own.start, machines, own.stop - own.start),
+            blocks(classes - 1, 2**21 // len(problem) ** 2),  # on few rows, a call costs more than a class
+        )
         used = np.flatnonzero(betas.any(axis=1))
         support = Support.of(kernel, problem.X.take(used))
         return PairsModel(support, np.searchsorted(used, starts), betas[used], intercepts)

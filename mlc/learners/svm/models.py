@@ -7,7 +7,9 @@ import numpy as np
 from mlc.core.numerics import sigmoid
 from mlc.features import Prepared
 from mlc.learners.kernels import Support
+from mlc.learners.sparse_products import widened
 from mlc.native import kernel
+from mlc.native.lanes import LANES, filled, load, multiply_add, store
 from mlc.parallel import blocks, each
 
 
@@ -41,36 +43,38 @@ class PairsModel:
 
     def margins(self, X: Prepared) -> np.ndarray:
         """(rows, classes, classes): for a < b, the margin of a over b."""
-        sums = self._sums_by_class(X)
+        sums = self._sums_by_class(X, widened(self.betas, float))[:, :, : len(self.intercepts)]
         return sums - sums.transpose(0, 2, 1) + self.intercepts
 
     def scores(self, X: Prepared) -> np.ndarray:
         classes = len(self.intercepts)
         votes = np.zeros((len(X), classes))
-        size = min(2**22 // classes**2, 2**22 // max(len(self.betas), 1))
+        betas = widened(self.betas, float)
+        size = min(2**22 // (classes * betas.shape[1]), 2**22 // max(len(self.betas), 1))
         each(
-            lambda rows: _vote(self._sums_by_class(X.take(rows)), self.intercepts, votes[rows]),
+            lambda rows: _vote(self._sums_by_class(X.take(rows), betas), self.intercepts, votes[rows]),
             blocks(len(X), size),
         )
         return votes / (classes * (classes - 1) // 2)
 
-    def _sums_by_class(self, X: Prepared) -> np.ndarray:
+    def _sums_by_class(self, X: Prepared, betas: np.ndarray) -> np.ndarray:
+        """By row, own class and other class. The last is padded, as in `betas`."""
         values, classes = self.support.values(X), len(self.intercepts)
-        sums = np.empty((len(X), classes, classes))
-        _class_sums(values, self.starts, self.betas, sums)
+        sums = np.empty((len(X), classes, betas.shape[1]))
+        _class_sums(values, self.starts, betas, sums.reshape(-1, betas.shape[1]))
         return sums
 
 
-@kernel(reorder=True)
+@kernel()
 def _class_sums(values: np.ndarray, starts: np.ndarray, betas: np.ndarray, sums: np.ndarray) -> None:
-    for own in range(len(starts) - 1):
-        for row in range(len(values)):
-            line = sums[row, own]
-            line[:] = 0
-            for vector in range(starts[own], starts[own + 1]):
-                value, beta = values[row, vector], betas[vector]
-                for other in range(len(line)):
-                    line[other] += value * beta[other]
+    classes = len(starts) - 1
+    for own in range(classes):
+        for other in range(0, classes, LANES):
+            for row in range(len(values)):
+                line = filled(np.float64(0))
+                for vector in range(np.uint64(starts[own]), np.uint64(starts[own + 1])):
+                    line = multiply_add(filled(values[row, vector]), load(betas, vector, other), line)
+                store(sums, row * classes + own, other, line)
 
 
 @kernel()

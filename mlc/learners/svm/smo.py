@@ -56,14 +56,21 @@ def solve_labels(gram: np.ndarray, Y: np.ndarray, cost: np.ndarray) -> tuple[np.
 
 
 def solve_pairs(
-    gram: np.ndarray, rows: np.ndarray, starts: np.ndarray, cost: np.ndarray, first: int, machines: tuple
+    gram: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    cost: np.ndarray,
+    first: int,
+    machines: tuple,
+    count: int = 1,
 ) -> None:
-    """Class `first` against each later one. `rows` of the matrix come class by class, from `starts`.
+    """`count` classes from `first`, each against each later one. `rows` come class by class, from `starts`.
 
-    `machines` is filled: beta[row, other class] for the row's own class, and intercept[first, later class].
+    `machines` is filled: beta[row, other class] for the row's own class, and intercept[class, later class].
     """
-    largest = starts[first + 1] - starts[first] + np.diff(starts).max()
-    _warn_unless(_solve_pairs(gram, rows, starts, cost, first, tuple(machines), *_scratch(largest)))
+    sizes = np.diff(starts)
+    scratch = _scratch(sizes[first : first + count].max() + sizes.max())
+    _warn_unless(_solve_pairs(gram, rows, starts, cost, (first, first + count), tuple(machines), *scratch))
 
 
 def _scratch(rows: int) -> tuple[_Dual, _ActiveSet, np.ndarray]:
@@ -115,25 +122,26 @@ def _solve_pairs(
     rows: np.ndarray,
     starts: np.ndarray,
     cost: np.ndarray,
-    first: int,
+    firsts: tuple[int, int],
     machines: tuple[np.ndarray, np.ndarray],
     dual: _Dual,
     active: _ActiveSet,
     stop: np.ndarray,
 ) -> int:
     (betas, intercepts), converged = machines, 1
-    own = starts[first + 1] - starts[first]
-    for second in range(first + 1, len(starts) - 1):
-        count = own + starts[second + 1] - starts[second]
-        for place in range(count):
-            row = starts[first] + place if place < own else starts[second] + place - own
-            _enter(place, rows[row], place < own, cost[row], dual)
-        converged &= _solve(gram, count, False, dual, active, stop)
-        for place in range(own):
-            betas[starts[first] + place, second] = dual.beta[place]
-        for place in range(own, count):
-            betas[starts[second] + place - own, first] = -dual.beta[place]
-        intercepts[first, second] = _intercept(count, dual)
+    for first in range(firsts[0], firsts[1]):
+        own = starts[first + 1] - starts[first]
+        for second in range(first + 1, len(starts) - 1):
+            count = own + starts[second + 1] - starts[second]
+            for place in range(count):
+                row = starts[first] + place if place < own else starts[second] + place - own
+                _enter(place, rows[row], place < own, cost[row], dual)
+            converged &= _solve(gram, count, False, dual, active, stop)
+            for place in range(own):
+                betas[starts[first] + place, second] = dual.beta[place]
+            for place in range(own, count):
+                betas[starts[second] + place - own, first] = -dual.beta[place]
+            intercepts[first, second] = _intercept(count, dual)
     return converged
 
 
