@@ -105,8 +105,6 @@ class Thresholded(Estimator):
         model.top_ = model.kept_scores(method.targets_)
         if (counted := getattr(method, "frequencies_", None)) is not None:  # as MEKA's classes keep them
             model.frequencies_ = counted
-        if (counted := getattr(method, "frequencies_", None)) is not None:  # as a saved MEKA class has
-            model.frequencies_ = counted
         return model
 
     def count_models(self, shape: Shape) -> int:
