@@ -37,7 +37,7 @@ def speed(folder: Path, rows: int | None) -> str:
         theirs, ours = in_turns([river, own], 1)
         times = [f"{theirs.seconds:.1f}", f"{ours.seconds:.2f}", f"{theirs.seconds / ours.seconds:.1f}"]
         quality = [f"{f1:.3f}" for f1 in (theirs.json["f1_micro"], ours.json["measures"]["f1_micro"]["mean"])]
-        lines.append([path.stem, f"{ours.json['dataset']['N']:,}", f"`br({learner})`", *times, *quality])
+        lines.append([path.stem, f"{ours.json['dataset']['N']:,}", f"br({learner})", *times, *quality])
     header = ["Data", "Rows", "Method", "river s", "mlc s", "Times faster", "river micro F1", "mlc micro F1"]
     return render(header, lines, "markdown")
 
@@ -49,7 +49,7 @@ def memory(folder: Path, rows: int | None) -> str:
         commands = [mlc("stream", "-t", path, "-W", method, "--format", "json") for path in paths]
         measure(commands[0])
         few, many = (run.megabytes for run in in_turns(commands, 1))
-        lines.append([f"`{method}`", f"{few:.0f}", f"{many:.0f}", f"{many / few:.2f}"])
+        lines.append([method, f"{few:.0f}", f"{many:.0f}", f"{many / few:.2f}"])
     return render(["Method", *(f"MB for {size:,} rows" for size in sizes), "Ratio"], lines, "markdown")
 
 
@@ -58,7 +58,7 @@ def drift(folder: Path, rows: int | None) -> str:
     path, lines = generated(folder, 20_100, change=10_100), []
     for method in ("br(sgd)", "br(nb)", "br(hoeffding)"):
         windows = measure(mlc("stream", "-t", path, "-W", method, "--format", "json")).json["windows"]
-        lines.append([f"`{method}`", *(f"{windows[place]['f1_micro']:.3f}" for place in (9, 10, 11, 19))])
+        lines.append([method, *(f"{windows[place]['f1_micro']:.3f}" for place in (9, 10, 11, 19))])
     header = ["Method", "Last window before", "First after", "Second after", "Tenth after"]
     return render(header, lines, "markdown")
 

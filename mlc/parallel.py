@@ -210,6 +210,8 @@ def each(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Outp
         for helper in helpers:
             helper.join()
         idle.add(-1)
+    # The two refer to each other, and would keep every input and output until the garbage is next collected.
+    assist = None  # type: ignore[assignment]  # noqa: F811
     check_stop()
     if failures:
         raise failures[min(failures)]

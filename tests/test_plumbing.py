@@ -39,3 +39,20 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, fault, raised):
         draft.write_text("half")
         raise fault
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_parallel_work_is_freed_without_the_garbage_collector():
+    import gc
+    import weakref
+
+    import numpy as np
+
+    from mlc.parallel import cores, each
+
+    gc.disable()
+    try:
+        with cores(1):
+            outputs = [weakref.ref(output) for output in each(np.zeros, [1, 2])]
+        assert [output() for output in outputs] == [None, None]
+    finally:
+        gc.enable()

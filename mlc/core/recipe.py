@@ -83,6 +83,8 @@ def fresh(foreign: Any, seed: int | None = None) -> Any:
 def build(foreign: Any, seed: int | None = None) -> Any:
     """`fresh`, for what must be a learner or a method."""
     built = fresh(foreign, seed)
+    if hasattr(built, "learn_one") and not can_predict(built):
+        raise MlcError(f"{name_of(foreign)} learns only row by row. Give it to mlc stream.")
     if not can_predict(built):
         raise MlcError(f"{name_of(foreign)} is no estimator: it needs fit, and predict_proba or predict.")
     return built

@@ -190,9 +190,9 @@ def _first_schema(
         table = _whole(sample, FORMATS[format].module.tables(sample, Reading(options)))
     else:
         sample, tables = source, FORMATS[format].module.tables(source, Reading(options, whole=False))
-        if (table := next(tables, None)) is None:
+        if (first := next(tables, None)) is None:
             raise _no_rows(source)
-        table, tables = table.rows(slice(rows)), chain([table], tables)
+        table, tables = first.rows(slice(rows)), chain([first], tables)
     options = replace(options, **sample.implied | sample.found)
     return _training_data(_data_file(sample, format, table), options).schema, tables
 

@@ -54,7 +54,7 @@ class Windows:
         self._accuracy += [np.nan_to_num(figures.overall["accuracy"]) * self._labelled, self._labelled]
         total = Counts(*self._counts)
         so_far = [
-            ratio(*self._accuracy, np.nan),
+            ratio(self._accuracy[0], self._accuracy[1], np.nan),
             *(total.defined(OVER_CELLS[key](total)) for key in SO_FAR[1:]),
         ]
         self._ended.append(np.array([self._last_row, rows, *map(figures.overall.get, self.keys), *so_far]))
