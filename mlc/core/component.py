@@ -91,5 +91,10 @@ class Component(ScikitBase):
                 continue
             if "slot" in own[name].metadata and not hasattr(getattr(self, name), "set_params"):
                 setattr(self, name, filled_slots(self, MULTILABEL)[name])
-            getattr(self, name).set_params(**{rest: values[path]})
+            if not hasattr(part := getattr(self, name), "set_params"):
+                raise MlcError(
+                    f"Invalid parameter {path!r} for estimator {self.name}. Set {name} as a whole, or search "
+                    "inside it with tune(...)."
+                )
+            part.set_params(**{rest: values[path]})
         return self

@@ -228,7 +228,7 @@ class Estimator(Component):
         if self.targets_.task == REGRESSION:
             from sklearn.metrics import r2_score
 
-            return float(r2_score(y, predicted, sample_weight=sample_weight))
+            return float(r2_score(self.outputs_.in_order(y), predicted, sample_weight=sample_weight))
         return float(np.average(self.outputs_.right_rows(y, predicted), weights=sample_weight))
 
     def prepare(self, X: Any) -> Prepared:

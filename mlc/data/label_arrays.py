@@ -34,7 +34,7 @@ def encoded_labels(Y: Any, task: str | Targets | None, takes_classes: bool = Tru
     if hasattr(Y, "tocsr") and Y.ndim == 2 and kind in (None, MULTILABEL):
         cells = Y.tocsr().astype(np.float32)
         if np.isin(np.nan_to_num(cells.data), (0, 1)).all() and (truth := Labels.of_matrix(cells)).is_sparse:
-            return Encoded(truth, given or Targets.binary(_numbered(Y.shape[1])))
+            return Encoded(truth, given or Targets.binary(numbered(Y.shape[1])))
     values, names = label_cells(Y)
     if (lists := label_lists_in(values, kind)) is not None:
         truth, names, _ = listed_truth(lists, given.names if given else None)
@@ -43,7 +43,7 @@ def encoded_labels(Y: Any, task: str | Targets | None, takes_classes: bool = Tru
     values = numbers_if_not_classes(values.reshape(len(values), -1), task, flat)
     if given is not None:
         return Encoded(Labels(values.astype(float if kind == REGRESSION else np.float32)), given, None, flat)
-    return _of_columns(values, names or _numbered(values.shape[1]), kind, flat, takes_classes)
+    return _of_columns(values, names or numbered(values.shape[1]), kind, flat, takes_classes)
 
 
 def _of_columns(
@@ -73,7 +73,7 @@ def _of_columns(
     return Encoded(Labels(codes), Targets(task, tuple(columns)), classes, flat)
 
 
-def _numbered(count: int) -> list[str]:
+def numbered(count: int) -> list[str]:
     return [f"y{column}" for column in range(count)]
 
 

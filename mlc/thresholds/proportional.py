@@ -10,6 +10,9 @@ from mlc.features.targets import Targets
 from mlc.thresholds import cuts
 from mlc.thresholds.strategy import Cut, HeldOut, Strategy, register_strategy
 
+# With so many held-out rows of a label, the cut at its frequency is sound however poorly it was learnt.
+ENOUGH_ROWS = 10
+
 
 @register_strategy
 class PCut(Strategy):
@@ -40,9 +43,9 @@ class PCutPerLabel(PCut):
 
     def on_held_out(self, held_out: HeldOut) -> Cut:
         own = self.on_batch(held_out.scores, held_out.frequencies)
-        return cuts.supported(
-            own, held_out.truth, held_out.scores, super().on_batch(held_out.scores, held_out.frequencies)
-        )
+        shared = super().on_batch(held_out.scores, held_out.frequencies)
+        guarded = cuts.supported(own, held_out.truth, held_out.scores, shared)
+        return np.where(held_out.truth.positives() >= ENOUGH_ROWS, own, guarded)
 
 
 @register_strategy

@@ -122,3 +122,25 @@ def test_category_codes_that_became_floats(dtype):
     train = as_features(pd.DataFrame({"code": pd.Categorical([1, 2, 10])}))
     test = as_features(pd.DataFrame({"code": pd.Series([10.0, np.nan, 2.0]).astype(dtype)}), train.columns)
     np.testing.assert_array_equal(test.values, [train.values[2], [np.nan], train.values[1]])
+
+
+@pytest.mark.parametrize("task", ["multilabel", "multitarget", "regression"])
+def test_score_matches_the_columns_of_y_by_name(task):
+    X = np.random.default_rng(0).random((40, 3))
+    values = {"multilabel": X > 0.5, "multitarget": np.where(X > 0.5, "high", "low"), "regression": X}[task]
+    Y, model = pd.DataFrame(values, columns=list("abc")), mlc.br(mlc.knn(n_neighbors=1))
+    model.fit(X, Y)
+    assert model.score(X, Y[["c", "a", "b"]]) == model.score(X, values) == pytest.approx(1)
+    with pytest.raises(mlc.MlcError, match="y has the columns"):
+        model.score(X, Y.rename(columns={"c": "d"}))
+    assert model.fit(X, values).score(X, Y.set_axis(["y1", "y2", "y3"], axis=1)) == pytest.approx(1)
+
+
+def test_score_refuses_a_y_that_no_prediction_could_equal():
+    X = np.random.default_rng(0).random((40, 3))
+    numbers, words = (X > 0.5).astype(int), np.where(X > 0.5, "yes", "no")
+    for fitted, given in [(numbers, words), (words, numbers)]:
+        with pytest.raises(mlc.MlcError, match="Give y as predict gives it"):
+            mlc.br().fit(X, fitted).score(X, given)
+    with pytest.raises(mlc.MlcError, match="y has the shape"):
+        mlc.br().fit(X, numbers).score(X, numbers.T)

@@ -117,3 +117,8 @@ def test_unscaled_mlknn_has_the_published_loss_on_emotions(data_folder):
     train, test = (next(data_folder.glob(f"mulan/**/emotions-{half}.arff*")) for half in ("train", "test"))
     result = mlc.evaluate("pipe(scale('none'), mlknn)", train, test, threshold=0.5)
     assert round(result["hamming_loss"], 3) == 0.294
+
+
+def test_a_path_into_a_tuple_of_parts_is_refused_with_the_cure():
+    with pytest.raises(mlc.MlcError, match="Set parts as a whole"):
+        mlc.pipe(mlc.select(), mlc.br()).set_params(parts__0__k=5)

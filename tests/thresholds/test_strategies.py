@@ -54,6 +54,14 @@ def test_a_rare_label_that_was_learnt_keeps_its_low_cut(text):
     assert (parse_threshold(text).cut(rows.scores, rows.frequencies, rows)[0].dense() == truth).all()
 
 
+def test_pcutl_keeps_the_frequency_of_a_common_label_that_was_hardly_learnt():
+    rng = np.random.default_rng(0)
+    truth = np.column_stack([np.arange(400) % 2, np.arange(400) < 20]).astype(float)
+    rows = held_out(truth, truth * [0.3, 0] + [0.4, 0.01] + rng.random((400, 2)) / 100)
+    predictions, _ = parse_threshold("oof:pcutl").cut(rows.scores, rows.frequencies, rows)
+    assert predictions.positives().tolist() == [200, 20]
+
+
 def test_a_registered_strategy_runs():
     @register_strategy
     class Median(Strategy):

@@ -117,3 +117,12 @@ def test_a_time_limit_cuts_it_short_and_says_so(cli):
     outcome = cli("run", "-t", "datasets/hikes.arff", "-W", "auto(time_limit=0.000001)", "--format", "json")
     assert "time limit" in outcome.err
     assert len(outcome.json["folds"][0]["chosen"][0]["members"]) == 1
+
+
+def test_a_limit_does_not_change_which_members_are_tried(monkeypatch):
+    from mlc.methods.auto.many_labels import has_many_labels
+    from tests.registry.test_memory import job, problem_of
+
+    problem = problem_of(*job("labels"))
+    monkeypatch.setenv("MLC_MAX_DENSE_MB", "0")
+    assert not has_many_labels(problem)

@@ -46,7 +46,8 @@ def has_many_labels(problem: Problem) -> bool:
         is_many = are_many_for_texts(features, labels)
     else:
         is_many = labels > MANY_LABELS and problem.truth.is_sparse
-    return is_many or 4 * len(problem) * labels > DENSE_SIZE.value * MB
+    # By the default, since a limit that a user sets must change no figure.
+    return is_many or 4 * len(problem) * labels > DENSE_SIZE.default * MB
 
 
 def are_many_for_texts(features: Features, labels: int) -> bool:
