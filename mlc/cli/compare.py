@@ -16,7 +16,7 @@ from mlc.report import study_exports as exports
 from mlc.report.charts import charts_figure
 from mlc.report.comparison import comparisons_text, rank_sentences
 from mlc.report.figures import figure_format, file_name, save_figure
-from mlc.report.layout import Layout, document
+from mlc.report.layout import TableStyle, document
 from mlc.report.study_plots import critical_difference_figure, curve_charts
 from mlc.report.study_tables import curves_table
 
@@ -56,7 +56,7 @@ def command(
 
     Several stores are joined, and so are CSV files of printed means: dataset,method,measure,value.
     """
-    layout = Layout(**{name: choices.pop(name) for name in Layout.__dataclass_fields__})
+    layout = TableStyle(**{name: choices.pop(name) for name in TableStyle.__dataclass_fields__})
     if folds and layout.style not in ("csv", "json"):
         raise MlcError("--folds exports every fold: give --format csv or --format json with it.")
     if pairs and (folds or layout.style != "csv"):
@@ -91,7 +91,7 @@ def command(
         notify(str(failure))
 
 
-def _print(comparisons: list[Comparison], layout: Layout, pairs: bool) -> None:
+def _print(comparisons: list[Comparison], layout: TableStyle, pairs: bool) -> None:
     if layout.style == "json":
         across = ranks_across(comparisons)
         shared = {"average_ranks_across": None if across is None else across.tolist()}
@@ -111,7 +111,9 @@ def _print(comparisons: list[Comparison], layout: Layout, pairs: bool) -> None:
                 notify(f"{c.measure.key}: {sentence}" if len(comparisons) > 1 else sentence)
 
 
-def _curves_text(comparisons: list[Comparison], curves: list[Curve], parameter: str, layout: Layout) -> str:
+def _curves_text(
+    comparisons: list[Comparison], curves: list[Curve], parameter: str, layout: TableStyle
+) -> str:
     if layout.style not in ("csv", "json"):
         return document([curves_table(c, curves, parameter, layout) for c in comparisons], layout)
     grids = {c.measure.key: exports.curves_grid(c, curves) for c in comparisons}

@@ -9,7 +9,7 @@ from mlc.data import DataOptions, Dataset, load, locate
 from mlc.data.formats import FORMATS
 from mlc.data.mulan import has_hierarchy
 from mlc.data.output.columns import has_label_lists
-from mlc.data.output.layout import Layout
+from mlc.data.output.layout import ColumnLayout
 from mlc.data.output.lists import needs_label_lists
 from mlc.data.output.saving import OUTPUT_FORMATS, output_format, save
 from mlc.data.source import STDIN
@@ -80,7 +80,7 @@ def _is_nested(path: Path) -> bool:
 
 
 def _label_flag(dataset: Dataset) -> str:
-    layout = Layout(dataset, labels_together=False)
+    layout = ColumnLayout(dataset, labels_together=False)
     return (
         f"-C {layout.label_count}" if layout.label_count else f"--labels, naming {listed(layout.label_names)}"
     )

@@ -64,11 +64,11 @@ def get(names: tuple[str, ...], folder: str | None) -> None:
         click.echo(path)
 
 
-def _on_this_machine(entry: catalog.Entry) -> Path | None:
+def _on_this_machine(entry: catalog.CatalogEntry) -> Path | None:
     return in_data_folder(entry.name) or entry.cached()
 
 
-def _provided(entry: catalog.Entry) -> Path:
+def _provided(entry: catalog.CatalogEntry) -> Path:
     return in_data_folder(entry.name) or catalog.fetch(entry)
 
 

@@ -17,7 +17,7 @@ _RETRY_SECONDS = (0.5, 2.0)
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogEntry:
     """`size` and `sha256` are those of what `url` serves. `label_count` is for files that state none."""
 
     name: str
@@ -44,12 +44,12 @@ def data_cache() -> Path:
 
 
 @cache
-def entries() -> dict[str, Entry]:
+def entries() -> dict[str, CatalogEntry]:
     listing = json.loads(Path(__file__).with_name("catalog.json").read_text(encoding="utf-8"))
-    return {name: Entry(name, **fields) for name, fields in listing.items()}
+    return {name: CatalogEntry(name, **fields) for name, fields in listing.items()}
 
 
-def find_entry(name: str) -> Entry | None:
+def find_entry(name: str) -> CatalogEntry | None:
     """By its name in the catalog, with or without the folder, in any letter case."""
     wanted = name.lower()
     return next(
@@ -57,7 +57,7 @@ def find_entry(name: str) -> Entry | None:
     )
 
 
-def find_entries(name: str) -> list[Entry]:
+def find_entries(name: str) -> list[CatalogEntry]:
     """As `find_entry`, but `Music` is `Music.arff` and `bibtex` is its training and test files."""
     for endings in ([""], [".arff"], ["-train.arff", "-test.arff"]):
         if found := [entry for ending in endings if (entry := find_entry(name + ending))]:
@@ -65,7 +65,7 @@ def find_entries(name: str) -> list[Entry]:
     raise MlcError(f"The catalog has no {name!r}.{suggest_entry(name)} See mlc datasets.")
 
 
-def find_halves(name: str) -> list[Entry]:
+def find_halves(name: str) -> list[CatalogEntry]:
     """The training and test files of `bibtex` or `bibtex.arff`, unless the catalog has that name whole."""
     stem = name.lower().removesuffix(".arff")
     found = [entry for half in ("train", "test") if (entry := find_entry(f"{stem}-{half}.arff"))]
@@ -80,7 +80,7 @@ def label_count(sha256: str) -> int | None:
     return next((entry.label_count for entry in entries().values() if entry.sha256 == sha256), None)
 
 
-def fetch(entry: Entry) -> Path:
+def fetch(entry: CatalogEntry) -> Path:
     """The entry's file in the cache, downloaded or built if it is not there yet, with its XML."""
     if not entry.cached():
         if entry.url is None:
@@ -95,7 +95,7 @@ def fetch(entry: Entry) -> Path:
     return entry.cached() or entry.path
 
 
-def _download(entry: Entry, url: str) -> None:
+def _download(entry: CatalogEntry, url: str) -> None:
     if is_offline():
         raise MlcError(
             f"{entry.name} is not on this machine, and MLC_OFFLINE forbids downloads. {_by_hand(entry)}"
@@ -133,7 +133,7 @@ def size_text(size: int | None) -> str:
     return "" if size is None else f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{max(size / 1e3, 1):.0f} kB"
 
 
-def _make_room(entry: Entry) -> None:
+def _make_room(entry: CatalogEntry) -> None:
     try:
         entry.path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -167,7 +167,7 @@ def _reason(error: Any) -> tuple[str, bool]:
     return "the server cannot be reached", True
 
 
-def _by_hand(entry: Entry) -> str:
+def _by_hand(entry: CatalogEntry) -> str:
     needed = [entry] + ([entries()[entry.xml]] if entry.xml else [])
     steps = " and ".join(
         f"{part.url} as {part.path}" + ".bz2" * str(part.url).endswith(".bz2") for part in needed

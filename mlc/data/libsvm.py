@@ -33,7 +33,7 @@ _PLACEHOLDER = b"-inf"
 
 
 @dataclass(frozen=True)
-class Rows:
+class LibsvmRows:
     """Columns are the file's own numbers, and each matrix is only as wide as it has to be."""
 
     labels: Matrix
@@ -46,7 +46,7 @@ class Reader:
         self.counts: tuple[int, ...] | None = None
         self.rows_read = 0
 
-    def blocks(self) -> Iterator[Rows]:
+    def blocks(self) -> Iterator[LibsvmRows]:
         first_line = 1
         blocks = self.source.blocks()
         # The first line goes alone, so that a count line leaves the rest of its block to the scanner.
@@ -55,7 +55,7 @@ class Reader:
         for block in filter(None, chain([head[:cut], head[cut:]], blocks)):
             if scanned := scan(block):
                 self.rows_read += scanned[0].shape[0]
-                yield self._checked(Rows(*scanned))
+                yield self._checked(LibsvmRows(*scanned))
             elif rows := list(self._rows(block.split(b"\n")[:-1], first_line)):
                 yield self._checked(self._parse(rows))
             first_line += block.count(b"\n")
@@ -83,7 +83,7 @@ class Reader:
             self.rows_read += 1
             yield number, _COMMA.sub(b",", content) if b", " in content else content or _PLACEHOLDER
 
-    def _parse(self, rows: list[tuple[int, bytes]]) -> Rows:
+    def _parse(self, rows: list[tuple[int, bytes]]) -> LibsvmRows:
         try:
             return _parsed([line for _, line in rows])
         except (ValueError, OverflowError) as error:
@@ -97,7 +97,7 @@ class Reader:
             problem = f"{quoted(line.decode())} is not a libsvm row such as '0,2 1:0.5 7:1'. {reason}"
             raise self.source.error(number, problem.strip()) from None
 
-    def _checked(self, parsed: Rows) -> Rows:
+    def _checked(self, parsed: LibsvmRows) -> LibsvmRows:
         width = parsed.labels.shape[1] + parsed.features.shape[1] - 1
         ATTRIBUTES.check(width, f"{self.source.name} has too many features and labels")
         return parsed
@@ -166,7 +166,7 @@ def libsvm_tables_like(source: Source, schema: Schema) -> Iterator[Table]:
         notify(f"{source.name}: features unseen in the training data are left out: {names}.")
 
 
-def _parsed(lines: list[bytes]) -> Rows:
+def _parsed(lines: list[bytes]) -> LibsvmRows:
     from sklearn.datasets import load_svmlight_file
 
     text = b"\n".join(map(_in_feature_order, lines))
@@ -181,7 +181,7 @@ def _parsed(lines: list[bytes]) -> Rows:
         raise MlcError("Values must be finite.")
     ends = np.cumsum([len(row) for row in labelsets])
     labels = sparse_rows(np.ones(len(numbers)), numbers, ends, int(numbers.max(initial=0)) + 1)
-    return Rows(labels, to_sparse(features))
+    return LibsvmRows(labels, to_sparse(features))
 
 
 def _in_feature_order(line: bytes) -> bytes:

@@ -32,7 +32,7 @@ CELLS_AT_ONCE = 200_000
 DATA_FORMATS = ("arff", "fasttext")
 PREDICTION_FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx", *DATA_FORMATS)
 
-Columns = list[tuple[str, list[Any]]]
+NamedColumns = list[tuple[str, list[Any]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +161,7 @@ def save_predictions(result: Result, tested: Dataset, path: PathLike) -> None:
             write(Labelled(tested.take(joined.rows), joined.rows, predictions, scores, numbers[order]))
 
 
-def _identity(part: Labelled) -> Columns:
+def _identity(part: Labelled) -> NamedColumns:
     columns = [("row", part.rows.tolist())]
     if part.data.ids is not None:
         name = part.data.options.id or "id"
@@ -170,7 +170,7 @@ def _identity(part: Labelled) -> Columns:
     return columns + ([] if part.folds is None else [("fold", part.folds.tolist())])
 
 
-def _columns(part: Labelled, truth: bool, targets: Targets) -> Columns:
+def _columns(part: Labelled, truth: bool, targets: Targets) -> NamedColumns:
     """A column for each label's truth, prediction and score."""
     predictions, scores = padded(part.predictions, part.scores, part.data.targets, targets)
     true = with_unseen_labels(part.data, targets).truth
@@ -186,7 +186,7 @@ def _columns(part: Labelled, truth: bool, targets: Targets) -> Columns:
     return columns
 
 
-def _lists(part: Labelled, truth: bool, all_targets: Targets) -> Columns:
+def _lists(part: Labelled, truth: bool, all_targets: Targets) -> NamedColumns:
     """Each row's predicted labels, its ranking with the scores, and its true labels."""
     targets = part.data.targets
     ranked = part.scores.best(part.scores.kept)
@@ -202,14 +202,14 @@ def _lists(part: Labelled, truth: bool, all_targets: Targets) -> Columns:
     return columns + [("label_count", [len(all_targets)] * len(lengths))] * part.scores.is_sparse
 
 
-def _joined(part: Labelled, truth: bool, targets: Targets) -> Columns:
+def _joined(part: Labelled, truth: bool, targets: Targets) -> NamedColumns:
     """The lists as cells of text."""
     as_text: dict[str, Any] = {"scores": lambda scores: "|".join(map(repr, scores)), "label_count": int}
     lists = _lists(part, truth, targets)
     return _identity(part) + [(key, list(map(as_text.get(key, join_names), rows))) for key, rows in lists]
 
 
-def _records(part: Labelled, truth: bool, all_targets: Targets) -> Columns:
+def _records(part: Labelled, truth: bool, all_targets: Targets) -> NamedColumns:
     targets, columns = part.data.targets, _identity(part)
     if targets.task != REGRESSION:
         columns += _lists(part, truth, all_targets)

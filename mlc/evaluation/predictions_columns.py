@@ -18,7 +18,7 @@ _PLACES = ("fold", "row")
 _MISSING = ("", "?", "na", "nan")
 
 
-class Columns:
+class PredictionColumns:
     """The file's cells by kind and name. Errors give the line."""
 
     def __init__(self, sheet: Sheet) -> None:
@@ -53,7 +53,7 @@ class Columns:
         return np.array([numbers[cell] for cell in cells], float)
 
 
-def read_columns(columns: Columns, task: str | None) -> PredictionsFile:
+def read_columns(columns: PredictionColumns, task: str | None) -> PredictionsFile:
     targets = _targets(columns, _label_names(columns), task)
     truth, predictions = (_table(columns, kind, targets) for kind in ("true", "pred"))
     assert truth is not None
@@ -63,7 +63,7 @@ def read_columns(columns: Columns, task: str | None) -> PredictionsFile:
     )
 
 
-def _label_names(columns: Columns) -> list[str]:
+def _label_names(columns: PredictionColumns) -> list[str]:
     true, predicted, scored = (columns.places[kind] for kind in _KINDS)
     file = columns.source.name
     if not true or not (predicted or scored):
@@ -80,7 +80,7 @@ def _label_names(columns: Columns) -> list[str]:
     return list(true)
 
 
-def _targets(columns: Columns, names: list[str], task: str | None) -> Targets:
+def _targets(columns: PredictionColumns, names: list[str], task: str | None) -> Targets:
     held = {}
     for name in names:
         scored = [
@@ -101,7 +101,7 @@ def _targets(columns: Columns, names: list[str], task: str | None) -> Targets:
     return Targets(task, tuple(Attribute(name, "nominal", tuple(distinct[name].values())) for name in names))
 
 
-def _task(columns: Columns, held: dict[str, list[str]]) -> str:
+def _task(columns: PredictionColumns, held: dict[str, list[str]]) -> str:
     classes = MULTICLASS if len(held) == 1 else MULTITARGET
     if scored := columns.places["score"]:
         return MULTILABEL if set(scored) <= set(held) else classes
@@ -117,7 +117,7 @@ def _task(columns: Columns, held: dict[str, list[str]]) -> str:
     return task
 
 
-def _table(columns: Columns, kind: str, targets: Targets) -> Labels | None:
+def _table(columns: PredictionColumns, kind: str, targets: Targets) -> Labels | None:
     def read(column: Attribute) -> np.ndarray:
         if targets.task == MULTILABEL:
             return columns.values(kind, column.name, parse_label, "yes or no, such as 1 or 0")
@@ -131,7 +131,7 @@ def _table(columns: Columns, kind: str, targets: Targets) -> Labels | None:
     return Labels(np.column_stack(list(map(read, targets.columns)))) if columns.places[kind] else None
 
 
-def _scores(columns: Columns, targets: Targets) -> Scores | None:
+def _scores(columns: PredictionColumns, targets: Targets) -> Scores | None:
     if not columns.places["score"]:
         return None
     values = [columns.values("score", name, _number, "a number") for name in targets.score_names]

@@ -13,7 +13,7 @@ from mlc.data.further import json_document, json_lines
 from mlc.data.source import Source
 from mlc.errors import MlcError, notify
 from mlc.evaluation.name_lists import split_names
-from mlc.evaluation.predictions_columns import Columns, read_columns
+from mlc.evaluation.predictions_columns import PredictionColumns, read_columns
 from mlc.evaluation.predictions_file import PredictionsFile, id_column
 from mlc.features.labels import Labels
 from mlc.features.scores import Scores, as_scores
@@ -160,7 +160,7 @@ def _kept_scores(rows: np.ndarray, labels: np.ndarray, values: np.ndarray, shape
     return Scores(np.where(filled, table, 0), kept, shape[1])
 
 
-class _RecordColumns(Columns):
+class _RecordColumns(PredictionColumns):
     """The records of a task other than multilabel, as the columns that a CSV file would have."""
 
     def __init__(self, source: Source, records: Records, task: str) -> None:

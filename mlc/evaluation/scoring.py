@@ -17,7 +17,7 @@ from mlc.evaluation.fold import FoldResult, measure_labelling
 from mlc.evaluation.labelling import Labelling
 from mlc.evaluation.notices import notify_if_folds_lack_labels
 from mlc.evaluation.pooling import pooled
-from mlc.evaluation.predictions_columns import Columns, read_columns
+from mlc.evaluation.predictions_columns import PredictionColumns, read_columns
 from mlc.evaluation.predictions_file import PredictionsFile, training_counts
 from mlc.evaluation.predictions_lists import csv_records, has_lists, json_records, read_lists
 from mlc.evaluation.result import Result
@@ -98,7 +98,7 @@ def read_predictions(source: Source, task: str | None, layout: DataOptions | Non
     return (
         read_lists(source, csv_records(sheet), task)
         if has_lists(sheet)
-        else read_columns(Columns(sheet), task)
+        else read_columns(PredictionColumns(sheet), task)
     )
 
 

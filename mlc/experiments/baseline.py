@@ -25,7 +25,7 @@ _ENTRY = {"dataset": _NAME, "method": _NAME, "data": _OBJECT, "protocol": _OBJEC
 
 
 @dataclass(frozen=True)
-class Entry:
+class BaselineEntry:
     """One method on one data set: its mean figures, and what they were measured on."""
 
     dataset: str
@@ -36,7 +36,7 @@ class Entry:
 
 
 # By data set and method.
-Baseline = dict[tuple[str, str], Entry]
+Baseline = dict[tuple[str, str], BaselineEntry]
 
 
 def read_baseline(path: PathLike) -> Baseline:
@@ -83,13 +83,13 @@ def write_baseline(path: PathLike, baseline: Baseline, versions: dict[str, Any])
     write_text(path, json.dumps(document, indent=2) + "\n")
 
 
-def _entry(fields: dict[str, Any]) -> Entry:
+def _entry(fields: dict[str, Any]) -> BaselineEntry:
     if lacking := [key for key in _ENTRY if key not in fields]:
         raise MlcError(f"It has no valid {lacking[0]}.")
     for key, value in fields["measures"].items():
         if not (is_number(value) or NONE.accepts(value)):
             raise MlcError(f"{key} must be a number or null, not {value!r}.")
-    return Entry(**fields)
+    return BaselineEntry(**fields)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mlc.errors import MlcError
-from mlc.experiments.baseline import Baseline, Entry
+from mlc.experiments.baseline import Baseline, BaselineEntry
 from mlc.experiments.criteria import Criteria, Criterion
 from mlc.experiments.plan import Plan
 from mlc.experiments.records import DONE
@@ -62,7 +62,7 @@ def measured(plan: Plan, results: Results, criteria: Criteria) -> Baseline:
             | {"splits": cell.folds}
             | {key: rule for key, rule in rules.items() if rule}
         )
-        entries[cell.dataset, cell.method] = Entry(
+        entries[cell.dataset, cell.method] = BaselineEntry(
             cell.dataset, cell.method, cell.recipe["data"], protocol, means
         )
     return entries
@@ -88,7 +88,9 @@ def judge(results: Results, now: Baseline, before: Baseline | None, criteria: Cr
     ]
 
 
-def _against_baseline(entry: Entry, old: Entry | None, tolerances: list[Criterion]) -> Iterator[Verdict]:
+def _against_baseline(
+    entry: BaselineEntry, old: BaselineEntry | None, tolerances: list[Criterion]
+) -> Iterator[Verdict]:
     place = entry.dataset, entry.method
     if old is None:
         yield Verdict(*place, "entry", False, f"It is missing from the baseline. {_UPDATE}")
@@ -103,7 +105,7 @@ def _against_baseline(entry: Entry, old: Entry | None, tolerances: list[Criterio
             yield Verdict(*place, tolerance.key, passed, message + cause)
 
 
-def _change(entry: Entry, old: Entry) -> str:
+def _change(entry: BaselineEntry, old: BaselineEntry) -> str:
     def differing(a: dict, b: dict) -> list[str]:
         return [key for key in a | b if a.get(key) != b.get(key)]
 
@@ -116,7 +118,7 @@ def _change(entry: Entry, old: Entry) -> str:
     return ""
 
 
-def _compare(entry: Entry, old: Entry, tolerance: Criterion) -> tuple[bool, str]:
+def _compare(entry: BaselineEntry, old: BaselineEntry, tolerance: Criterion) -> tuple[bool, str]:
     key = tolerance.key
     if key not in old.measures:
         return False, f"{key} is missing from the baseline. Run with --update."
@@ -130,7 +132,7 @@ def _compare(entry: Entry, old: Entry, tolerance: Criterion) -> tuple[bool, str]
     return True, f"{key} was {_figure(was)} and is {_figure(value)}."
 
 
-def _against_limit(entry: Entry, limit: Criterion) -> Verdict:
+def _against_limit(entry: BaselineEntry, limit: Criterion) -> Verdict:
     value = entry.measures[limit.key]
     passed = value is not None and limit.sign * (value - limit.amount) >= -_ROUNDING
     bound = f"at {'least' if limit.sign > 0 else 'most'} {limit.amount:g}"

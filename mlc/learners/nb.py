@@ -49,7 +49,7 @@ class NaiveBayes(Learner):
         return GrowingTree.of_one_leaf(self.name, setup, alpha=self.alpha)
 
     def train_one(self, problem: Problem) -> Model:
-        def estimate(layouts: list[Layout], classes: slice) -> Sequence[np.ndarray]:
+        def estimate(layouts: list[LikelihoodTerms], classes: slice) -> Sequence[np.ndarray]:
             members = one_hot(problem.codes - classes.start, classes.stop - classes.start)
             return self._estimate(problem.X, layouts, members * problem.weights[:, None])
 
@@ -59,7 +59,7 @@ class NaiveBayes(Learner):
         if problem.task != MULTILABEL:
             return self.train_each(problem)
 
-        def log_odds(layouts: list[Layout], labels: slice) -> list[np.ndarray]:
+        def log_odds(layouts: list[LikelihoodTerms], labels: slice) -> list[np.ndarray]:
             Y = problem.Y[:, labels]
             members = np.hstack([Y == 1, Y == 0]) * problem.weights[:, None]
             return [
@@ -70,7 +70,7 @@ class NaiveBayes(Learner):
         return _in_blocks(problem, log_odds, "sigmoid")
 
     def _estimate(
-        self, X: Prepared, layouts: list[Layout], members: np.ndarray
+        self, X: Prepared, layouts: list[LikelihoodTerms], members: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`members` has a column of row weights per class."""
         sizes = members.sum(axis=0)
@@ -97,7 +97,7 @@ class NaiveBayes(Learner):
 
 
 @dataclass(eq=False)
-class Layout:
+class LikelihoodTerms:
     """Raw columns as terms in which every class's log-likelihood is linear.
 
     The terms are: two-valued columns; the values after the first of other nominal ones; Gaussian columns,
@@ -114,7 +114,7 @@ class Layout:
     shift: np.ndarray  # what is taken off: the centre, but 0 where storage is sparse
 
     @classmethod
-    def fit(cls, raw: Matrix, columns: Sequence[Attribute]) -> Layout:
+    def fit(cls, raw: Matrix, columns: Sequence[Attribute]) -> LikelihoodTerms:
         levels = np.array([len(column.values) for column in columns])
         values = stored_values(raw)
         other = (values != 0) & (values != 1) & (values == values)
@@ -190,7 +190,7 @@ class Layout:
 class BayesModel:
     """A layout for the fold's own columns, and perhaps one for added columns. Their rows are stacked."""
 
-    layouts: list[Layout]
+    layouts: list[LikelihoodTerms]
     priors: np.ndarray
     at_zero: np.ndarray
     weights: np.ndarray
@@ -209,7 +209,7 @@ class BayesModel:
 
 
 def _in_blocks(
-    problem: Problem, estimate: Callable[[list[Layout], slice], Sequence[np.ndarray]], link: str
+    problem: Problem, estimate: Callable[[list[LikelihoodTerms], slice], Sequence[np.ndarray]], link: str
 ) -> BayesModel:
     layouts = _layouts(problem.X)
     size = min(LABELS_AT_ONCE, CELLS_AT_ONCE // problem.X.store.encoding.width)
@@ -218,12 +218,12 @@ def _in_blocks(
     return BayesModel(layouts, priors, at_zero, weights, link)
 
 
-def _layouts(X: Prepared) -> list[Layout]:
-    own = X.store.memo.get("bayes layout", lambda: Layout.fit(X.store.raw, X.store.columns))
-    return [own] if X.added is None else [own, Layout.fit(X.added, X.added_columns)]
+def _layouts(X: Prepared) -> list[LikelihoodTerms]:
+    own = X.store.memo.get("bayes layout", lambda: LikelihoodTerms.fit(X.store.raw, X.store.columns))
+    return [own] if X.added is None else [own, LikelihoodTerms.fit(X.added, X.added_columns)]
 
 
-def _terms(X: Prepared, layouts: list[Layout]) -> list[tuple[Matrix, Matrix | None]]:
+def _terms(X: Prepared, layouts: list[LikelihoodTerms]) -> list[tuple[Matrix, Matrix | None]]:
     """The terms of the whole store, and those of X's added columns."""
     own = X.store.memo.get("bayes terms", lambda: layouts[0].terms(X.store.raw), variant=layouts[0])
     return [own] + [layout.terms(X.added) for layout in layouts[1:]]

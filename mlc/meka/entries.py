@@ -66,7 +66,7 @@ _FITTED_PARTS = {
     "ibk": "IBkModel TrainingRows",
     "kernels": "NormalisedPolynomial Pearson",
     "scaling": "RawLinear Scaled Scaling",
-    "transforms": "Affine Bins Selection WordVectors",
+    "transforms": "Affine Bins SelectedAttributes WordVectors",
     "smo": "AbsentClassVotes",
 }
 
@@ -76,6 +76,7 @@ SAVED_CLASSES = CLASSES | {
     for name in names.split()
 }
 SAVED_CLASSES["weka.Sigmoids"] = "mlc.learners.calibration.Sigmoids"
-SAVED_CLASSES |= {f"mulan.{name}": f"mlc.meka.classes.mulan.{name}" for name in ("Powerset", "SubsetVotes")}
+SAVED_CLASSES["mulan.Powerset"] = "mlc.meka.classes.mulan.PowersetModel"
+SAVED_CLASSES["mulan.SubsetVotes"] = "mlc.meka.classes.mulan.SubsetVotes"
 SAVED_CLASSES["meka.BufferedSets"] = "mlc.meka.classes.incremental.BufferedSets"
 SAVED_CLASSES |= {name: f"mlc.learners.boosting.{name}" for name in ("MeanOfModels", "WeightedVote")}

@@ -10,7 +10,7 @@ from mlc.data import Dataset, relation
 from mlc.meka.classes.base import MekaClass
 from mlc.meka.cuts import cut_text
 from mlc.meka.java import double_text, fixed_text, list_text, short_text
-from mlc.meka.measures import Rows, label_measures, target_measures
+from mlc.meka.measures import Figures, label_measures, target_measures
 from mlc.meka.parts import as_meka_holds
 from mlc.meka.trial import Trial, labels_per_row
 
@@ -93,9 +93,9 @@ def _evaluation_info(method: Estimator, trials: Sequence[Trial], verbosity: int)
     return info | {"Verbosity": str(verbosity)}
 
 
-def _additional(trials: Sequence[Trial]) -> Rows:
+def _additional(trials: Sequence[Trial]) -> Figures:
     folds = list(map(_measurements, trials))
-    rows: Rows = {name: float(np.mean([fold[name] for fold in folds])) for name in folds[0]}
+    rows: Figures = {name: float(np.mean([fold[name] for fold in folds])) for name in folds[0]}
     if len(trials) > 1:
         total = float(sum(len(trial.test) for trial in trials))
         rows |= {"Number of training instances": total, "Number of test instances": total}

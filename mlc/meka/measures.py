@@ -13,7 +13,7 @@ from mlc.meka.rank_loss import rank_loss
 from mlc.parallel import blocks, each
 
 # None stands for a row that MEKA prints without a value.
-Rows = dict[str, float | np.ndarray | None]
+Figures = dict[str, float | np.ndarray | None]
 
 CERTAIN = 1e-6
 # The measures that a class may optimise.
@@ -39,7 +39,7 @@ def payoff(measure: str, targets: Targets, truth: np.ndarray, scores: np.ndarray
     return -value if measure in LOSSES else value
 
 
-def label_measures(truth: np.ndarray, scores: np.ndarray, predictions: np.ndarray, verbosity: int) -> Rows:
+def label_measures(truth: np.ndarray, scores: np.ndarray, predictions: np.ndarray, verbosity: int) -> Figures:
     """The rows of `== Predictive Performance` for yes-or-no labels."""
     rows_tested = len(truth)
     judged = ~np.isnan(truth).all(axis=1)
@@ -48,7 +48,7 @@ def label_measures(truth: np.ndarray, scores: np.ndarray, predictions: np.ndarra
     rows, labels = Counts.along(1, *cells), Counts.along(0, *cells)
     accuracy, hamming = mean(BY_ROW["accuracy"](rows)), mean(rows.wrong / rows.known)
     exact = mean(BY_ROW["exact_match"](rows))
-    found: Rows = {"Number of test instances (N)": None, "Accuracy": accuracy, "Jaccard index": accuracy}
+    found: Figures = {"Number of test instances (N)": None, "Accuracy": accuracy, "Jaccard index": accuracy}
     found |= {"Hamming score": 1 - hamming, "Exact match": exact}
     if verbosity < 2:
         return found
@@ -93,9 +93,9 @@ def label_measures(truth: np.ndarray, scores: np.ndarray, predictions: np.ndarra
     return found
 
 
-def target_measures(truth: np.ndarray, predictions: np.ndarray, verbosity: int) -> Rows:
+def target_measures(truth: np.ndarray, predictions: np.ndarray, verbosity: int) -> Figures:
     """The same for targets with several values."""
-    found: Rows = {"N(test)": float(len(truth)), "L": float(truth.shape[1])}
+    found: Figures = {"N(test)": float(len(truth)), "L": float(truth.shape[1])}
     judged = ~np.isnan(truth).all(axis=1)
     truth, predictions = truth[judged], predictions[judged]
     known, right = ~np.isnan(truth), truth == predictions

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlc.core import Learner
-from mlc.core.foreign.learner import Guarded
+from mlc.core.foreign.learner import SeededModel
 from mlc.core.foreign.wrapped import Wrapped
 from mlc.core.learner import BothColumns, Constant, Padded, SideBySide, YesColumn
 from mlc.core.step import through
@@ -50,7 +50,7 @@ def linear_terms(model: Any, X: Prepared) -> list[list[Term]]:
             return linear_terms(model.model, through(model.stages, X))
         case LinearModel():
             return [[Term(X, weights)] for weights in model.weights.T]
-        case Guarded():
+        case SeededModel():
             return linear_terms(model.model, X)
         case Wrapped():
             return _scikit_terms(model, X)

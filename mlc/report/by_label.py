@@ -12,7 +12,7 @@ from mlc.features.targets import MULTICLASS, MULTILABEL
 from mlc.measures import MEASURES
 from mlc.measures.table import label_names
 from mlc.report.charts import Chart, Series
-from mlc.report.layout import Number, Table
+from mlc.report.layout import Number, ReportTable
 from mlc.report.run_plots import FEWEST_IN_BIN, binary_folds, precision_curve, reliability_curve
 
 ALL_LABELS = "All labels"
@@ -25,7 +25,7 @@ _FIGURES = ("f1", "precision", "recall", "auroc", "auprc", "accuracy", "rmse", "
 class ByLabel:
     """`tables` is by figure, such as f1. `charts` is by label, and then by kind."""
 
-    tables: dict[str, Table]
+    tables: dict[str, ReportTable]
     charts: dict[str, dict[str, Chart]]
 
 
@@ -88,7 +88,7 @@ def _table(
     labels: list[str],
     figures: dict[str, dict[str, dict[str, float | None]]],
     digits: int,
-) -> Table:
+) -> ReportTable:
     """`study` has one data set."""
     (dataset,) = study.datasets
     sign, first = (MEASURES.get(f"{key}_macro") or MEASURES[key]).sign, next(iter(figures.values()))
@@ -110,7 +110,7 @@ def _table(
         len(labels) > MOST_LABELS
     )
     how = "of all folds together" if is_pooled(f"{key}:", study) else "mean over folds"
-    return Table(
+    return ReportTable(
         f"{dataset} {key}",
         f"{key} by label on {dataset}: {how}; the best is bold.{shown}",
         rows,

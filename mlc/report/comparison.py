@@ -7,7 +7,7 @@ from mlc.data.values import counted
 from mlc.experiments.comparison import WILCOXON, Comparison
 from mlc.experiments.conditions import listed
 from mlc.experiments.significance import FEWEST_FOR_RANK_TESTS, datasets_needed
-from mlc.report.layout import Layout, Table, document
+from mlc.report.layout import ReportTable, TableStyle, document
 from mlc.report.study_tables import cell_text as cell_text
 from mlc.report.study_tables import heading as heading
 from mlc.report.study_tables import means_table, ranks_table
@@ -129,16 +129,18 @@ def pair_rows(c: Comparison) -> list[list[str]]:
 
 
 def comparison_text(c: Comparison, style: str, digits: int = 3, transpose: bool = False) -> str:
-    return comparisons_text([c], Layout(style, digits, transpose))
+    return comparisons_text([c], TableStyle(style, digits, transpose))
 
 
-def comparisons_text(comparisons: Sequence[Comparison], layout: Layout) -> str:
+def comparisons_text(comparisons: Sequence[Comparison], layout: TableStyle) -> str:
     """Each measure's table and tests, and of several measures their average ranks."""
-    parts: list[Table | str] = []
+    parts: list[ReportTable | str] = []
     for c in comparisons:
         parts += [means_table(c, layout), verdict(c), *rank_sentences(c)]
         if c.pairs and not layout.table_only:
-            parts.append(Table(f"{c.measure.key} pairs", pairs_heading(c), [pair_header(c), *pair_rows(c)]))
+            parts.append(
+                ReportTable(f"{c.measure.key} pairs", pairs_heading(c), [pair_header(c), *pair_rows(c)])
+            )
         parts += [note for note in c.notes if note not in parts]
     if len(comparisons) > 1 and (ranks := ranks_table(comparisons, layout)):
         parts.append(ranks)

@@ -23,7 +23,7 @@ _LATEX_SIGNS = str.maketrans({WORSE: r"$\bullet$", BETTER: r"$\circ$", "±": r"$
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableStyle:
     """How tables are set. In LaTeX, a `caption` or a `label` makes each a float."""
 
     style: str = "table"
@@ -55,7 +55,7 @@ class Number(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """The first of the `rows` is the header, and the last `footers` sum up. `name` ends a shared label.
 
     The `description` stands above it and the `legend` below, or both in its LaTeX caption.
@@ -67,12 +67,12 @@ class Table:
     footers: int = 0
     legend: str = ""
 
-    def transposed(self, corner: str) -> "Table":
+    def transposed(self, corner: str) -> "ReportTable":
         header, *body = zip(*self.rows, strict=True)
         return replace(self, rows=[[corner, *header[1:]], *body], footers=0)
 
 
-def document(parts: Sequence[Table | str], layout: Layout) -> str:
+def document(parts: Sequence[ReportTable | str], layout: TableStyle) -> str:
     """Tables and paragraphs, in order. The first table takes the label itself."""
     texts, first = [_LATEX_START] * (layout.style == "latex"), True
     for part in parts:
@@ -85,7 +85,7 @@ def document(parts: Sequence[Table | str], layout: Layout) -> str:
     return "\n\n".join(texts)
 
 
-def _table(table: Table, layout: Layout) -> str:
+def _table(table: ReportTable, layout: TableStyle) -> str:
     style, caption = layout.style, (layout.caption or "").strip()
     caption += "." * bool(caption and caption[-1] not in ".?!:")
     description = _paragraph(f"{caption} {table.description}".strip(), style)
@@ -108,7 +108,7 @@ def _table(table: Table, layout: Layout) -> str:
     )
 
 
-def _tabulars(table: Table) -> list[str]:
+def _tabulars(table: ReportTable) -> list[str]:
     header, *body = table.rows
     numbers = (cell for row in body for cell in row if isinstance(cell, Number))
     widest = max((len(cell.text + cell.marks) for cell in numbers), default=0)

@@ -22,7 +22,7 @@ from mlc.report import study_plots as plots
 from mlc.report.by_label import by_label, scored_methods
 from mlc.report.charts import COLOURS, Chart
 from mlc.report.glossary import explanation, group_of
-from mlc.report.layout import LATEX_ROWS, Layout, Number, Table
+from mlc.report.layout import LATEX_ROWS, Number, ReportTable, TableStyle
 from mlc.report.page_tables import PageTable, page_table, unbroken
 from mlc.report.study_tables import means_table, ranks_table
 from mlc.report.tables import LATEX_ESCAPES, short_number
@@ -71,7 +71,7 @@ def page_text(
     require_page()
     import jinja2
 
-    first, layout = choose_measure(results, measure), Layout("markdown", digits)
+    first, layout = choose_measure(results, measure), TableStyle("markdown", digits)
     measures = rankable_measures(results)
     comparisons = [compare(results, each.key, control, missing, alpha, rope) for each in measures]
     groups: dict[str, list[str]] = {}
@@ -82,7 +82,7 @@ def page_text(
         curves.setdefault(curve.parameter, []).append(curve)
     tables: list[PageTable] = []
 
-    def set_table(table: Table) -> PageTable:
+    def set_table(table: ReportTable) -> PageTable:
         tables.append(page_table(table))
         return tables[-1]
 
@@ -118,7 +118,7 @@ def page_text(
 
 
 def _section(
-    c: Comparison, results: Results, curves: dict[str, list[Curve]], layout: Layout
+    c: Comparison, results: Results, curves: dict[str, list[Curve]], layout: TableStyle
 ) -> dict[str, Any]:
     return {
         "c": c,
@@ -150,7 +150,7 @@ def _diagram(c: Comparison) -> dict[str, Any] | None:
     }
 
 
-def _pairs(c: Comparison) -> Table:
+def _pairs(c: Comparison) -> ReportTable:
     numbers: Sequence[int] = range(len(c.pairs))
     description = text.pairs_heading(c)
     if len(numbers) > _MOST_PAIRS:
@@ -168,7 +168,7 @@ def _pairs(c: Comparison) -> Table:
             text.pair_row(c, number), (None, None, None, pair.p, pair.p_holm, None, *chances), strict=True
         )
         rows.append([cell if value is None else Number(cell, value=value) for cell, value in cells])
-    return Table(f"{c.measure.key} pairs", description, rows, legend=c.conditions)
+    return ReportTable(f"{c.measure.key} pairs", description, rows, legend=c.conditions)
 
 
 def _labels(results: Results, digits: int) -> dict[str, Any]:
@@ -181,7 +181,7 @@ def _labels(results: Results, digits: int) -> dict[str, Any]:
     return {"labels": {name: by_label(results, name, digits) for name in names}, "too_large": too_large}
 
 
-def _study_tables(results: Results) -> dict[str, Table]:
+def _study_tables(results: Results) -> dict[str, ReportTable]:
     def number(value: float | None) -> str | Number:
         return "" if value is None else Number(short_number(value), value=value)
 
@@ -212,10 +212,10 @@ def _study_tables(results: Results) -> dict[str, Table]:
         for cell in study.cells
     }
     return {
-        "statistics": Table("data sets", "", [["Name", "Task", *shown.values()], *statistics]),
-        "failed": Table("failures", "", [["Data set", "Method", "Folds", "Kind", "Cause"], *failures]),
-        "files": Table("files", "", [["Data set", "Protocol", "File", "SHA-256"], *files]),
-        "recipes": Table(
+        "statistics": ReportTable("data sets", "", [["Name", "Task", *shown.values()], *statistics]),
+        "failed": ReportTable("failures", "", [["Data set", "Method", "Folds", "Kind", "Cause"], *failures]),
+        "files": ReportTable("files", "", [["Data set", "Protocol", "File", "SHA-256"], *files]),
+        "recipes": ReportTable(
             "methods", "", [["Name", "With every parameter", "Threshold", "Outside code"], *recipes]
         ),
     }

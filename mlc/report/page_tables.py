@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from mlc.report.layout import Number, Table
+from mlc.report.layout import Number, ReportTable
 
 # In digits' widths: a column's padding, the least room for a heading, and the most that a name insists on.
 _PADDING, _HEADING, _NAME = 1.5, 7, 13
@@ -16,13 +16,13 @@ _PADDING, _HEADING, _NAME = 1.5, 7, 13
 class PageTable:
     """Below the width `roomy`, spreads go under their means. Below `least`, each row becomes a card."""
 
-    table: Table
+    table: ReportTable
     html: str
     roomy: int
     least: int
 
 
-def page_table(table: Table) -> PageTable:
+def page_table(table: ReportTable) -> PageTable:
     header, *rows = table.rows
     columns = list(zip(*rows, strict=True)) or [()] * len(header)
     numbers = [[cell.text for cell in column if isinstance(cell, Number)] for column in columns]

@@ -8,7 +8,7 @@ import numpy as np
 from mlc.experiments.comparison import Comparison, Pair, ranks_across
 from mlc.experiments.curves import Curve
 from mlc.experiments.records import DONE
-from mlc.report.layout import BETTER, WORSE, Layout, Number, Table
+from mlc.report.layout import BETTER, WORSE, Number, ReportTable, TableStyle
 
 
 def heading(c: Comparison) -> str:
@@ -26,7 +26,7 @@ def cell_text(c: Comparison, row: int, column: int, plus_minus: str | None, digi
     return f"{mean:z.{digits}f}{spread}"
 
 
-def means_table(c: Comparison, layout: Layout) -> Table:
+def means_table(c: Comparison, layout: TableStyle) -> ReportTable:
     rows: list[Sequence[str | Number]] = [["Data set", *c.methods]]
     ranks = c.ranks if layout.ranks else np.full(c.means.shape, np.nan)
     for row, (dataset, best) in enumerate(zip(c.datasets, c.best.argmax(axis=1).tolist(), strict=True)):
@@ -37,11 +37,11 @@ def means_table(c: Comparison, layout: Layout) -> Table:
         counts = {pair.b: f"{pair.losses}/{pair.ties}/{pair.wins}" for pair in c.pairs}
         rows.append(["Wins/ties/losses", *(counts.get(method, "control") for method in c.methods)])
     description = f"{heading(c)}: {_contents(c, layout)}; {layout.best_mark}."
-    table = Table(c.measure.key, description, rows, len(rows) - 1 - len(c.datasets), _legend(c, layout))
+    table = ReportTable(c.measure.key, description, rows, len(rows) - 1 - len(c.datasets), _legend(c, layout))
     return table.transposed("Method") if layout.transpose else table
 
 
-def ranks_table(comparisons: Sequence[Comparison], layout: Layout) -> Table | None:
+def ranks_table(comparisons: Sequence[Comparison], layout: TableStyle) -> ReportTable | None:
     """None if no measure ranks any data set."""
     if (overall := ranks_across(comparisons)) is None:
         return None
@@ -56,11 +56,11 @@ def ranks_table(comparisons: Sequence[Comparison], layout: Layout) -> Table | No
         best = f"{own.min():.2f}" if len(own) > 1 else None
         rows.append([name, *(Number(f"{rank:.2f}", f"{rank:.2f}" == best, value=rank) for rank in own)])
     description = f"Average ranks across the measures; {layout.best_mark}."
-    table = Table("ranks", description, rows, 1, comparisons[0].conditions)
+    table = ReportTable("ranks", description, rows, 1, comparisons[0].conditions)
     return table.transposed("Method") if layout.transpose else table
 
 
-def curves_table(c: Comparison, curves: Sequence[Curve], parameter: str, layout: Layout) -> Table:
+def curves_table(c: Comparison, curves: Sequence[Curve], parameter: str, layout: TableStyle) -> ReportTable:
     """A row for each curve, and a column for each value."""
     values = list(dict.fromkeys(value for curve in curves for value in curve.methods))
     if all(curve.numbers for curve in curves):
@@ -75,10 +75,10 @@ def curves_table(c: Comparison, curves: Sequence[Curve], parameter: str, layout:
         }
         rows.append([curve.dataset, curve.name, *(cells.get(value, "") for value in values)])
     description = f"{heading(c)} against {parameter}: {_contents(c, layout)}."
-    return Table(c.measure.key, description, rows, legend=c.conditions)
+    return ReportTable(c.measure.key, description, rows, legend=c.conditions)
 
 
-def _cells(c: Comparison, row: int, best: int, ranks: list[float], layout: Layout) -> list[str | Number]:
+def _cells(c: Comparison, row: int, best: int, ranks: list[float], layout: TableStyle) -> list[str | Number]:
     """Marks go by what is printed, since a reader cannot see why two equal cells should differ."""
     plus_minus = " ± " if layout.spread else None
     texts = [cell_text(c, row, column, plus_minus, layout.digits) for column in range(len(c.methods))]
@@ -116,14 +116,14 @@ def _counts_wins(c: Comparison) -> bool:
     return c.control is not None and len(c.tested_on) > 1 and bool(c.pairs)
 
 
-def _contents(c: Comparison, layout: Layout) -> str:
+def _contents(c: Comparison, layout: TableStyle) -> str:
     if c.is_pooled:
         return "of all folds together"
     has_spread = layout.spread and not c.measure.of_label
     return "mean and standard deviation over folds" if has_spread else "mean over folds"
 
 
-def _legend(c: Comparison, layout: Layout) -> str:
+def _legend(c: Comparison, layout: TableStyle) -> str:
     parts = [c.conditions]
     if layout.ranks:
         parts.append("Ranks, of the unrounded means, are in parentheses.")

@@ -21,12 +21,12 @@ class Scale(FeatureStep):
     )
 
     def fit_transform(self, X: Prepared, problem: Problem | None) -> tuple[Transform, Features]:
-        scaling = Scaling(self.to)
+        scaling = FittedScaler(self.to)
         return scaling, scaling.transform(X)
 
 
 @dataclass(eq=False)
-class Scaling:
+class FittedScaler:
     """Only marks the rows: they keep their raw values, and are scaled when a learner asks for numbers."""
 
     to: str

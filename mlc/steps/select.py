@@ -39,12 +39,12 @@ class Select(FeatureStep):
         merits = np.zeros(len(X.store.encoding.levels))
         np.maximum.at(merits, X.store.encoding.origins, relevance(problem, self.by, self.over))
         # In single precision, so that rounding breaks no tie.
-        selection = Selection(np.sort(np.argsort(-merits.astype(np.float32), kind="stable")[: self.k]))
+        selection = SelectedFeatures(np.sort(np.argsort(-merits.astype(np.float32), kind="stable")[: self.k]))
         return selection, selection.transform(X)
 
 
 @dataclass(eq=False)
-class Selection:
+class SelectedFeatures:
     columns: np.ndarray
 
     def transform(self, X: Prepared) -> Features:

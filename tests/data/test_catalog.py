@@ -59,7 +59,7 @@ def server(monkeypatch):
             name, url = path.removesuffix(".bz2"), f"http://127.0.0.1:{server.server_port}/{path}"
             xml = "pair/two.xml" if "two-" in name else None
             checksum = hashlib.sha256(content).hexdigest()
-            server.entries[name] = catalog.Entry(
+            server.entries[name] = catalog.CatalogEntry(
                 name, 1, "multilabel", "A. Maker", url, len(content), checksum, xml
             )
         monkeypatch.setattr(catalog, "entries", lambda: server.entries)

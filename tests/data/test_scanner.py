@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mlc.data import load
-from mlc.data.arff.header import Header
+from mlc.data.arff.header import ArffHeader
 from mlc.data.arff.rows import RowParser
 from mlc.data.arff.scanner import Scanner
 from mlc.data.source import Source
@@ -31,7 +31,7 @@ CELLS = {
 
 
 def parser_of(attributes):
-    return RowParser(Source(Path("rows"), io.BytesIO()), Header("", tuple(attributes), 1))
+    return RowParser(Source(Path("rows"), io.BytesIO()), ArffHeader("", tuple(attributes), 1))
 
 
 def content(table):

@@ -50,7 +50,7 @@ class ForeignLearner(Learner):
         arguments = fit_arguments(example, problem)
         with naming_errors(example):
             fitted = run_outside(example, seed, fit_new, self.estimator, seed, *arguments)
-        return Guarded(Wrapped.of(fitted, problem, copy=True), seed)
+        return SeededModel(Wrapped.of(fitted, problem, copy=True), seed)
 
     def _check_kind(self, estimator: Any, targets: Targets) -> None:
         """A regressor may score yes-or-no labels, but class codes are no numbers."""
@@ -62,7 +62,7 @@ class ForeignLearner(Learner):
 
 
 @dataclass(eq=False)
-class Guarded:
+class SeededModel:
     model: Wrapped
     seed: int
 

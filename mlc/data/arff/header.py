@@ -25,7 +25,7 @@ Declaration = tuple[Kind, tuple[str, ...], str | None]
 
 
 @dataclass(frozen=True)
-class Header:
+class ArffHeader:
     relation: str
     attributes: tuple[Attribute, ...]
     next_line: int
@@ -35,7 +35,7 @@ class Header:
         return Table(self.attributes, values, strings, weights, self.relation, self.comments)
 
 
-def read_header(source: Source, blocks: Iterator[bytes]) -> tuple[Header, bytes]:
+def read_header(source: Source, blocks: Iterator[bytes]) -> tuple[ArffHeader, bytes]:
     """Take the header from `blocks`. Also returns the rest of the block in which it ends."""
     held: list[bytes] = []
     declared = 0
@@ -60,7 +60,7 @@ def _find_data(block: bytes) -> re.Match[bytes] | None:
     return None
 
 
-def _parse(source: Source, blocks: list[bytes], complete: bool = True, first_line: int = 1) -> Header:
+def _parse(source: Source, blocks: list[bytes], complete: bool = True, first_line: int = 1) -> ArffHeader:
     lines = b"".join(blocks).decode().split("\n")
     relation = ""
     attributes: dict[str, Attribute] = {}
@@ -78,7 +78,7 @@ def _parse(source: Source, blocks: list[bytes], complete: bool = True, first_lin
     if complete and not attributes:
         raise MlcError(f"{source.name} has no @attribute line before @data.")
     comments = tuple(line.strip(BLANKS) for line in lines if line.lstrip(BLANKS).startswith("%"))
-    return Header(relation, tuple(attributes.values()), first_line + len(lines) - 1, comments)
+    return ArffHeader(relation, tuple(attributes.values()), first_line + len(lines) - 1, comments)
 
 
 def _statements(lines: list[str], first_line: int) -> Iterator[tuple[int, str]]:

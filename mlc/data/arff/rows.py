@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlc.data import dates
-from mlc.data.arff.header import Header
+from mlc.data.arff.header import ArffHeader
 from mlc.data.arff.tokens import BLANKS, Word, fields, is_mark, phrase, tokens
 from mlc.data.source import Source
 from mlc.data.table import Table, objects, sparse_rows
@@ -26,7 +26,7 @@ _PLAIN_BYTES = f"\n,.+-{string.digits}{string.ascii_letters}".encode()
 
 
 class RowParser:
-    def __init__(self, source: Source, header: Header) -> None:
+    def __init__(self, source: Source, header: ArffHeader) -> None:
         self.source = source
         self.header = header
         self.attributes = header.attributes

@@ -18,7 +18,7 @@ _FIRST_ROWS = 40
 
 
 @dataclass(frozen=True)
-class Header:
+class CsvHeader:
     """`cells` are the names as written. Without a header, `line` is that of the first row.
 
     `is_quoted` means that every name stands in quotes, as when a writer quotes all text.
@@ -31,7 +31,7 @@ class Header:
     next_line: int = 0
 
 
-def read_header(records: Records, options: DataOptions, like: Schema | None) -> Header:
+def read_header(records: Records, options: DataOptions, like: Schema | None) -> CsvHeader:
     """Sets the delimiter of `records`, and leaves them at the first row."""
     name, stated = records.source.name, options.delimiter
     records.line += options.skip_rows or 0
@@ -74,12 +74,12 @@ def read_header(records: Records, options: DataOptions, like: Schema | None) -> 
     _pass_over(records, samples[delimiter][:start], record)
     if not has_none:
         is_quoted = record.text.count('"') == 2 * (len(cells) + "".join(cells).count('"'))
-        return Header(record.line, cells, True, is_quoted, record.next_line)
+        return CsvHeader(record.line, cells, True, is_quoted, record.next_line)
     if names := options.no_header and like and not is_numbered and _trained_order(like, options, len(cells)):
-        return Header(record.line, names, is_written=False)
+        return CsvHeader(record.line, names, is_written=False)
     if not options.no_header:
         notify(f"{name} has no header row, so its columns are called column1, column2 and so on.")
-    return Header(record.line, [f"column{at + 1}" for at in range(len(cells))], is_written=False)
+    return CsvHeader(record.line, [f"column{at + 1}" for at in range(len(cells))], is_written=False)
 
 
 def _by_names(samples: dict[str, list[Record]], expected: list[str]) -> tuple[str, int] | None:

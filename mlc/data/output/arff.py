@@ -13,7 +13,7 @@ import numpy as np
 
 from mlc.data import dates, relation
 from mlc.data.dataset import Dataset
-from mlc.data.output.layout import CellFormat, Layout
+from mlc.data.output.layout import CellFormat, ColumnLayout
 from mlc.data.table import Table
 from mlc.data.values import number_text
 from mlc.features import Attribute
@@ -32,7 +32,7 @@ class ArffWriter:
     """With `for_mulan`, the labels stay where they are, for an XML file to name."""
 
     def __init__(self, dataset: Dataset, sparse: bool, for_mulan: bool) -> None:
-        self.layout = Layout(dataset, labels_together=not for_mulan)
+        self.layout = ColumnLayout(dataset, labels_together=not for_mulan)
         self.sparse = sparse
         self.comments = dataset.comments
         self.spelling = CellFormat("", _value, _date)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlc.data.dataset import Column, Dataset
-from mlc.data.output.layout import Layout
+from mlc.data.output.layout import ColumnLayout
 from mlc.data.output.lists import without_labels
 from mlc.data.table import Cells, objects
 from mlc.data.values import listed
@@ -34,7 +34,7 @@ def cell_batches(dataset: Dataset, texts_only: bool) -> Iterator[Cells]:
     rest, name, lists = (
         without_labels(dataset) if texts_only or has_label_lists(dataset) else (dataset, "", None)
     )
-    layout = Layout(rest, labels_together=False)
+    layout = ColumnLayout(rest, labels_together=False)
     for rows in blocks(len(rest), _CELLS_AT_ONCE // (len(layout.attributes) + 10)):
         columns = _columns(rest.take(np.arange(rows.start, rows.stop)), layout)
         cells = {column.attribute.name: _plain(column) for column in columns}
@@ -47,7 +47,7 @@ def dataset_frame(dataset: Dataset) -> Any:
     except ImportError as error:
         raise MlcError("to_frame() needs pandas. Run: pip install pandas") from error
     rest, name, lists = without_labels(dataset) if has_label_lists(dataset) else (dataset, "", None)
-    layout = Layout(rest, labels_together=False)
+    layout = ColumnLayout(rest, labels_together=False)
     size = len(rest) * len(layout.attributes) * 8 / MB
     DENSE_SIZE.check(size, f"A data frame of {dataset.name} takes {size:,.0f} MB", "Use X.values and truth.")
     series = {}
@@ -63,7 +63,7 @@ def dataset_frame(dataset: Dataset) -> Any:
     return pandas.DataFrame(series if lists is None else series | {name: objects(lists)})
 
 
-def _columns(dataset: Dataset, layout: Layout) -> Iterator[Column]:
+def _columns(dataset: Dataset, layout: ColumnLayout) -> Iterator[Column]:
     """Yes-or-no labels are the numbers 0 and 1."""
     table = layout.table(dataset)
     values, bits = to_dense(table.values), set(layout.label_names if dataset.task == MULTILABEL else ())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mlc.data.dataset import Dataset
 from mlc.data.dates import iso_text
-from mlc.data.output.layout import CellFormat, Layout
+from mlc.data.output.layout import CellFormat, ColumnLayout
 from mlc.data.spreadsheet import escape_spreadsheet
 from mlc.data.values import listed, number, parse_boolean
 from mlc.errors import notify
@@ -16,7 +16,7 @@ _NEEDS_QUOTES = re.compile(r"""[,;|"'\\\t\r\n]|^[#\ufeff]""")
 
 class CsvWriter:
     def __init__(self, dataset: Dataset, delimiter: str) -> None:
-        self.layout = Layout(dataset, labels_together=False)
+        self.layout = ColumnLayout(dataset, labels_together=False)
         self.delimiter = delimiter
         self.spelling = CellFormat("", _cell, lambda value, _: iso_text(value))
         numbered = [

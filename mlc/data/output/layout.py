@@ -13,7 +13,7 @@ from mlc.features import Attribute
 from mlc.features.matrices import side_by_side, take_columns, to_dense
 
 
-class Layout:
+class ColumnLayout:
     """Made from the first rows to be written. `labels_together` keeps the labels first or last."""
 
     def __init__(self, dataset: Dataset, labels_together: bool) -> None:

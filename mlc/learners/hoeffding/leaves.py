@@ -18,7 +18,7 @@ LEAST_LIKELIHOOD = 1e-75
 VARIANCE_FLOOR = 1e-9  # as a share of the column's variance
 
 
-class Columns(NamedTuple):
+class LeafColumns(NamedTuple):
     """`starts` are their first lines. `continuous` marks those that have held a number other than 0 and 1.
 
     With `grid`, a step for each, naive Bayes is Weka's: over rounded values, and with every class. Of
@@ -33,7 +33,7 @@ class Columns(NamedTuple):
 
 
 @kernel()
-def add_row(columns: Columns, table: np.ndarray, x: np.ndarray, code: int, weight: float) -> None:
+def add_row(columns: LeafColumns, table: np.ndarray, x: np.ndarray, code: int, weight: float) -> None:
     for column in range(len(x)):
         value, line = x[column], columns.starts[column]
         if value != value:
@@ -72,7 +72,7 @@ def normal_below(deviations: float) -> float:
 
 @kernel()
 def log_likelihoods(
-    columns: Columns, table: np.ndarray, sizes: np.ndarray, x: np.ndarray, alpha: float, work: np.ndarray
+    columns: LeafColumns, table: np.ndarray, sizes: np.ndarray, x: np.ndarray, alpha: float, work: np.ndarray
 ) -> None:
     """Into `work[0]`, with the priors. Factors gather in `work[1]`, which saves most of the logarithms."""
     on_grid, classes = len(columns.grid) > 0, len(sizes)

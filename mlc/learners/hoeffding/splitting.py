@@ -12,7 +12,7 @@ from mlc.learners.hoeffding.leaves import (
     SQUARES,
     USED,
     WEIGHT,
-    Columns,
+    LeafColumns,
     normal_below,
     weight_of,
 )
@@ -43,7 +43,7 @@ class Rules(NamedTuple):
 
 @kernel()
 def best_split(
-    columns: Columns, table: np.ndarray, sizes: np.ndarray, rules: Rules, room: int, work: np.ndarray
+    columns: LeafColumns, table: np.ndarray, sizes: np.ndarray, rules: Rules, room: int, work: np.ndarray
 ) -> tuple[int, float]:
     """The column, or -1 unless it leads by Hoeffding's bound, and the cut. `room` is the most branches.
 
@@ -86,7 +86,7 @@ def best_split(
 
 @kernel()
 def _branch_weights(
-    columns: Columns, table: np.ndarray, column: int, cut: float, as_weka: int, parts: np.ndarray
+    columns: LeafColumns, table: np.ndarray, column: int, cut: float, as_weka: int, parts: np.ndarray
 ) -> None:
     """Each branch's weight of each class. A class's numbers are taken to be normal."""
     line, levels = columns.starts[column], columns.levels[column]

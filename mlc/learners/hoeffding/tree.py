@@ -9,7 +9,14 @@ from typing import Any, NamedTuple, get_type_hints
 import numpy as np
 
 from mlc.core.online import Setup, TurnArrays, Turns, widened
-from mlc.learners.hoeffding.leaves import FIELDS, GRID_FIELDS, Columns, add_row, log_likelihoods, weight_of
+from mlc.learners.hoeffding.leaves import (
+    FIELDS,
+    GRID_FIELDS,
+    LeafColumns,
+    add_row,
+    log_likelihoods,
+    weight_of,
+)
 from mlc.learners.hoeffding.splitting import ADAPTIVE, BAYES, MAJORITY, Rules, best_split
 from mlc.native import kernel
 from mlc.parallel import check_stop
@@ -98,7 +105,7 @@ class GrowingTree:
         )
         if turns.X.shape[1] + turns.added.shape[1] != len(self.levels) + self.words.shape[1] - 1:
             raise ValueError("a tree's columns do not fit the rows")
-        columns = Columns(self.levels, np.cumsum(widths) - widths, self.continuous, self.grid, self.order)
+        columns = LeafColumns(self.levels, np.cumsum(widths) - widths, self.continuous, self.grid, self.order)
         scores = np.zeros((turns.tested.sum(), len(self.words)))
         work = np.zeros((2, int(self.levels.max(initial=2)), len(self.words)))
         given, done, used = turns.arrays, 0, np.append(self.used, 0)
@@ -155,7 +162,7 @@ def _advance(
     start: int,
     end: int,
     rules: Rules,
-    columns: Columns,
+    columns: LeafColumns,
     tree: _State,
     x: np.ndarray,
     room: np.ndarray,
@@ -246,7 +253,7 @@ def _end_scoring(tree: _State, scores: np.ndarray) -> None:
 
 
 @kernel()
-def _leaf_of(tree: _State, columns: Columns, x: np.ndarray, gaps_stop: int) -> int:
+def _leaf_of(tree: _State, columns: LeafColumns, x: np.ndarray, gaps_stop: int) -> int:
     """Or the node at which a gap stops the row."""
     node = 0
     while tree.nodes[node, FIRST_CHILD] > 0:

@@ -19,9 +19,9 @@ from mlc.learners.trees.cart_growing import (
     ROWS,
     THRESHOLD,
     WEIGHT,
+    CartRules,
     Nodes,
     Ranked,
-    Rules,
     Space,
     grow,
 )
@@ -62,7 +62,7 @@ class Grower:
     starts: np.ndarray
     labels: np.ndarray
     width: int
-    rules: Rules
+    rules: CartRules
 
     def tree(self, seed: int, weights: np.ndarray) -> Nodes:
         """`weights` are whole numbers."""
@@ -87,8 +87,8 @@ class Grower:
         return Nodes(*(part[:used] for part in nodes))
 
 
-def rules_of(tries: int, min_split: int, min_leaf: int, max_depth: int | None, gini: bool) -> Rules:
-    return Rules(tries, max(min_split, 2 * min_leaf), min_leaf, max_depth or -1, gini)
+def rules_of(tries: int, min_split: int, min_leaf: int, max_depth: int | None, gini: bool) -> CartRules:
+    return CartRules(tries, max(min_split, 2 * min_leaf), min_leaf, max_depth or -1, gini)
 
 
 def bootstrap_counts(seed: int, rows: int, weights: np.ndarray | None = None) -> np.ndarray:

@@ -24,7 +24,7 @@ class Ranked(NamedTuple):
     values: np.ndarray
 
 
-class Rules(NamedTuple):
+class CartRules(NamedTuple):
     """`gini` rounds a split's merit as a classifier does. That decides between equal splits."""
 
     tries: int
@@ -63,7 +63,7 @@ class _Node(NamedTuple):
 
 @kernel()
 def grow(
-    X: Ranked, lists: LabelLists, rules: Rules, state: int, rows: np.ndarray, out: Nodes, space: Space
+    X: Ranked, lists: LabelLists, rules: CartRules, state: int, rows: np.ndarray, out: Nodes, space: Space
 ) -> int:
     """Fill `out` from these rows, and return the number of nodes."""
     starts, labels, weights = lists
@@ -109,7 +109,7 @@ def _push(frame: np.ndarray, start: int, stop: int, depth: int, known: int, pare
 
 @kernel()
 def _choose(
-    X: Ranked, lists: LabelLists, rules: Rules, node: _Node, known: int, state: int, space: Space
+    X: Ranked, lists: LabelLists, rules: CartRules, node: _Node, known: int, state: int, space: Space
 ) -> Any:
     """The best cut of `rules.tries` features, drawn without replacement, and of more while all are constant.
 
@@ -187,7 +187,7 @@ def _best_cut(
     rows: np.ndarray,
     values: np.ndarray,
     lists: LabelLists,
-    rules: Rules,
+    rules: CartRules,
     node: _Node,
     left: np.ndarray,
 ) -> tuple[float, int]:

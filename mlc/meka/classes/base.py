@@ -19,7 +19,7 @@ from mlc.meka.options import JavaClass, java_seed
 MULTI_LABEL = "meka.classifiers.multilabel."
 MULTI_TARGET = "meka.classifiers.multitarget."
 
-Columns = tuple[Attribute, ...]
+Attributes = tuple[Attribute, ...]
 
 
 class MekaClass(JavaClass):
@@ -67,7 +67,7 @@ class MekaClass(JavaClass):
     def additional_info(self) -> str:
         return ""
 
-    def model_text(self, columns: Columns, labels: Columns) -> str:
+    def model_text(self, columns: Attributes, labels: Attributes) -> str:
         """What stands under `== Model info`; nothing if MEKA prints no such section."""
         return ""
 

@@ -15,7 +15,7 @@ from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
 from mlc.meka.classes.base import (
     MULTI_LABEL,
     MULTI_TARGET,
-    Columns,
+    Attributes,
     MekaClass,
     generator,
     keep_param,
@@ -48,7 +48,7 @@ class BR(MekaClass):
     def scores(self, X: Prepared) -> np.ndarray:
         return self.model_.scores(X)
 
-    def model_text(self, columns: Columns, labels: Columns) -> str:
+    def model_text(self, columns: Attributes, labels: Attributes) -> str:
         texts = self.learner.model_texts(self.model_, columns, labels)
         return "".join(self._node(number, text) + "\n" for number, text in enumerate(texts, 1))
 

@@ -10,7 +10,7 @@ from mlc.core.parameters import NON_NEGATIVE, whole
 from mlc.errors import notify
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
-from mlc.meka.classes.base import MULTI_LABEL, Columns, generator
+from mlc.meka.classes.base import MULTI_LABEL, Attributes, generator
 from mlc.meka.classes.chains import CC, MCC, MekaChain, two_places
 from mlc.meka.java import doubles_by_row
 from mlc.methods.chain import swapped
@@ -76,7 +76,7 @@ class PMCC(MCC):
                 best[rows[better]], highest[rows[better]] = values[better], likelihood[better]
         return self.targets_.certain(best)
 
-    def model_text(self, columns: Columns, labels: Columns) -> str:
+    def model_text(self, columns: Attributes, labels: Attributes) -> str:
         return ""
 
 

@@ -18,7 +18,7 @@ from mlc.limits import EXACT_LABELS
 from mlc.meka.classes.base import (
     MULTI_LABEL,
     MULTI_TARGET,
-    Columns,
+    Attributes,
     MekaClass,
     generator,
     keep_param,
@@ -93,7 +93,7 @@ class MekaChain(MekaClass):
     def additional_info(self) -> str:
         return list_text(self.order_)
 
-    def model_text(self, columns: Columns, labels: Columns) -> str:
+    def model_text(self, columns: Attributes, labels: Attributes) -> str:
         nodes = []
         for link, model in sorted(
             zip(self.links_, self.models_, strict=True), key=lambda pair: pair[0].label

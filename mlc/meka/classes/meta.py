@@ -12,7 +12,7 @@ from mlc.errors import MlcError
 from mlc.evaluation.java_random import JavaRandom
 from mlc.features import Prepared
 from mlc.features.targets import MULTILABEL, MULTITARGET
-from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Columns, MekaClass, generator, meka_scores
+from mlc.meka.classes.base import MULTI_LABEL, MULTI_TARGET, Attributes, MekaClass, generator, meka_scores
 from mlc.meka.classes.powersets import bit_string_hash, in_hash_order
 from mlc.meka.options import PERCENTAGE, seed_param
 from mlc.methods.meta.committee import MEMBERS_AT_ONCE
@@ -21,7 +21,7 @@ from mlc.parallel import blocks, each
 
 
 @dataclass(frozen=True)
-class Sample:
+class MemberSample:
     """What a member learns from. `counts` multiply its rows' weights, and no `columns` means all."""
 
     seed: int
@@ -56,7 +56,7 @@ class EnsembleML(MekaClass):
         return super().memory(member) * self.n + Memory(work=min(self.n, MEMBERS_AT_ONCE) * shape.score_bytes)
 
     def _learn(self, problem: Problem) -> None:
-        def train(sample: Sample) -> Any:
+        def train(sample: MemberSample) -> Any:
             member = as_method(self.method, problem.task)
             if hasattr(member, "seed"):
                 member.set_params(seed=sample.seed)
@@ -66,12 +66,12 @@ class EnsembleML(MekaClass):
         self.columns_: list[Any] = [sample.columns for sample in samples]
         self.members_ = each(train, samples)
 
-    def samples(self, problem: Problem) -> list[Sample]:
+    def samples(self, problem: Problem) -> list[MemberSample]:
         """One for each member. Every shuffle starts from the last one's order."""
         order, samples = np.arange(len(problem)), []
         for place in range(self.n):
             order = order[generator(self.seed + place, problem).permutation(len(order))]
-            samples.append(Sample(place, order[: share_of(len(order), self.percentage)]))
+            samples.append(MemberSample(place, order[: share_of(len(order), self.percentage)]))
         return samples
 
     def _total(self, X: Prepared, vote: Any) -> np.ndarray:
@@ -92,7 +92,7 @@ class EnsembleML(MekaClass):
     def meka_scores(self, X: Prepared) -> np.ndarray:
         return self._total(X, meka_scores) / self.n
 
-    def model_text(self, columns: Columns, labels: Columns) -> str:
+    def model_text(self, columns: Attributes, labels: Attributes) -> str:
         texts = []
         for number, (member, kept) in enumerate(zip(self.members_, self.columns_, strict=True), 1):
             seen = columns if kept is None else tuple(columns[column] for column in kept)
@@ -108,9 +108,12 @@ class BaggingMLdup(EnsembleML):
 
     percentage: int = param(67, whole(1), "each member's draws, as a percentage of the rows")
 
-    def samples(self, problem: Problem) -> list[Sample]:
+    def samples(self, problem: Problem) -> list[MemberSample]:
         size = share_of(len(problem), self.percentage)
-        return [Sample(seed, bootstrap(problem, seed, size)) for seed in range(self.seed, self.seed + self.n)]
+        return [
+            MemberSample(seed, bootstrap(problem, seed, size))
+            for seed in range(self.seed, self.seed + self.n)
+        ]
 
 
 class BaggingML(BaggingMLdup):
@@ -119,9 +122,9 @@ class BaggingML(BaggingMLdup):
     java_name: ClassVar[str] = MULTI_LABEL + "meta.BaggingML"
     meanings: ClassVar[dict[str, str]] = {"-P": "changes nothing, as in MEKA; BaggingMLdup heeds it"}
 
-    def samples(self, problem: Problem) -> list[Sample]:
+    def samples(self, problem: Problem) -> list[MemberSample]:
         return [
-            Sample(seed, *np.unique(bootstrap(problem, seed, len(problem)), return_counts=True))
+            MemberSample(seed, *np.unique(bootstrap(problem, seed, len(problem)), return_counts=True))
             for seed in range(self.seed, self.seed + self.n)
         ]
 
@@ -138,13 +141,15 @@ class RandomSubspaceML(EnsembleML):
 
     features: int = param(50, PERCENTAGE, "each member's percentage of the features")
 
-    def samples(self, problem: Problem) -> list[Sample]:
+    def samples(self, problem: Problem) -> list[MemberSample]:
         random, width = generator(self.seed, problem), len(problem.X.store.columns)
         order, samples = np.arange(len(problem)), []
         for seed in range(self.seed, self.seed + self.n):
             order = order[random.permutation(len(order))]
             columns = np.sort(random.permutation(width)[-share_of(width, self.features) :])
-            samples.append(Sample(seed, order[: share_of(len(order), self.percentage)], columns=columns))
+            samples.append(
+                MemberSample(seed, order[: share_of(len(order), self.percentage)], columns=columns)
+            )
         return samples
 
     def meka_scores(self, X: Prepared) -> np.ndarray:
@@ -189,7 +194,7 @@ class BaggingMT(EnsembleMT):
 
     percentage: int = param(67, whole(1), "changes nothing, as in MEKA")
 
-    def samples(self, problem: Problem) -> list[Sample]:
+    def samples(self, problem: Problem) -> list[MemberSample]:
         return BaggingML(n=self.n, seed=self.seed).samples(problem)
 
 

@@ -62,7 +62,7 @@ class MULAN(MekaClass):
         choice, labels = self.choice.lower(), len(problem.targets)
         self.method_: Model
         if choice == "lp":
-            self.method_ = Powerset.train(self.learner, problem.complete(self.name))
+            self.method_ = PowersetModel.train(self.learner, problem.complete(self.name))
         elif choice.startswith("rakel"):
             subsets = distinct_subsets(labels, *_rakel_sizes(choice, labels))
             self.method_ = SubsetVotes.train(self.learner, problem.complete(self.name), subsets)
@@ -95,7 +95,7 @@ class MULAN(MekaClass):
 
 
 @dataclass(eq=False)
-class Powerset:
+class PowersetModel:
     """With p the probability of the winning labelset, its labels score p and the others 1 - p."""
 
     model: Model
@@ -126,12 +126,14 @@ class SubsetVotes:
     """A label's share of the votes of the subsets that hold it, or 0 if none does."""
 
     subsets: list[tuple[int, ...]]
-    members: list[Powerset]
+    members: list[PowersetModel]
     labels: int
 
     @classmethod
     def train(cls, learner: Any, problem: Problem, subsets: list[tuple[int, ...]]) -> Self:
-        members = each(lambda subset: Powerset.train(learner, problem.labels(subset).child(*subset)), subsets)
+        members = each(
+            lambda subset: PowersetModel.train(learner, problem.labels(subset).child(*subset)), subsets
+        )
         return cls(subsets, members, len(problem.targets))
 
     def scores(self, X: Prepared) -> np.ndarray:

@@ -92,7 +92,7 @@ class MultiSearch(Wrapper):
         candidates, (first, later) = self.candidates(), read_folds(self.algorithm)
 
         def best_of(places: list[tuple[int, ...]], folds: int) -> tuple[tuple[int, ...], Estimator]:
-            methods = [Candidate(candidates[place], number) for number, place in enumerate(places)]
+            methods = [SearchCandidate(candidates[place], number) for number, place in enumerate(places)]
             measure = MEASURES[self.measure]
             if problem.task == MULTITARGET:
                 measure = "exact_match" if measure == "exact_match" else "hamming_score"
@@ -120,7 +120,7 @@ class TargetMultiSearch(MultiSearch):
     grid: tuple[str, ...] = param((_STEPS.format("K", 1, 3, 1),), _SEARCHES, _SEARCH_MEANING)
 
 
-class Candidate(Estimator):
+class SearchCandidate(Estimator):
     """Shows tune the scores that MEKA cuts at 0.5: there, one vote is enough."""
 
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTITARGET)

@@ -139,7 +139,7 @@ class Likelihoods:
     floors_density: bool = True  # models of format 1 put the floor under the interval's probability
     densities: KernelDensities | None = None
 
-    def logs(self, cells: Cells) -> np.ndarray:
+    def logs(self, cells: DistinctValues) -> np.ndarray:
         def part(classes: slice) -> np.ndarray:
             every = np.arange(len(self.counts))
             at_zero = self._logs(every, np.zeros(len(every)), classes)
@@ -173,7 +173,7 @@ class Likelihoods:
 
 
 @dataclass(eq=False)
-class Cells:
+class DistinctValues:
     """The distinct pairs of a column and a value other than 0, and which of them each row holds."""
 
     columns: np.ndarray
@@ -181,7 +181,7 @@ class Cells:
     marks: Matrix
 
     @classmethod
-    def of(cls, raw: Matrix) -> Cells:
+    def of(cls, raw: Matrix) -> DistinctValues:
         rows = to_sparse(raw)
         values, codes = np.unique(rows.data, return_inverse=True)
         size = max(len(values), 1)
@@ -200,12 +200,12 @@ class NaiveBayesModel:
     labels: bool
 
     def scores(self, X: Prepared) -> np.ndarray:
-        cells = X.store.memo.get("cells", lambda: Cells.of(X.store.raw))
+        cells = X.store.memo.get("cells", lambda: DistinctValues.of(X.store.raw))
         if self.added is None:
             logs = self.own.logs(cells)[X.positions]
         else:
             logs = for_store(X, self.own, lambda: self.own.logs(cells))[X.positions]
-            logs += self.added.logs(Cells.of(X.added))
+            logs += self.added.logs(DistinctValues.of(X.added))
         return log_class_shares(logs + self.priors, self.labels)
 
 
@@ -248,7 +248,7 @@ def _filled(codes: Matrix, fill: np.ndarray | None) -> Matrix:
 def precision_of(raw: Matrix) -> np.ndarray:
     """The mean step between a column's distinct values."""
     if is_sparse(raw):
-        cells, width = Cells.of(raw), raw.shape[1]
+        cells, width = DistinctValues.of(raw), raw.shape[1]
         known = ~np.isnan(cells.values) & (cells.values != 0)
         columns, values = cells.columns[known], cells.values[known]
         has_zero = np.bincount(raw.indices[raw.data != 0], minlength=width) < raw.shape[0]

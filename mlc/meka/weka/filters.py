@@ -18,7 +18,7 @@ from mlc.features import Features, Prepared
 from mlc.features.matrices import one_hot, squared_norms, to_dense
 from mlc.learners.discretisation import all_entropy_cuts, dense_columns, equal_frequency_cuts
 from mlc.meka.options import CLASS_TEXT, JavaClass, only_class, read_options, split_words
-from mlc.meka.weka.transforms import Affine, Bins, Selection, WordVectors
+from mlc.meka.weka.transforms import Affine, Bins, SelectedAttributes, WordVectors
 from mlc.methods.labelsets import labelsets
 
 UNSUPERVISED = "weka.filters.unsupervised.attribute."
@@ -69,7 +69,7 @@ class Remove(RangeFilter):
                 f"{self.name} would remove a label: they are the attributes 1 to {len(problem.targets)}."
             )
         kept = [place for place, column in enumerate(features.columns) if column.name not in gone]
-        return Selection(np.array(kept, int), [name for name in features.texts if name not in gone])
+        return SelectedAttributes(np.array(kept, int), [name for name in features.texts if name not in gone])
 
 
 class Discretize(RangeFilter):

@@ -44,7 +44,7 @@ class Affine:
 
 
 @dataclass(eq=False)
-class Selection:
+class SelectedAttributes:
     columns: np.ndarray
     texts: list[str]
 

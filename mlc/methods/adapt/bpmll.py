@@ -11,7 +11,7 @@ from mlc.core.memory import Memory
 from mlc.core.parameters import NON_NEGATIVE, NONE, POSITIVE, whole
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix
-from mlc.methods.adapt.network import Layers, Schedule
+from mlc.methods.adapt.network import Layers, TrainingSchedule
 from mlc.methods.adapt.row_cut import RowCut, cut_memory, pair_counts
 
 
@@ -40,7 +40,7 @@ class BPMLL(Estimator):
         def backpropagate(network: Network, X: Matrix, rows: np.ndarray, gradient: Network) -> None:
             network.backpropagate(X, relevant[rows], irrelevant[rows], costs[rows], gradient)
 
-        schedule = Schedule(self.epochs, self.batch_size, self.learning_rate, self.decay)
+        schedule = TrainingSchedule(self.epochs, self.batch_size, self.learning_rate, self.decay)
         hidden = self._hidden(problem.X.matrix.shape[1])
         self.network_ = Network.train(problem, hidden, schedule, problem.rng(), backpropagate)
         if not pairs.any():  # what is left of the random start would decide the order

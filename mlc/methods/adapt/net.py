@@ -13,7 +13,7 @@ from mlc.core.numerics import sigmoid
 from mlc.core.parameters import NON_NEGATIVE, NONE, POSITIVE, Constraint, is_number, whole
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix
-from mlc.methods.adapt.network import Layers, Schedule
+from mlc.methods.adapt.network import Layers, TrainingSchedule
 
 _RATE = Constraint("a number from 0, below 1", lambda value: is_number(value) and 0 <= value < 1)
 STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 1000, 10, 100
@@ -49,7 +49,7 @@ class Net(Estimator):
         usual = min(
             max(math.ceil(STEPS / math.ceil(len(problem) / self.batch_size)), FEWEST_EPOCHS), MOST_EPOCHS
         )
-        schedule = Schedule(self.epochs or usual, self.batch_size, self.learning_rate, self.decay)
+        schedule = TrainingSchedule(self.epochs or usual, self.batch_size, self.learning_rate, self.decay)
         # From each label's frequency, since the first steps would else go to learning that most are rare.
         start = shares.clip(1e-6, 1 - 1e-6)
         biases = np.log(start / (1 - start))

@@ -20,7 +20,7 @@ _BETA_1, _BETA_2 = 0.9, 0.999
 
 
 @dataclass(frozen=True)
-class Schedule:
+class TrainingSchedule:
     """The step size falls evenly to 0. `decay` weighs the squared weights against the summed loss."""
 
     epochs: int
@@ -58,7 +58,7 @@ class Layers:
         cls,
         problem: Problem,
         hidden: int,
-        schedule: Schedule,
+        schedule: TrainingSchedule,
         rng: np.random.Generator,
         backpropagate: Callable[[Self, Matrix, np.ndarray, Self], None],
         outer_bias: np.ndarray | float = 0,

@@ -18,7 +18,7 @@ CELLS_AT_ONCE = 2**24
 SOFT = "score each label by its labelsets' summed probability, not by the winner's bits"
 
 
-class Powerset(Estimator):
+class BasePowerset(Estimator):
     """What `lp` and `ps` share."""
 
     learner: Any = slot("learner", "learns the labelsets as classes")
@@ -45,7 +45,7 @@ class Powerset(Estimator):
         return powerset_memory(as_learner(self.learner, MULTICLASS), shape)
 
 
-class LabelPowerset(Powerset):
+class LabelPowerset(BasePowerset):
     """Label powerset: each labelset of the training rows is a class (Boutell et al. 2004)."""
 
     tasks: ClassVar[tuple[str, ...]] = (MULTILABEL, MULTICLASS, MULTITARGET)

@@ -11,10 +11,10 @@ from mlc.core.parameters import FLAG, whole
 from mlc.features import Prepared
 from mlc.features.targets import MULTICLASS, MULTILABEL, MULTITARGET
 from mlc.methods.labelsets import labelsets
-from mlc.methods.transform.lp import SOFT, Powerset, powerset_memory
+from mlc.methods.transform.lp import SOFT, BasePowerset, powerset_memory
 
 
-class NearestSetReplacement(Powerset):
+class NearestSetReplacement(BasePowerset):
     """`lp` once each rare combination is replaced by frequent ones that differ from it in one target.
 
     It is ps for targets with several values. The more frequent come first, and share the row's weight; a row

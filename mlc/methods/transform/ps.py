@@ -12,10 +12,10 @@ from mlc.features import Prepared
 from mlc.features.targets import MULTICLASS
 from mlc.methods.labelsets import labelsets
 from mlc.methods.online import MOST_CLASSES, PrunedStream
-from mlc.methods.transform.lp import SOFT, Powerset, powerset_memory
+from mlc.methods.transform.lp import SOFT, BasePowerset, powerset_memory
 
 
-class PrunedSets(Powerset):
+class PrunedSets(BasePowerset):
     """Pruned sets: `lp` once each rare labelset is replaced by its frequent subsets (Read et al. 2008).
 
     Larger subsets come first, then more frequent ones; a row with none is dropped. If fewer than two
