@@ -14,6 +14,7 @@ from mlc.core.nesting import resolved
 from mlc.core.online import Setup, Turns, online_part, start, widened
 from mlc.core.outputs import Outputs
 from mlc.data import Dataset
+from mlc.errors import MlcError
 from mlc.features import Attribute, Features, Preparation, Prepared
 from mlc.features.arrivals import Arrivals, stacked
 from mlc.features.matrices import Matrix, to_dense, to_sparse
@@ -199,4 +200,9 @@ def online_method(method: Any) -> Estimator:
 def check_online(method: Estimator) -> Any:
     """Refuse any part that cannot learn row by row. Returns the learner, which chooses the features."""
     parts = [(online_part(part), isinstance(part, Learner)) for part in method.walk(MULTILABEL)]
+    for part, _ in parts:
+        if getattr(part, "starts_on_batch", False):
+            raise MlcError(
+                f"{part.name} starts on a batch, under MEKA's incremental classes. Here, use nb or sgd."
+            )
     return next((part for part, is_learner in parts if is_learner), None)

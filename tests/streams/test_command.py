@@ -113,6 +113,7 @@ def test_json_lines_hold_a_late_label(cli, tmp_path):
             "mlknn cannot learn row by row. These methods can: majority_labelset, br, cc, ps, cw, bagging",
         ),
         ("-W bagging(cc(svm))", "over these learners: nb, sgd, hoeffding"),
+        ("-W br(weka.classifiers.functions.SGD)", "use nb or sgd"),
         ("-W pcc", "pcc cannot learn row by row"),
         ("-W sklearn.svm.SVC", "SVC cannot learn row by row"),
         ("-W ps(river.linear_model.LogisticRegression)", "only two classes"),

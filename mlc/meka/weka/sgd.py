@@ -46,6 +46,7 @@ class SGD(WekaLearner):
     }
     refused: ClassVar[dict[str, str]] = {"-M": "Leave it out: missing values are filled by mean or mode."}
     reads_fractions: ClassVar[bool] = True
+    starts_on_batch: ClassVar[bool] = True
 
     loss: int = param(HINGE, _LOSS, "0 is the hinge loss, with scores of 0 or 1; 1 is the log loss")
     rate: float = param(0.01, POSITIVE, "the learning rate")

@@ -79,6 +79,7 @@ class NaiveBayesUpdateable(NaiveBayes):
     """NaiveBayes that goes on learning, on the grid that its first rows gave."""
 
     java_name: ClassVar[str] = "weka.classifiers.bayes.NaiveBayesUpdateable"
+    starts_on_batch: ClassVar[bool] = True
     flags: ClassVar[dict[str, str]] = {}
     refused: ClassVar[dict[str, str]] = dict.fromkeys(("-K", "-D"), "NaiveBayes takes it, in batch.")
 
