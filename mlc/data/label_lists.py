@@ -34,6 +34,11 @@ _LITERAL = re.compile(
     rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|\((?=\)|.*,){_ITEMS}\)|frozenset\(\{{{_ITEMS}\}}\)|(?:frozen)?set\(\)",
     re.DOTALL,
 )
+# numpy's repr, and a list column as R writes it. c(1) is left as a name.
+_CALL = re.compile(
+    rf"array\(\[({_ITEMS})\](?:,\s*+dtype=[^()]*+)?\)|c\((?=['\"]|.*,)({_ITEMS})\)|character\(0\)",
+    re.DOTALL,
+)
 _ONE_ITEM = re.compile(rf"(?:np\.\w+\()?({_SCALAR})", re.DOTALL)
 _BRACKETED = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
 _BITS = {"0", "1", UNKNOWN}
@@ -50,11 +55,13 @@ def is_unknown(cell: Any) -> bool:
 
 
 def list_items(cell: Any, separator: str) -> list[str]:
-    """A cell's items as text. Text may be a list, tuple, set or array as JSON, Python or numpy prints it."""
+    """A cell's items as text. Text may be a list, tuple, set or array as JSON, Python, numpy or R has it."""
     if not isinstance(cell, str):
         parts = list(map(_name, cell if isinstance(cell, Iterable) else [cell]))
     elif _LITERAL.fullmatch(cell := cell.strip()):
         parts = [_name(_value(item)) for item in _ONE_ITEM.findall(cell)]
+    elif call := _CALL.fullmatch(cell):
+        parts = [_name(_value(item)) for item in _ONE_ITEM.findall(call[1] or call[2] or "")]
     elif separator in ("><", "][", ")(", "}{"):
         parts = cell.removeprefix(separator[1]).removesuffix(separator[0]).split(separator)
     else:
@@ -128,9 +135,9 @@ def label_matrix(
 
 
 def separator_advice(cells: Iterable[Any], separator: str, labels: Sequence[str]) -> str | None:
-    """What to tell the user if no row has two labels, and the labels look like lists themselves."""
+    """What to tell the user if the labels look like lists themselves, or like the ends of lists."""
     if any(len(list_items(cell, separator)) > 1 for cell in cells if not is_unknown(cell)):
-        return None
+        return _bracket_advice(separator, labels)
     cures: list[tuple[int, int, str, list[str], bool]] = []
     for other in _PLAIN_SEPARATORS + _WORD_SEPARATORS:
         lists = {label: list_items(label, other) for label in labels}
@@ -147,6 +154,17 @@ def separator_advice(cells: Iterable[Any], separator: str, labels: Sequence[str]
         f"No cell holds {separator!r}, so {quoted(joined[0])} is one label. "
         f"If it is a list, use --list-separator '{other}'."
     )
+
+
+def _bracket_advice(separator: str, labels: Sequence[str]) -> str | None:
+    for opening, closing in ("()", "[]", "{}"):
+        depths = {label.count(opening) - label.count(closing): label for label in labels}
+        if 1 in depths and -1 in depths:
+            return (
+                f"The labels {quoted(depths[1])} and {quoted(depths[-1])} each hold half a bracket, since "
+                f"{separator!r} stands inside brackets. Remove the brackets, or write each list as JSON."
+            )
+    return None
 
 
 def _places(count: int) -> list[str]:

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlc.data.label_lists import label_matrix, list_items, listed_labels
+from mlc.data.label_lists import label_matrix, list_items, listed_labels, separator_advice
 from mlc.errors import MlcError
 
 NAMES = st.text(" ,|'\"\\/[](){}\t\n1é😀\x07", max_size=4).map(lambda inner: f"a{inner}z")
@@ -21,6 +21,7 @@ WRITERS = {
     "list": repr,
     "tuple": lambda items: repr(tuple(items)),
     "array": lambda items: str(np.array(items)),
+    "array's repr": lambda items: repr(np.array(items)),
     "numpy items": lambda items: repr(list(np.array(items))),
     "a list itself": list,
     "an array itself": np.array,
@@ -99,3 +100,17 @@ def test_the_cure_for_joined_tags_works(join, read, caplog):
 def test_labels_of_several_words_get_no_advice(read, caplog):
     read("x,tags\n1,red wine\n2,white wine\n3,c#\n", "data.csv", label_list="tags")
     assert "--list-separator" not in caplog.text
+
+
+def test_a_list_column_as_r_writes_it():
+    cells = ['c("a", "b,c")', "a", "character(0)", "c(2, 10)", "c(1)"]
+    assert [list_items(cell, "|") for cell in cells] == [["a", "b,c"], ["a"], [], ["2", "10"], ["c(1)"]]
+
+
+@pytest.mark.parametrize(
+    "cell, separator", [("[a|b]", "|"), ("(a, b)", ","), ("List(a, b)", ","), ("{a;b}", ";"), ("[a b]", " ")]
+)
+def test_labels_that_hold_half_a_bracket_are_named(cell, separator):
+    assert "half a bracket" in separator_advice([cell], separator, listed_labels([cell], separator))
+    sound = [f"Paris (city){separator}:)", "(no genres listed)"]
+    assert separator == " " or not separator_advice(sound, separator, listed_labels(sound, separator))
