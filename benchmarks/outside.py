@@ -19,6 +19,7 @@ LEARNERS = (
 )
 LIGHTGBM = "lightgbm.LGBMClassifier"
 TRAINING_ROWS = 1500
+# Without n_jobs=1, each of its processes starts a thread for every core, and it is far slower.
 ONE_VS_REST = f"""
 import sys, arff, numpy as np
 from lightgbm import LGBMClassifier
@@ -28,7 +29,7 @@ from sklearn.multiclass import OneVsRestClassifier
 with open(sys.argv[1]) as file:
     rows = np.array(arff.load(file)["data"], float)
 (X, test), (Y, truth) = (np.split(part, [{TRAINING_ROWS}]) for part in (rows[:, 14:], rows[:, :14]))
-model = OneVsRestClassifier(LGBMClassifier(verbose=-1, n_jobs=int(sys.argv[2]) or None), n_jobs=-1).fit(X, Y)
+model = OneVsRestClassifier(LGBMClassifier(verbose=-1, n_jobs=1), n_jobs=-1).fit(X, Y)
 print(f1_score(truth, model.predict_proba(test) >= 0.5, average="micro"))
 """
 
@@ -51,19 +52,13 @@ def main(rounds: int) -> None:
         rows.append([learner, f"{one.seconds:.1f}", f"{two.seconds:.1f}", f"{one.seconds / two.seconds:.2f}"])
     click.echo(render(["br over", "-j 1, s", "-j 2, s", "Times faster"], rows, "markdown"))
 
-    scripts = [[sys.executable, "-c", ONE_VS_REST, yeast, threads] for threads in "01"]
-    ours, *theirs = in_turns([mlc(*run, "-W", f"br({LIGHTGBM})"), *scripts], rounds)
-    names = [f"OneVsRestClassifier(LGBMClassifier({each}), n_jobs=-1)" for each in ("", "n_jobs=1")]
-    rows = [
-        [
-            f"mlc: br({LIGHTGBM})",
-            f"{ours.seconds:.1f}",
-            "1.00",
-            f"{ours.json['measures']['f1_micro']['mean']:.3f}",
-        ]
+    script = [sys.executable, "-c", ONE_VS_REST, str(yeast)]
+    ours, theirs = in_turns([mlc(*run, "-W", f"br({LIGHTGBM})"), script], rounds)
+    sides = [
+        (f"mlc: br({LIGHTGBM})", ours.seconds, ours.json["measures"]["f1_micro"]["mean"]),
+        ("OneVsRestClassifier(LGBMClassifier(n_jobs=1), n_jobs=-1)", theirs.seconds, theirs.json),
     ]
-    for name, own in zip(names, theirs, strict=True):
-        rows.append([name, f"{own.seconds:.1f}", f"{own.seconds / ours.seconds:.2f}", f"{own.json:.3f}"])
+    rows = [[name, f"{took:.1f}", f"{took / ours.seconds:.2f}", f"{f1:.3f}"] for name, took, f1 in sides]
     click.echo("\n" + render(["On every core", "Seconds", "Ratio to mlc", "Micro F1"], rows, "markdown"))
 
 
