@@ -29,6 +29,7 @@ METHODS = [
     "mlc45",
     "ebr(j48, n=2)",
     "rfpct(n_estimators=2, splitter='random')",
+    "rfpct(n_estimators=2)",
     "cc(svm)",
     "lp(svm(kernel='rbf'))",
     "br(logistic)",
