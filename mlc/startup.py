@@ -1,9 +1,12 @@
-"""What the command, unlike a program that imports mlc, may do to its own process to start sooner."""
+"""What the command, unlike a program that imports mlc, may do to its own process to start and end sooner."""
 
+import atexit
 import gc
 import importlib
 import os
 import sys
+import threading
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -11,6 +14,8 @@ from mlc.parallel import thread_settings
 
 # numpy imports these on first use, but scipy.sparse asks it for every name that it has.
 _SELDOM_USED = ("f2py", "testing", "ma", "polynomial", "ctypeslib", "char")
+# These leave no file open, so their objects need not be taken apart at exit.
+_TIDY = {"mlc", "click", "numpy", "scipy", "llvmlite"}
 
 
 def become_command() -> None:
@@ -29,6 +34,25 @@ def load(name: str) -> ModuleType:
         if numpy := sys.modules.get("numpy"):
             for part in _SELDOM_USED:
                 vars(numpy).setdefault(part, _Deferred(f"numpy.{part}"))
+
+
+def end_at_once(preloaded: set[str]) -> None:
+    """Exit with 0 and skip the interpreter's clearing up, unless newly imported code may rely on that."""
+    specs = [
+        getattr(module, "__spec__", None)
+        for name, module in list(sys.modules.items())
+        if name not in preloaded
+    ]
+    packages = {spec.name.partition(".")[0] for spec in specs if spec}
+    others = [
+        name for name in packages - _TIDY - sys.stdlib_module_names if not name.startswith("_sysconfigdata")
+    ]
+    if not others and threading.active_count() == 1 and not sys.getprofile():
+        atexit._run_exitfuncs()
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(0)
 
 
 class _Deferred:

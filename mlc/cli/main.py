@@ -137,10 +137,13 @@ def main() -> NoReturn:
 
 
 def _run_as_process(words: list[str]) -> int:
+    preloaded = set(sys.modules)
     if name := "meka" if _is_java_line(words) else next((word for word in words[:1] if word in COMMANDS), ""):
         with suppress(Exception):  # `run` meets the same failure, and has words for it
             startup.load(f"mlc.cli.{name}")
-    return run(words)
+    if (status := run(words)) == 0:
+        startup.end_at_once(preloaded)
+    return status
 
 
 def _as_notice(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:

@@ -1,7 +1,6 @@
 """Results as pandas frames, and as a notebook shows them."""
 
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
 from mlc.errors import MlcError
@@ -18,6 +17,8 @@ def frame_of(records: Sequence[dict[str, Any]]) -> Any:
 
 
 def html_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    from html import escape
+
     def line(tag: str, cells: Sequence[str]) -> str:
         first, *others = map(escape, cells)
         rest = "".join(f'<{tag} style="text-align: right">{cell}</{tag}>' for cell in others)

@@ -22,9 +22,13 @@ class CompiledLabelLoss(LabelLoss):
 
     def __init__(self, truth: np.ndarray, cost: np.ndarray) -> None:
         super().__init__(truth, cost)
-        self._signed_cost = np.ascontiguousarray(cost * (1 - 2 * truth), _F)
+        self._signed_cost = np.ascontiguousarray(cost.astype(_F) * (1 - 2 * truth), _F)
         self._slopes, self.curvature = np.empty(truth.shape), np.empty(truth.shape, _F)
         self._margins: np.ndarray | None = None
+
+    def intercepts(self) -> np.ndarray:
+        ones = np.ones(len(self.truth), _F)
+        return np.log((ones @ np.minimum(self._signed_cost, 0)) / -(ones @ np.maximum(self._signed_cost, 0)))
 
     def value(self, margins: np.ndarray) -> np.ndarray:
         if margins is not self._margins:

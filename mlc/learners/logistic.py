@@ -1,6 +1,7 @@
 """Logistic regression."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from mlc.learners.design import Design, design_of
 from mlc.learners.lasso import ElasticNet
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
-from mlc.learners.newton import minimise, solver_memory
+from mlc.learners.newton import minimise, minimise_most, solver_memory
 from mlc.learners.used_columns import LinearLearner
 from mlc.native.lanes import LANES
 from mlc.parallel import blocks, each
@@ -103,18 +104,37 @@ class Logistic(LinearLearner):
     def train_labels(self, problem: Problem) -> LinearModel:
         """A model per column of Y, which holds 0, 1 and NaN, with both values in each column."""
         coefficients = np.empty((problem.X.matrix.shape[1] + 1, problem.Y.shape[1]))
-
-        order = np.arange(problem.Y.shape[1])
-        if len(order) > LABELS_AT_ONCE:  # labels that are about as frequent take about as many steps
-            order = np.argsort(-np.count_nonzero(problem.Y == 1, axis=0), kind="stable")
+        has_panels = problem.Y.shape[1] > LABELS_AT_ONCE and is_sparse(problem.X.matrix)
 
         def train(block: slice) -> None:
-            labels = np.sort(order[block])
-            Y = problem.Y.take(labels, axis=1)
-            coefficients[:, labels] = self._minimise(problem, self._loss(problem, Y), block.start, Y)
+            Y = problem.Y[:, block]
+            coefficients[:, block] = self._minimise(problem, self._loss(problem, Y), block.start, Y)
 
-        each(train, blocks(len(order), LABELS_AT_ONCE))
+        if has_panels and problem.search is None and not self._l1:
+            self._train_panels(problem, coefficients)
+        else:
+            each(train, blocks(problem.Y.shape[1], LABELS_AT_ONCE))
         return LinearModel(coefficients[:-1], coefficients[-1])
+
+    def _train_panels(self, problem: Problem, coefficients: np.ndarray) -> None:
+        """A pass costs the same for one label as for 32, so the panels' slowest labels finish together."""
+        # With rows in the order of their lengths, the processor foresees where each one ends.
+        rows = np.argsort(np.diff(problem.X.matrix.indptr), kind="stable")
+        design = Design(problem.X.matrix[rows])
+
+        def train(labels: np.ndarray, resumes: bool) -> np.ndarray:
+            Y = problem.Y.take(labels, axis=1)
+            inverse_penalty = _inverse_penalty(problem.X.matrix, Y, self.focus) if self.focus else None
+            start, leave = (coefficients.take(labels, axis=1), 0) if resumes else (None, len(labels) // 4)
+            loss = self._loss(problem, Y, rows)
+            coefficients[:, labels], left = minimise_most(design, loss, inverse_penalty, start, leave)
+            return labels[left]
+
+        # Labels that are about as frequent take about as many steps.
+        labels = np.argsort(-np.count_nonzero(problem.Y == 1, axis=0), kind="stable")
+        for resumes in (False, True):
+            panels = [np.sort(labels[block]) for block in blocks(len(labels), LABELS_AT_ONCE)]
+            labels = np.concatenate([labels[:0], *each(partial(train, resumes=resumes), panels)])
 
     def _minimise(self, problem: Problem, loss: LabelLoss, part: int | str, Y: np.ndarray) -> np.ndarray:
         if self._l1:
@@ -135,10 +155,11 @@ class Logistic(LinearLearner):
         problem.search.leave(key, coefficients, self.C)
         return coefficients
 
-    def _loss(self, problem: Problem, Y: np.ndarray) -> LabelLoss:
+    def _loss(self, problem: Problem, Y: np.ndarray, rows: np.ndarray | slice = slice(None)) -> LabelLoss:
         truth = np.ascontiguousarray(Y, np.float32)
         kind = CompiledLabelLoss if is_sparse(problem.X.store.matrix) and not self._l1 else LabelLoss
-        return kind(np.nan_to_num(truth), self.C * label_costs(problem, self.class_weight, truth))
+        cost = self.C * label_costs(problem, self.class_weight, truth)
+        return kind(np.fmax(truth[rows], 0), cost[rows])
 
     def memory(self, shape: Shape) -> Memory:
         return solver_memory(shape, shape.linear_weights)

@@ -33,6 +33,13 @@ def minimise(
 
     `inverse_penalty` divides each one's penalty: at 0 the coefficient stays 0. An intercept's must be 1.
     """
+    return minimise_most(design, loss, inverse_penalty, start, leave=0)[0]
+
+
+def minimise_most(
+    design: Design, loss: LabelLoss, inverse_penalty: np.ndarray | None, start: np.ndarray | None, leave: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`minimise`, until at most `leave` columns are short of their optimum. It also returns those."""
     hurries = loss.takes_rough_steps and is_sparse(design.matrix)
     if start is None:
         result = np.zeros((design.width, loss.truth.shape[1]))
@@ -61,8 +68,8 @@ def minimise(
         coefficients += step
         result[:, columns] = coefficients
         active, is_early = (largest_change > MARGIN_TOLERANCE) | is_rough, hurries & (largest_change > 1)
-        if not active.any():
-            return result
+        if active.sum() <= leave:
+            return result, columns[active]
         if not active.all() and not design.is_worth_padding(active.sum()):
             columns, loss, is_early = columns[active], loss.columns(active), is_early[active]
             coefficients, margins = coefficients.compress(active, axis=1), margins.compress(active, axis=1)
@@ -72,7 +79,7 @@ def minimise(
         f"Newton's method stopped after {MAX_STEPS} steps, short of its optimum. "
         "A smaller C, or for Weka's Logistic a larger -R, converges sooner."
     )
-    return result
+    return result, columns[:0]
 
 
 def _largest(cells: np.ndarray) -> np.ndarray:

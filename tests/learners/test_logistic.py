@@ -80,6 +80,15 @@ def test_every_label_of_several_panels_converges(C):
     rng = np.random.default_rng(0)
     X = (rng.random((1500, 12)) < rng.beta(1, 3, (1500, 1))).astype(float)
     Y = X @ rng.normal(0, 1, (12, 40)) + rng.logistic(size=(1500, 40)) > np.linspace(4, -1, 40)
-    found = mlc.br(mlc.logistic(C)).fit(csr_array(X), Y).predict_proba(csr_array(X))
-    expected = [converged(C, X, y, X)[:, 1] for y in 1.0 * Y.T]
+    Y, weights = np.where(rng.random(Y.shape) < 0.1, np.nan, Y), rng.integers(1, 4, 1500)
+    found = mlc.br(mlc.logistic(C)).fit(csr_array(X), Y, weights).predict_proba(csr_array(X))
+    expected = [converged(C, X, y, X, weights)[:, 1] for y in Y.T]
     assert found == pytest.approx(np.transpose(expected), abs=1e-3)
+
+
+@pytest.mark.parametrize("options", [{"focus": 1}, {"class_weight": "balanced"}])
+def test_a_label_does_not_depend_on_its_panel(options):
+    sample, method = synthetic.sparse_labels(count=40), mlc.br(mlc.logistic(**options))
+    together = method.fit(sample.X, sample.Y).predict_proba(sample.test)
+    apart = method.fit(sample.X, sample.Y[:, 30:]).predict_proba(sample.test)
+    assert together[:, 30:] == pytest.approx(apart, abs=1e-3)

@@ -1,0 +1,33 @@
+"""What the command does to its own process must not show in anyone's code."""
+
+import os
+import subprocess
+import sys
+
+PLUG_IN = """
+import scipy.sparse
+from numpy import ma, testing
+from sklearn.dummy import DummyClassifier
+
+LOG = open("log", "w")
+
+
+class Learner(DummyClassifier):
+    def fit(self, X, y):
+        testing.assert_equal(ma.masked_equal([1, 2], 2).sum(), 1)
+        LOG.write("fitted")
+        return super().fit(X, y)
+"""
+
+
+def test_outside_code_has_all_of_numpy_and_its_open_files_are_flushed(tmp_path):
+    (tmp_path / "own.py").write_text(PLUG_IN)
+    rows = "".join(f"{row % 2},{row // 2 % 2},{row}\n" for row in range(20))
+    header = "@relation 'a: -C 2'\n@attribute a {0,1}\n@attribute b {0,1}\n@attribute x numeric\n@data\n"
+    (tmp_path / "a.arff").write_text(header + rows)
+    command = [sys.executable, "-m", "mlc", "run", "-t", "a.arff", "-W", "br(own.Learner)", "-j", "1"]
+    paths = os.pathsep.join([str(tmp_path), *sys.path])
+    subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": paths}, check=True, capture_output=True
+    )
+    assert (tmp_path / "log").read_text() == "fitted" * 2
