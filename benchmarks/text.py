@@ -74,7 +74,7 @@ def main(embed: bool) -> None:
             mlc("run", *flags(folder), "-T", folder / "test.tsv", "-W", *words, "--format", "json")
         )
         figures = {key: done.json["measures"][key]["mean"] for key in KEYS}
-        table.append(row(f"`{' '.join(words).replace(PIPE, 'pipe(...)')}`", done, figures, script))
+        table.append(row(" ".join(words).replace(PIPE, "pipe(...)"), done, figures, script))
     header = ["Method", "Micro F1", "Macro F1", "Micro precision", "Seconds", "Time ratio", "MB"]
     click.echo(render(header, table, "markdown"))
     click.echo(f"\nOne string through the loaded pipe(...): {seconds * 1000:.1f} ms.")

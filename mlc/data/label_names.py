@@ -46,7 +46,8 @@ def named(
     if spare and has_all_rows:
         notify(
             f"{path} names {counted(len(spare), 'label')} that no row has: "
-            f"{listed((each.name for each in spare), 4)}. Only names and auto predict such labels."
+            f"{listed((each.name for each in spare), 4)}. Only names, name_rows and, on very many labels, "
+            "auto predict such labels."
         )
     order = [label for label in (*names, *nameless) if label in own] if is_listed else own
     kept = tuple(replace(own[label], name=names.get(label, label), key=label) for label in order)

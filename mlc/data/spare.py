@@ -19,7 +19,7 @@ def with_spare_labels(data: Dataset) -> Dataset:
         (row, cell) for row, own in enumerate(() if data.unseen is None else data.unseen) for cell in own
     ]
     true = np.array([(row, places[cell]) for row, cell in cells if cell in places], int).reshape(-1, 2)
-    added = Labels.of_cells(*true.T, (rows, len(spare))).values
+    added = Labels.of_cells(true[:, 0], true[:, 1], (rows, len(spare))).values
     if len(unlabelled := np.flatnonzero(data.truth.known(axis=1) == 0)):
         unknown = np.repeat(unlabelled, len(spare)), np.tile(np.arange(len(spare)), len(unlabelled))
         added += Labels.of_cells(*unknown, added.shape, np.nan).values

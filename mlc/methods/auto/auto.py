@@ -85,8 +85,8 @@ class Auto(Estimator):
 
         def fill(rows: slice) -> None:
             part, own = X.take(rows), []
-            for member in self.members_:
-                with uncounted(bool(own)):  # the members' steps see the same rows
+            for place, member in enumerate(self.members_):
+                with uncounted(place > 0):  # the members' steps see the same rows
                     own.append(member.scores(part))
             scores[rows, self.labels_] = blend.probabilities(own, len(part))
 

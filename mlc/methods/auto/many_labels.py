@@ -62,7 +62,9 @@ def choose_for_many(problem: Problem, job: Job) -> Choice:
     )
     folds, progress = validation.folds, job.progress
     methods = _methods_for(problem, job)
-    names, depths, members, best = [], [], [], []
+    names: list[str] = []
+    depths: list[int] = []
+    members, best = [], []
     for number, (name, method) in enumerate(methods.items(), 1):
         if names and (progress.is_late() or not folds):
             break
