@@ -69,6 +69,9 @@ def results():
         yield f"bpmll {kind}", mlc.bpmll(epochs=2).fit(data.X, data.Y).network_.outer
         with mock.patch.dict(os.environ, MLC_KERNEL_MB="0"):
             yield f"coordinate descent {kind}", scores("br(svm)", data)
+    data = synthetic.sparse_labels(30, tests=8)
+    model = mlc.rocchio().fit(data.X, data.Y)
+    yield "rocchio's best", model.best_scores(model.prepare(data.test), 2).values
     # A sparse column that stores nothing but gaps.
     X, y = scipy.sparse.csr_array([[np.nan]] * 2 + [[0]] * 38), [0] * 2 + [1] * 38
     yield "stump on gaps", mlc.parse_method(TREES[-1]).fit(X, y).predict_proba(X)
