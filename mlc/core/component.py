@@ -98,3 +98,10 @@ class Component(ScikitBase):
                 )
             part.set_params(**{rest: values[path]})
         return self
+
+
+def drop_stale_shortcut(kind: type, base: type, shortcut: str, *plain: str) -> None:
+    """An inherited `shortcut` would go round the `plain` methods that a subclass rewrote. Use the base's."""
+    nearest = next(each for each in kind.__mro__ if not vars(each).keys().isdisjoint([shortcut, *plain]))
+    if shortcut not in vars(nearest) and getattr(kind, shortcut) is not getattr(base, shortcut):
+        setattr(kind, shortcut, getattr(base, shortcut))

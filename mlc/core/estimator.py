@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mlc.core.component import Component
+from mlc.core.component import Component, drop_stale_shortcut
 from mlc.core.memory import Memory
 from mlc.core.outputs import Outputs
 from mlc.core.parameters import whole
@@ -41,6 +41,11 @@ class Estimator(Component):
     takes_sparse_labels: ClassVar[bool] = False  # it reads `problem.truth`, and never `problem.Y`
     prepares_features: ClassVar[bool] = False  # it has steps of its own in place of the default ones
     uses_dev_rows: ClassVar[bool] = False  # it chooses something on `problem.dev`, if that is there
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        drop_stale_shortcut(cls, Estimator, "best_scores", "scores")
+        drop_stale_shortcut(cls, Estimator, "decide_kept", "scores", "decide")
 
     # What methods ask of each other.
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from mlc.core.component import drop_stale_shortcut
 from mlc.core.estimator import Estimator
 from mlc.core.problem import Problem
 from mlc.features import Labels, Prepared
@@ -33,6 +34,10 @@ class Learner(Estimator):
     takes_sparse_labels: ClassVar[bool] = True  # `train` makes them dense, a block at a time
     # Whether `train_one` also wants the classes that no row has, and a target with only one class.
     keeps_absent_classes: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        drop_stale_shortcut(cls, Learner, "train_sparse", "train_many")
 
     def takes_weights(self, task: str) -> bool:
         """If not, `train_one` gets rows resampled by weight."""

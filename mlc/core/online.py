@@ -148,9 +148,17 @@ class Setup:
         MEMORY.check(size, problem, "Use fewer labels, features or members.")
 
 
+_BATCH_METHODS = ("learn", "_learn", "train", "train_one", "train_many", "train_links", "scores", "decide")
+
+
 def learns_online(kind: type) -> bool:
-    """One of our classes does not inherit it: a variant of a method would run as the method itself."""
-    return "online" in vars(kind) if kind.__module__.startswith("mlc.") else hasattr(kind, "online")
+    """A variant of a method does not inherit it, since it would run as the method itself."""
+    for each in kind.__mro__:
+        if "online" in vars(each):
+            return True
+        if each.__module__.startswith("mlc.") or not vars(each).keys().isdisjoint(_BATCH_METHODS):
+            break
+    return False
 
 
 def start(estimator: Any, setup: Setup) -> OnlineModel:

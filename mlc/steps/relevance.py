@@ -1,6 +1,7 @@
 """How much each feature says about the labels."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import xlogy
@@ -8,6 +9,7 @@ from scipy.special import xlogy
 from mlc.core import Problem
 from mlc.features.matrices import Matrix, is_sparse, map_values, one_hot, to_dense, to_sparse
 from mlc.features.targets import MULTILABEL, REGRESSION
+from mlc.learners.used_columns import only_columns, used_columns
 from mlc.parallel import blocks, each
 
 CELLS_AT_ONCE = 2**22
@@ -21,6 +23,10 @@ Criterion = Callable[[Matrix, np.ndarray], Callable[[Tally, np.ndarray], np.ndar
 def relevance(problem: Problem, by: str, over: str) -> np.ndarray:
     """A score for each column of the matrix: the `max` or the `mean` of its scores for the targets."""
     X, weights = problem.X.matrix, problem.weights
+    if (used := used_columns(problem.X)) is not None:
+        scores = np.zeros(X.shape[1])
+        scores[used] = relevance(replace(problem, X=only_columns(problem.X, used)), by, over)
+        return scores
     score = CRITERIA[by](X, weights)
     combine: Callable[..., np.ndarray] = np.max if over == "max" else np.sum
 

@@ -8,7 +8,12 @@ from mlc.core import Problem, param
 from mlc.core.parameters import whole
 from mlc.core.step import FeatureStep, Transform
 from mlc.features import Features, Prepared
-from mlc.limits import DENSE_SIZE, MB
+from mlc.features.matrices import Matrix, take_columns
+from mlc.learners.used_columns import used_columns
+from mlc.limits import DENSE_SIZE, MB, MEMORY
+
+# The solver's further vectors, and how many arrays of that size it holds at once.
+OVERSAMPLES, SOLVER_COPIES = 10, 4
 
 
 class SVD(FeatureStep):
@@ -23,21 +28,32 @@ class SVD(FeatureStep):
     def fit_transform(self, X: Prepared, problem: Problem | None) -> tuple[Transform, Features]:
         from sklearn.utils.extmath import randomized_svd
 
-        k = min(self.k, *X.matrix.shape)
-        size = 8 * k * sum(X.matrix.shape) / MB
-        cure = "Lower k, or put select before it."
-        DENSE_SIZE.check(
-            size, f"{k:,} components of {X.matrix.shape[1]:,} features take {size:,.0f} MB", cure
-        )
-        axes = randomized_svd(X.matrix, k, n_iter=5, random_state=self.random_state or 0)[2]
+        columns = used_columns(X)
+        matrix = _of_columns(X, columns)
+        k = min(self.k, *matrix.shape)
+        size, cure = 8 * k * sum(matrix.shape) / MB, "Lower k, or put select before it."
+        components = f"{k:,} components of {matrix.shape[1]:,} features"
+        DENSE_SIZE.check(size, f"{components} take {size:,.0f} MB", cure)
+        peak = SOLVER_COPIES * size * (k + OVERSAMPLES) / k
+        MEMORY.check(peak, f"{components} would need about {peak:,.0f} MB of memory", cure)
+        axes = randomized_svd(
+            matrix, k, n_oversamples=OVERSAMPLES, n_iter=5, random_state=self.random_state or 0
+        )[2]
         signs = np.sign(axes[np.arange(k), np.abs(axes).argmax(axis=1)])
-        projection = Projection(np.ascontiguousarray(axes.T * signs))
+        projection = Projection(np.ascontiguousarray(axes.T * signs), columns)
         return projection, projection.transform(X)
 
 
 @dataclass(eq=False)
 class Projection:
+    """`columns` are those that the axes have a row for, or None for all."""
+
     axes: np.ndarray
+    columns: np.ndarray | None = None
 
     def transform(self, X: Prepared) -> Features:
-        return Features.of_matrix(X.matrix @ self.axes, "svd:")
+        return Features.of_matrix(_of_columns(X, self.columns) @ self.axes, "svd:")
+
+
+def _of_columns(X: Prepared, columns: np.ndarray | None) -> Matrix:
+    return X.matrix if columns is None else take_columns(X.matrix, columns)

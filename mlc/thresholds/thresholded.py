@@ -157,7 +157,7 @@ class Thresholded(Estimator):
         return HeldOut(self.targets_, truth, self.method_.kept(X, self.top_), means)
 
     def scores(self, X: Prepared) -> np.ndarray:
-        return self.method_.scores(X) if self.top_ is None else self.best_scores(X, self.top_).dense()
+        return self.method_.scores(X) if self.top_ is None else self.method_.best_scores(X, self.top_).dense()
 
     def best_scores(self, X: Prepared, k: int) -> Scores:
         return self.method_.best_scores(X, k)

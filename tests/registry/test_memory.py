@@ -131,3 +131,22 @@ def test_mutual_information_in_blocks_is_scikit_learns(monkeypatch):
         assert found[first, second] == pytest.approx(
             mutual_info_score(*pair[~np.isnan(pair).any(axis=1)].T.astype(int)), abs=1e-9
         )
+
+
+@pytest.mark.parametrize("step", ["svd(k=3)", "select(k=5)", "select(k=5, by='gain')", "select(k=5, by='f')"])
+def test_unused_features_change_no_steps_result_and_take_no_room(step):
+    sample = synthetic.sparse_labels()
+    X = scipy.sparse.csr_array(sample.X)
+    wide = scipy.sparse.hstack([scipy.sparse.csr_array((X.shape[0], 100_000)), X], format="csr")
+    narrow = X[:, np.unique(X.indices)]
+    expected = spelt(f"pipe({step}, br)").fit(narrow, sample.Y).predict_proba(narrow)
+    model, problem = spelt(f"pipe({step}, br)"), problem_of(mlc.data.arrays.as_features(wide), sample.Y)
+    assert peak_mb(model, problem) < BLOCKS_MB
+    assert model.scores(problem.X) == pytest.approx(expected, abs=1e-4)
+
+
+def test_svd_is_refused_by_what_its_solver_takes(monkeypatch):
+    X = np.random.default_rng(0).random((30, 5000))
+    monkeypatch.setenv("MLC_MAX_MEMORY_MB", "2")
+    with pytest.raises(mlc.MlcError, match="20 components of 5,000 features would need about"):
+        spelt("pipe(svd(k=20), br)").fit(X, X[:, :2] > 0.5)

@@ -80,7 +80,7 @@ class Auto(Estimator):
 
     def scores(self, X: Prepared) -> np.ndarray:
         if isinstance(blend := self.blend_, ShortlistBlend):
-            return self.best_scores(X, sum(blend.depths)).dense(self.name)
+            return Auto.best_scores(self, X, sum(blend.depths)).dense(self.name)
         scores = np.tile(self.constants_, (len(X), 1))
 
         def fill(rows: slice) -> None:
