@@ -7,7 +7,7 @@ from mlc.core.memory import Memory
 from mlc.core.online import Settled, Setup, Turns, rows_of
 from mlc.core.parameters import NON_NEGATIVE, POSITIVE, SHARE, one_of, whole
 from mlc.learners.hoeffding.leaves import GRID_FIELDS
-from mlc.learners.hoeffding.splitting import Rules
+from mlc.learners.hoeffding.splitting import HoeffdingRules
 from mlc.learners.hoeffding.tree import GrowingTree
 
 LEAVES = ("majority", "nb", "adaptive")
@@ -29,7 +29,7 @@ class Hoeffding(Learner):
     max_leaves: int = param(256, whole(2), "the tree stops growing here, which bounds its memory")
 
     def online(self, setup: Setup) -> GrowingTree:
-        rules = Rules(self.grace, self.delta, self.tie, LEAVES.index(self.leaves), self.max_leaves)
+        rules = HoeffdingRules(self.grace, self.delta, self.tie, LEAVES.index(self.leaves), self.max_leaves)
         return GrowingTree.of(self.name, rules, setup)
 
     def train_one(self, problem: Problem) -> Model:

@@ -22,7 +22,7 @@ CUTS = 10  # tried on a numeric column, evenly spaced between its least and its 
 MAJORITY, BAYES, ADAPTIVE = range(3)
 
 
-class Rules(NamedTuple):
+class HoeffdingRules(NamedTuple):
     """The parameters of `Hoeffding`, and those that only Weka's tree has.
 
     `as_weka` is 1 for that tree, in which every count starts at 1, a leaf counts its share of its parent's
@@ -43,7 +43,12 @@ class Rules(NamedTuple):
 
 @kernel()
 def best_split(
-    columns: LeafColumns, table: np.ndarray, sizes: np.ndarray, rules: Rules, room: int, work: np.ndarray
+    columns: LeafColumns,
+    table: np.ndarray,
+    sizes: np.ndarray,
+    rules: HoeffdingRules,
+    room: int,
+    work: np.ndarray,
 ) -> tuple[int, float]:
     """The column, or -1 unless it leads by Hoeffding's bound, and the cut. `room` is the most branches.
 
@@ -112,7 +117,7 @@ def _branch_weights(
 
 
 @kernel()
-def _impurity_after(parts: np.ndarray, branches: int, rules: Rules) -> float:
+def _impurity_after(parts: np.ndarray, branches: int, rules: HoeffdingRules) -> float:
     """Entropy is infinite unless two branches have the least share."""
     total, impurity, large = 0.0, 0.0, 0
     for branch in range(branches):

@@ -17,7 +17,7 @@ from mlc.learners.hoeffding.leaves import (
     log_likelihoods,
     weight_of,
 )
-from mlc.learners.hoeffding.splitting import ADAPTIVE, BAYES, MAJORITY, Rules, best_split
+from mlc.learners.hoeffding.splitting import ADAPTIVE, BAYES, MAJORITY, HoeffdingRules, best_split
 from mlc.native import kernel
 from mlc.parallel import check_stop
 
@@ -65,14 +65,19 @@ class GrowingTree:
     used: np.ndarray
 
     @classmethod
-    def of(cls, name: str, rules: Rules, setup: Setup, grid: np.ndarray | None = None) -> GrowingTree:
+    def of(
+        cls, name: str, rules: HoeffdingRules, setup: Setup, grid: np.ndarray | None = None
+    ) -> GrowingTree:
         """One that cannot split takes words as multinomial naive Bayes does; another as columns of bits."""
         words = setup.words * (rules.max_leaves == 1)
         levels = np.concatenate([setup.levels, np.zeros(setup.words - words), np.full(setup.added, 2)])
         lines, fields = int(np.maximum(levels, 1).sum()), FIELDS if grid is None else GRID_FIELDS
         setup.check_memory(name, (lines * fields + words) * setup.classes)
         return cls(
-            tuple(kind(value) for kind, value in zip(get_type_hints(Rules).values(), rules, strict=True)),
+            tuple(
+                kind(value)
+                for kind, value in zip(get_type_hints(HoeffdingRules).values(), rules, strict=True)
+            ),
             levels.astype(np.int64),
             np.zeros(len(levels), np.int64),
             np.empty(0) if grid is None else grid,
@@ -92,12 +97,12 @@ class GrowingTree:
         cls, name: str, setup: Setup, grid: np.ndarray | None = None, **rules: Any
     ) -> GrowingTree:
         """Naive Bayes."""
-        return cls.of(name, Rules(math.inf, 1.0, 0.0, BAYES, 1, **rules), setup, grid)
+        return cls.of(name, HoeffdingRules(math.inf, 1.0, 0.0, BAYES, 1, **rules), setup, grid)
 
     def advance(self, turns: Turns) -> np.ndarray:
         if turns.levels is not None:
             self._add_values(turns.levels)
-        rules, widths = Rules(*self.rules), np.maximum(self.levels, 1)
+        rules, widths = HoeffdingRules(*self.rules), np.maximum(self.levels, 1)
         self.tables, self.sizes = (widened(each, 2, turns.classes) for each in (self.tables, self.sizes))
         self.words, self.at_split = (
             widened(self.words, 0, turns.classes),
@@ -161,7 +166,7 @@ def _advance(
     turns: TurnArrays,
     start: int,
     end: int,
-    rules: Rules,
+    rules: HoeffdingRules,
     columns: LeafColumns,
     tree: _State,
     x: np.ndarray,
@@ -272,7 +277,7 @@ def _leaf_of(tree: _State, columns: LeafColumns, x: np.ndarray, gaps_stop: int) 
 
 @kernel()
 def _split(
-    tree: _State, node: int, column: int, cut: float, branches: int, parts: np.ndarray, rules: Rules
+    tree: _State, node: int, column: int, cut: float, branches: int, parts: np.ndarray, rules: HoeffdingRules
 ) -> None:
     """The first child takes over the node's leaf.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Columns(NamedTuple):
+class SplitColumns(NamedTuple):
     """`SortedColumns`, and which columns count towards the mean gain."""
 
     entries: np.ndarray
@@ -17,7 +17,7 @@ class Columns(NamedTuple):
     rows: int
 
 
-class Cells(NamedTuple):
+class FeatureMatrix(NamedTuple):
     """Dense values row by row, or CSR if there are `starts`."""
 
     values: np.ndarray
@@ -48,7 +48,7 @@ class Counters(NamedTuple):
     tally: np.ndarray
 
 
-class Rows(NamedTuple):
+class NodeRows(NamedTuple):
     """By row, at the node in hand. For two classes and whole weights, `weight << 32 | weight if yes`."""
 
     weights: np.ndarray
@@ -65,7 +65,7 @@ class Node(NamedTuple):
     information: float
     labels: int
     table: np.ndarray  # x log x, or empty where weights are not whole
-    packed: int  # the sum of `Rows.packed`, or 0 where that is unused
+    packed: int  # the sum of `NodeRows.packed`, or 0 where that is unused
     total: np.ndarray
     known: np.ndarray
     left: np.ndarray
@@ -77,7 +77,7 @@ class GrowingSpace(NamedTuple):
     entries: np.ndarray  # the runs, and a spare line to deal them out in
     members: np.ndarray  # likewise
     member_weights: np.ndarray
-    rows: Rows
+    rows: NodeRows
     branch_of: np.ndarray  # by row
     local_of: np.ndarray  # by class or label: its number within the node; all -1 between uses
     tallies: np.ndarray

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from mlc.learners.trees.bundles import (
-    Columns,
     Counters,
     GrowingSpace,
     Node,
+    SplitColumns,
     SplitRules,
 )
 from mlc.learners.trees.nodes import (
@@ -40,7 +40,7 @@ from mlc.native import kernel
 
 @kernel()
 def grow(
-    columns: Columns,
+    columns: SplitColumns,
     targets: Counters,
     weights: np.ndarray,
     rules: SplitRules,
@@ -159,7 +159,7 @@ def _enter(
 
 
 @kernel()
-def _training_value(midpoint: float, feature: int, columns: Columns) -> float:
+def _training_value(midpoint: float, feature: int, columns: SplitColumns) -> float:
     """The largest value in all the training rows that is not above the midpoint."""
     cells, values = columns.entries[run_of(feature, columns.entries, columns)], columns.values
     stop, end = 0, len(cells)

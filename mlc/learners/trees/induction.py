@@ -14,11 +14,11 @@ from mlc.core.memory import Memory
 from mlc.features.targets import MULTILABEL
 from mlc.learners.trees import growing, pruning, routing, splitting
 from mlc.learners.trees.bundles import (
-    Columns,
     Counters,
     GrowingSpace,
+    NodeRows,
     PruningSpace,
-    Rows,
+    SplitColumns,
     SplitRules,
     Stack,
 )
@@ -74,7 +74,7 @@ class Induction:
         # Columns with nearly a value per row have a high gain for nothing, so they stay out of the mean.
         averaged = (levels == 0) | (levels < 0.3 * size - SMALL)
         averaged |= rules.criterion != splitting.C45 or not averaged.any()
-        ranked = Columns(
+        ranked = SplitColumns(
             columns.entries, columns.values, columns.column_of, self.first_ranks, levels, averaged, size
         )
         classes = 2.0 if self.labels else float(self.width)
@@ -160,7 +160,7 @@ class Induction:
             entries=_integers(2, room // 2 * len(self.sorted.entries) + 1),
             members=_integers(2, room * size),
             member_weights=np.empty(room * size),
-            rows=Rows(np.empty(size), self.starts, np.empty_like(self.counters), _integers(size)),
+            rows=NodeRows(np.empty(size), self.starts, np.empty_like(self.counters), _integers(size)),
             branch_of=_integers(size),
             local_of=np.full(self.width, -1),
             tallies=np.empty((4, 2 * self.width)),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mlc.learners.trees.bundles import Cells, Counters, PruningSpace, Stack
+from mlc.learners.trees.bundles import Counters, FeatureMatrix, PruningSpace, Stack
 from mlc.learners.trees.nodes import (
     BRANCHES,
     ERRORS,
@@ -30,7 +30,7 @@ SLACK = 0.1  # the smaller tree wins unless it is estimated to make this many er
 
 @kernel()
 def weigh(
-    cells: Cells,
+    cells: FeatureMatrix,
     targets: Counters,
     weights: np.ndarray,
     nodes: np.ndarray,
@@ -75,7 +75,7 @@ def weigh(
 
 @kernel()
 def prune(
-    cells: Cells,
+    cells: FeatureMatrix,
     targets: Counters,
     weights: np.ndarray,
     nodes: np.ndarray,
@@ -186,7 +186,7 @@ def _descend(
     start: int,
     stop: int,
     waiting: int,
-    cells: Cells,
+    cells: FeatureMatrix,
     nodes: np.ndarray,
     reals: np.ndarray,
     stack: Stack,
@@ -232,7 +232,7 @@ def _descend(
 @kernel()
 def _estimate_branch(
     base: int,
-    cells: Cells,
+    cells: FeatureMatrix,
     targets: Counters,
     nodes: np.ndarray,
     reals: np.ndarray,

@@ -5,7 +5,7 @@ A row whose value is missing goes down every branch, with that branch's share of
 
 import numpy as np
 
-from mlc.learners.trees.bundles import Cells
+from mlc.learners.trees.bundles import FeatureMatrix
 from mlc.learners.trees.nodes import (
     BRANCHES,
     CUT,
@@ -27,7 +27,7 @@ from mlc.native import kernel
 
 @kernel()
 def add_scores(
-    cells: Cells,
+    cells: FeatureMatrix,
     nodes: np.ndarray,
     reals: np.ndarray,
     score_columns: np.ndarray,
@@ -49,7 +49,7 @@ def add_scores(
 
 @kernel()
 def add_errors(
-    cells: Cells,
+    cells: FeatureMatrix,
     nodes: np.ndarray,
     reals: np.ndarray,
     weights: np.ndarray,
@@ -72,7 +72,7 @@ def _step(
     at: int,
     weight: float,
     waiting: int,
-    cells: Cells,
+    cells: FeatureMatrix,
     nodes: np.ndarray,
     reals: np.ndarray,
     pending: np.ndarray,
@@ -92,7 +92,7 @@ def _step(
 
 
 @kernel()
-def branch_of(row: int, node: np.ndarray, threshold: float, cells: Cells) -> int:
+def branch_of(row: int, node: np.ndarray, threshold: float, cells: FeatureMatrix) -> int:
     """The branch that a row takes, or -1 for all."""
     if len(cells.starts) == 0:
         value = cells.values[row * cells.width + node[FEATURE]]

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from mlc.learners.trees.bundles import (
-    Columns,
     Node,
-    Rows,
+    NodeRows,
+    SplitColumns,
     SplitRules,
 )
 from mlc.learners.trees.nodes import SMALL
@@ -22,7 +22,12 @@ NO_SPLIT = (-1.0, 0.0, 0.0)
 
 @kernel()
 def choose(
-    own: np.ndarray, columns: Columns, rows: Rows, node: Node, rules: SplitRules, candidates: np.ndarray
+    own: np.ndarray,
+    columns: SplitColumns,
+    rows: NodeRows,
+    node: Node,
+    rules: SplitRules,
+    candidates: np.ndarray,
 ) -> Any:
     """Of the splits with at least the mean gain, the first of highest gain ratio. A stump takes the gain."""
     start = found = averaged = 0
@@ -52,8 +57,8 @@ def choose(
 @kernel()
 def choose_at_random(
     own: np.ndarray,
-    columns: Columns,
-    rows: Rows,
+    columns: SplitColumns,
+    rows: NodeRows,
     node: Node,
     rules: SplitRules,
     order: np.ndarray,
@@ -79,7 +84,7 @@ def choose_at_random(
 
 @kernel()
 def _best_split(
-    cells: np.ndarray, feature: int, columns: Columns, rows: Rows, node: Node, rules: SplitRules
+    cells: np.ndarray, feature: int, columns: SplitColumns, rows: NodeRows, node: Node, rules: SplitRules
 ) -> Any:
     """One column's best split as (gain, merit, threshold). The gain is below 0 if it has none."""
     values, levels = columns.values, columns.levels[feature]
@@ -208,7 +213,7 @@ def _scan(
     zeros: int,
     values: np.ndarray,
     weight: float,
-    rows: Rows,
+    rows: NodeRows,
     node: Node,
     least: float,
     gap: float,
@@ -268,7 +273,7 @@ def _nominal_split(
     weight: float,
     information: float,
     apart: float,
-    rows: Rows,
+    rows: NodeRows,
     node: Node,
     rules: SplitRules,
 ) -> Any:
@@ -338,7 +343,7 @@ def _with_gaps(tally: np.ndarray, size: float, known: float, node: Node) -> floa
 
 
 @kernel()
-def _tally_up_to(low: float, cells: np.ndarray, values: np.ndarray, rows: Rows, node: Node) -> None:
+def _tally_up_to(low: float, cells: np.ndarray, values: np.ndarray, rows: NodeRows, node: Node) -> None:
     """Count the known rows of at most this value into `node.left`."""
     stop = 0
     while stop < len(cells) and values[cells[stop] >> 32] <= low:
@@ -364,6 +369,6 @@ def _seek(entries: np.ndarray, start: int, bound: int) -> int:
 
 
 @kernel()
-def run_of(feature: int, entries: np.ndarray, columns: Columns) -> slice:
+def run_of(feature: int, entries: np.ndarray, columns: SplitColumns) -> slice:
     start = _seek(entries, 0, columns.first_ranks[feature] << 32)
     return slice(start, _seek(entries, start, columns.first_ranks[feature + 1] << 32))

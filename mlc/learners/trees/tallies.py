@@ -6,7 +6,7 @@ tally is its entropy in bits times its weight.
 
 import numpy as np
 
-from mlc.learners.trees.bundles import Rows
+from mlc.learners.trees.bundles import NodeRows
 from mlc.learners.trees.nodes import SMALL
 from mlc.native import kernel
 
@@ -40,7 +40,7 @@ def xlogx(weight: float, table: np.ndarray) -> float:
 
 
 @kernel()
-def add_up(cells: np.ndarray, rows: Rows, tally: np.ndarray) -> float:
+def add_up(cells: np.ndarray, rows: NodeRows, tally: np.ndarray) -> float:
     """Count these entries' rows afresh, and return their weight."""
     tally[:] = 0.0
     weight = 0.0

@@ -10,7 +10,7 @@ from mlc.errors import MlcError
 from mlc.features import Prepared
 from mlc.features.matrices import Matrix, is_sparse
 from mlc.learners.trees.bundles import (
-    Cells,
+    FeatureMatrix,
 )
 from mlc.learners.trees.nodes import (
     BRANCHES,
@@ -29,12 +29,12 @@ from mlc.learners.trees.routing import add_scores
 NODE_WIDTH, REAL_WIDTH = MAJORITY + 1, FLOOR + 1
 
 
-def cells_of(matrix: Matrix) -> Cells:
+def cells_of(matrix: Matrix) -> FeatureMatrix:
     """A dense or sparse matrix as the routing loops take it."""
     if is_sparse(matrix):
         starts, columns = matrix.indptr.astype(np.int64), np.ascontiguousarray(matrix.indices, np.int32)
-        return Cells(np.ascontiguousarray(matrix.data, float), starts, columns, matrix.shape[1])
-    return Cells(
+        return FeatureMatrix(np.ascontiguousarray(matrix.data, float), starts, columns, matrix.shape[1])
+    return FeatureMatrix(
         np.ascontiguousarray(matrix, float).ravel(),
         np.empty(0, np.int64),
         np.empty(0, np.int32),
@@ -42,7 +42,7 @@ def cells_of(matrix: Matrix) -> Cells:
     )
 
 
-def raw_cells(X: Prepared) -> Cells:
+def raw_cells(X: Prepared) -> FeatureMatrix:
     return X.memo.get("tree cells", lambda: cells_of(X.raw))
 
 
@@ -94,7 +94,9 @@ class MeanOfTrees:
         return mean_scores(self.trees, raw_cells(X), len(X))
 
 
-def mean_scores(trees: list[DecisionTree], cells: Cells, rows: int, bounded: bool = True) -> np.ndarray:
+def mean_scores(
+    trees: list[DecisionTree], cells: FeatureMatrix, rows: int, bounded: bool = True
+) -> np.ndarray:
     """`bounded` says that the scores are probabilities, which rounding must not take past 1."""
     total = np.zeros((rows, trees[0].width))
     for tree in trees:

@@ -11,7 +11,7 @@ from mlc.core.online import Setup, Turns
 from mlc.core.parameters import NON_NEGATIVE, SHARE, Constraint
 from mlc.features.matrices import to_dense
 from mlc.learners.hoeffding.learner import one_pass, tree_memory
-from mlc.learners.hoeffding.splitting import Rules
+from mlc.learners.hoeffding.splitting import HoeffdingRules
 from mlc.learners.hoeffding.tree import GrowingTree
 from mlc.meka.java import hash_code, hash_map_order
 from mlc.meka.weka.base import BatchStart, WekaLearner
@@ -52,7 +52,7 @@ class HoeffdingTree(WekaLearner):
     bayes_after: float = param(0.0, NON_NEGATIVE, "the weight that a leaf needs to predict by naive Bayes")
 
     def online(self, setup: Setup) -> GrowingTree:
-        rules = Rules(self.grace, self.delta, self.tie, self.leaves, _NO_LIMIT, as_weka=1)
+        rules = HoeffdingRules(self.grace, self.delta, self.tie, self.leaves, _NO_LIMIT, as_weka=1)
         rules = rules._replace(
             gini=1 - self.criterion, least_share=self.least_share, bayes_after=self.bayes_after
         )
