@@ -138,7 +138,7 @@ def _choose(
                 to = end = end - 1
                 merit, size = _best_cut(order, X.rows[feature], values, lists, rules, node, space.left)
                 if merit > best_merit:
-                    best, best_merit, best_rank = feature, merit, np.int64(order[size - 1])
+                    best, best_merit, best_rank = feature, merit, int(order[size - 1])
                     best_threshold = values[best_rank] / 2.0 + values[order[size]] / 2.0
         features[place], features[to] = features[to], features[place]
     for place in range(known):
@@ -178,7 +178,7 @@ def _sort(rows: np.ndarray, ranks: np.ndarray, space: Space) -> None:
 @kernel()
 def _lowest_bit(word: int) -> int:
     """Its position, which is the exponent of that bit alone as a float."""
-    return (np.int64(np.float32(word & -word).view(np.int32)) >> 23 & 255) - 127
+    return (int(np.float32(word & -word).view(np.int32)) >> 23 & 255) - 127
 
 
 @kernel()
