@@ -90,5 +90,5 @@ def options_from_table(table: Mapping[str, Any], relative_to: Path | None = None
     The paths `xml` and `label_names` are taken as relative to the folder `relative_to`.
     """
     options = make_options({key: value for key, value in table.items() if key in OPTION_KEYS})
-    paths: dict[str, Any] = {"xml": options.xml, "label_names": options.label_names}
-    return replace(options, **{key: path and str(locate(path, relative_to)) for key, path in paths.items()})
+    xml, names = (path and str(locate(path, relative_to)) for path in (options.xml, options.label_names))
+    return replace(options, xml=xml, label_names=names)

@@ -10,6 +10,7 @@ from mlc.thresholds.strategy import FLOOR, Cut, HeldOut, Strategy, register_stra
 
 NEVER = 1 + FLOOR
 MOST_NAMED = 50
+FEW_ROWS = 10
 
 
 class Required(Strategy):
@@ -42,6 +43,12 @@ class Required(Strategy):
             notify(
                 f"{counted(len(short), 'label')} cannot reach a {self.name} of {self.option:g} on the "
                 f"held-out rows{self.outcome()}: {listed(short, MOST_NAMED)}."
+            )
+        if 2 * (few := int((reached & (true < FEW_ROWS)).sum())) > reached.sum():
+            notify(
+                f"The thresholds of {counted(few, 'label')} rest on fewer than {FEW_ROWS} held-out rows "
+                f"each, so new rows may fall well short of a {self.name} of {self.option:g}. Give more rows, "
+                "or one threshold for all labels."
             )
         return found
 

@@ -41,6 +41,13 @@ def test_a_label_that_cannot_reach_it_is_named_and_never_predicted(caplog):
     assert "2 labels cannot reach a precision of 0.9" in caplog.text and "'1', '2'" in caplog.text
 
 
+@pytest.mark.parametrize("rows", [2, 10])
+def test_thresholds_that_rest_on_few_rows_are_called_unsure(rows, caplog):
+    truth = np.repeat(np.eye(3), rows, axis=0)
+    parse_threshold("precision:0.8").fit(held_out(truth, 0.1 + 0.8 * truth))
+    assert ("3 labels rest on fewer than 10" in caplog.text) == (rows == 2)
+
+
 @pytest.mark.parametrize("top", [None, 4])
 @pytest.mark.parametrize("others", ["", "0.3", "pcutl", "scut", "top:1", "own"])
 def test_a_name_changes_its_label_alone(others, top):
