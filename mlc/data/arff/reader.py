@@ -15,7 +15,7 @@ from mlc.parallel import each
 # Below this many bytes, loading the compiled scanner takes longer than it saves.
 SCAN_FROM = 400_000
 # The same for dense rows of plain values, which numpy reads.
-_SCAN_PLAIN_FROM = 2_000_000
+_SCAN_PLAIN_FROM = 3_000_000
 _BLOCKS_AT_ONCE = 4
 
 
