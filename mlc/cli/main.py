@@ -26,7 +26,7 @@ COMMANDS = {
     "methods": "List methods and learners, or describe one.",
     "info": "Print statistics of data sets.",
     "datasets": "List the catalog of data sets, or fetch one.",
-    "convert": "Convert between ARFF, CSV and libsvm.",
+    "convert": "Convert a data file to another format.",
     "split": "Write each row's fold, for other tools.",
     "train": "Fit a method on every row and save the model.",
     "rethreshold": "Give a saved model new thresholds, without training.",
@@ -147,7 +147,9 @@ def _run_as_process(words: list[str]) -> int:
 
 
 def _as_notice(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
-    notify(f"{category.__name__}: {' '.join(str(message).split())}")
+    # Forests on two threads see each other's reset of the warning filters, and take it for a misuse.
+    if "sklearn.utils.parallel.delayed" not in str(message):
+        notify(f"{category.__name__}: {' '.join(str(message).split())}")
 
 
 def _dispatch(words: list[str]) -> int:

@@ -246,7 +246,7 @@ def test_a_bad_flag_is_refused(flags, read):
 
 
 def test_a_number_against_the_stated_decimal_mark_is_refused(read):
-    with pytest.raises(MlcError, match=r"line 2.*'1\.5'.*--decimal ,"):
+    with pytest.raises(MlcError, match=r"line 2.*'1\.5'.*unless --decimal is '\.'"):
         read("x;y\n1.5;0\n2.25;1\n", "data.csv", L=-1, decimal=",")
 
 

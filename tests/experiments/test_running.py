@@ -253,6 +253,7 @@ def test_every_variable_that_mlc_reads_is_known_to_change_figures_or_not():
         "MLC_DATA",
         "MLC_OFFLINE",
         "NUMBA_BOUNDSCHECK",
+        "OMP_NUM_THREADS",  # reaches outside classes alone, as a variable that they read themselves would
         "ATTRIBUTES",
         "MODEL_SIZE",
         "CONFIG_SIZE",
