@@ -28,6 +28,13 @@ MODULES = {
     "mlc.targets": "mlc.features.targets",
 }
 NAMES = {
+    "mlc.data.dates.directives": "mlc.deprecated.directives",
+    "mlc.data.arff.tokens.written": "mlc.deprecated.written",
+    "mlc.measures.ranks.of_rows": "mlc.deprecated.of_rows",
+    "mlc.measures.sets.of_predictions": "mlc.deprecated.of_predictions",
+    "mlc.meka.classes.powersets.Pruning": "mlc.deprecated.Pruning",
+    "mlc.meka.weka.trees.RandomTrees": "mlc.deprecated.RandomTrees",
+    "mlc.learners.newton.minimise": "mlc.deprecated.minimise",
     "mlc.core.parameters.Rule": "mlc.core.parameters.Constraint",
     "mlc.core.recipe.alone": "mlc.core.recipe.seeded_globals",
     "mlc.core.recipe.blaming": "mlc.core.recipe.naming_errors",

@@ -15,7 +15,7 @@ ISO_PATTERN = "yyyy-MM-dd'T'HH:mm:ss"
 FINE_ISO_PATTERN = ISO_PATTERN + ".SSS"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_PARTS = re.compile(r"'(?:[^']|'')*+'|([A-Za-z])\1*|.", re.DOTALL)
+PATTERN_PARTS = re.compile(r"'(?:[^']|'')*+'|([A-Za-z])\1*|.", re.DOTALL)
 _MONTHS = [
     "January",
     "February",
@@ -78,7 +78,7 @@ def iso_text(value: float) -> str:
 def _parts(pattern: str) -> list[tuple[str, str]]:
     """Each field as its letter and its run of letters, and each literal as '' and its text."""
     parts = []
-    for part in _PARTS.finditer(pattern):
+    for part in PATTERN_PARTS.finditer(pattern):
         letter, text = part[1] or "", part[0]
         if letter and letter not in (known := dict.fromkeys([*_NUMBERS, *_WORDS, *_ZONES])):
             raise MlcError(f"the date format {pattern!r} uses {letter!r}; mlc knows {' '.join(known)}.")

@@ -20,7 +20,7 @@ from mlc.learners.design import Design, design_of
 from mlc.learners.lasso import ElasticNet
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
-from mlc.learners.newton import minimise, minimise_most, solver_memory
+from mlc.learners.newton import minimise_all, minimise_most, solver_memory
 from mlc.learners.used_columns import LinearLearner
 from mlc.native.lanes import LANES
 from mlc.parallel import blocks, each
@@ -91,7 +91,7 @@ class Logistic(LinearLearner):
             allowed[-1] = 1
             for column, link in enumerate(links):
                 allowed[used(link), column] = 1
-            fitted = minimise(
+            fitted = minimise_all(
                 design, self._loss(problem, problem.Y[:, [link.label for link in links]]), allowed
             )
             return [LinearModel(fitted[used(link), j, None], fitted[-1, [j]]) for j, link in enumerate(links)]
@@ -149,9 +149,9 @@ class Logistic(LinearLearner):
         design = design_of(problem.X)
         inverse_penalty = _inverse_penalty(problem.X.matrix, Y, self.focus) if self.focus else None
         if problem.search is None:
-            return minimise(design, loss, inverse_penalty)
+            return minimise_all(design, loss, inverse_penalty)
         key = (problem.seed, part, design.width, loss.truth.shape, hash(loss.truth.tobytes()))
-        coefficients = minimise(design, loss, inverse_penalty, start=problem.search.get(key))
+        coefficients = minimise_all(design, loss, inverse_penalty, start=problem.search.get(key))
         problem.search.leave(key, coefficients, self.C)
         return coefficients
 

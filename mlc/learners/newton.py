@@ -23,7 +23,7 @@ MAX_STEPS = 200
 MAX_INNER_STEPS = 500
 
 
-def minimise(
+def minimise_all(
     design: Design,
     loss: LabelLoss,
     inverse_penalty: np.ndarray | None = None,
@@ -39,7 +39,7 @@ def minimise(
 def minimise_most(
     design: Design, loss: LabelLoss, inverse_penalty: np.ndarray | None, start: np.ndarray | None, leave: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`minimise`, until at most `leave` columns are short of their optimum. It also returns those."""
+    """`minimise_all`, until at most `leave` columns are short of their optimum. It also returns those."""
     hurries = loss.takes_rough_steps and is_sparse(design.matrix)
     if start is None:
         result = np.zeros((design.width, loss.truth.shape[1]))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mlc
@@ -14,18 +15,7 @@ from tests.compatibility import surface
 
 HERE = Path(__file__).parent
 RELEASE = json.loads((HERE / "surface-0.1.0.json").read_text())
-# Inner helpers whose job no longer exists. Nothing that a package exported may be among them.
-RETIRED = {
-    line.split()[0]
-    for path in (HERE / "retired").glob("*.txt")
-    for line in path.read_text().splitlines()
-    if line.strip() and not line.startswith("#")
-}
 FIELD = object()
-
-
-def is_retired(name):
-    return any(name == each or name.startswith(f"{each}.") for each in RETIRED)
 
 
 def find(module, name):
@@ -59,13 +49,11 @@ def breaks(released, present):
     return sorted({*lost, *moved, *needed})
 
 
-@pytest.mark.parametrize("module", [name for name in RELEASE["modules"] if not is_retired(name)])
+@pytest.mark.parametrize("module", RELEASE["modules"])
 def test_a_released_module_keeps_its_names_and_arguments(module):
     importlib.import_module(module)
     broken = {}
     for name, released in RELEASE["modules"][module].items():
-        if is_retired(f"{module}.{name}"):
-            continue
         try:
             found = find(module, name)
         except AttributeError:
@@ -80,14 +68,20 @@ def test_a_released_module_keeps_its_names_and_arguments(module):
     assert broken == {}
 
 
-def test_nothing_exported_is_retired():
-    exported = set(RELEASE["top"])
-    for module, names in RELEASE["modules"].items():
-        if any(other.startswith(f"{module}.") for other in RELEASE["modules"]):
-            assert not [name for name in names if is_retired(f"{module}.{name}")]
-            exported |= set(names)
-    classes = {name for name in exported if name[0].isupper()}
-    assert [name for name in RETIRED if classes & set(name.split("."))] == []
+def test_what_mlc_no_longer_uses_still_gives_the_same():
+    from mlc.data.arff.tokens import written
+    from mlc.data.dates import directives
+    from mlc.measures.ranks import of_rows
+    from mlc.measures.sets import of_predictions
+    from mlc.meka.classes.powersets import Pruning
+
+    assert "".join(directives("dd MMM yyyy'T'HH:mm:ss Z")) == "%d %b %YT%H:%M:%S %z"
+    assert [written(text) for text in ("a", "it's\n", "")] == ["a", r"'it\'s\n'", "''"]
+    truth, scores = np.array([[1.0, 0], [0, 1]]), np.array([[0.9, 0.2], [0.7, 0.6]])
+    assert of_rows(truth, scores)["ranking_loss"] == 0.5
+    overall, per_label = of_predictions(truth, scores > 0.5)
+    assert overall["hamming_loss"] == 0.25 and per_label["precision"].tolist() == [0.5, 1]
+    assert Pruning.read_option("-P", "2-2") == 2
 
 
 def test_the_top_level_names_are_there():

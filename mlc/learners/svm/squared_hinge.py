@@ -14,7 +14,7 @@ from mlc.learners.costs import label_costs
 from mlc.learners.design import design_of
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import SquaredHingeLoss
-from mlc.learners.newton import minimise
+from mlc.learners.newton import minimise_all
 from mlc.learners.sparse_products import LEAST_COLUMNS, widened
 from mlc.learners.svm.panel_descent import Settings, solve_panel
 from mlc.native.csr import Csr
@@ -38,9 +38,9 @@ def train_squared_hinge(problem: Problem, C: float, class_weight: Any) -> Linear
             fitted, left = _dual_descent(X, loss, problem.child("order").seed)
             if left.any():
                 start = fitted.compress(left, axis=1)
-                fitted[:, left] = minimise(design_of(problem.X), loss.columns(left), start=start)
+                fitted[:, left] = minimise_all(design_of(problem.X), loss.columns(left), start=start)
         else:
-            fitted = minimise(design_of(problem.X), loss)
+            fitted = minimise_all(design_of(problem.X), loss)
         weights[:, block], intercepts[block] = fitted[:-1], fitted[-1]
 
     each(train, blocks(Y.shape[1], LANES))

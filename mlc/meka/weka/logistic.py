@@ -12,7 +12,7 @@ from mlc.features.matrices import one_hot, to_dense
 from mlc.learners.design import Design
 from mlc.learners.linear import LinearModel
 from mlc.learners.losses import ClassLoss, LabelLoss
-from mlc.learners.newton import minimise, solver_memory
+from mlc.learners.newton import minimise_all, solver_memory
 from mlc.meka.weka.base import WekaLearner
 from mlc.meka.weka.exact_newton import MOST_COEFFICIENTS, minimise_exactly
 from mlc.meka.weka.scaling import BY_DEVIATION, UNSCALED, Filters, RawLinear, filter_memory
@@ -63,11 +63,13 @@ class Logistic(WekaLearner):
         elif classes > 2:
             allowed = np.ones((design.width, classes), np.float32)
             allowed[:, -1] = 0
-            fitted = minimise(design, ClassLoss(one_hot(problem.codes, classes), cost), allowed)
+            fitted = minimise_all(design, ClassLoss(one_hot(problem.codes, classes), cost), allowed)
         else:
             truth = problem.Y.astype(np.float32)
             labels = blocks(truth.shape[1], LABELS_AT_ONCE)
-            fitted = np.hstack(each(lambda block: minimise(design, LabelLoss(truth[:, block], cost)), labels))
+            fitted = np.hstack(
+                each(lambda block: minimise_all(design, LabelLoss(truth[:, block], cost)), labels)
+            )
         return RawLinear.of(
             own, added, LinearModel(fitted[:-1], fitted[-1], "softmax" if classes > 2 else "sigmoid")
         )

@@ -125,7 +125,7 @@ def variance_param() -> Any:
     return param(0.001, POSITIVE, "for numeric classes only; changes nothing")
 
 
-class RandomTrees(TreeLearner):
+class RandomTreeLearner(TreeLearner):
     refused: ClassVar[dict[str, str]] = {
         "-N": "Leave it out: the leaves are estimated on the training rows.",
         "-U": "Leave it out: every row is classified.",
@@ -140,7 +140,7 @@ class RandomTrees(TreeLearner):
         return [flag for flag in self.flags if flag != "-depth" or getattr(self, self.flags[flag])]
 
 
-class RandomTree(RandomTrees):
+class RandomTree(RandomTreeLearner):
     """An unpruned tree that splits by information gain on the best of a few random attributes."""
 
     java_name: ClassVar[str] = "weka.classifiers.trees.RandomTree"
@@ -159,7 +159,7 @@ class RandomTree(RandomTrees):
         return self.engine(randomised.RandomTree).train_one(reseeded(problem, self.seed))
 
 
-class RandomForest(RandomTrees):
+class RandomForest(RandomTreeLearner):
     """The mean of random trees, each grown on a bootstrap sample."""
 
     java_name: ClassVar[str] = "weka.classifiers.trees.RandomForest"
