@@ -17,6 +17,7 @@ from mlc.parallel import check_stop
 
 # Keeps a weight's first steps small where its gradients are.
 SMALL = 1e-3
+_PANEL = 8  # labels that the processor steps at once
 
 
 class SGD(Learner):
@@ -41,6 +42,12 @@ class SGD(Learner):
         return Descent(
             float(self.rate), float(self.decay), setup.classes > 2, np.zeros((1, width, 2)), np.zeros(2)
         )
+
+    def online_labels(self, setup: Setup) -> LabelsDescent:
+        """What `online` would give for each label, in one model."""
+        width = len(setup.levels) + setup.words + 1
+        setup.check_memory(self.name, 2 * width * (len(setup.targets) + _PANEL))
+        return LabelsDescent(float(self.rate), float(self.decay), np.zeros((width, 2, 1)), np.zeros((2, 1)))
 
     def train_one(self, problem: Problem) -> Model:
         X, classes, rng = rows_of(problem.X, scaled=True), problem.targets.width, problem.rng()
@@ -101,6 +108,94 @@ class Descent:
         settings = _Settings(self.rate, self.decay, int(self.softmax))
         _descend(given, settings, self.weights, self.seen, np.zeros(lines), scores)
         return scores[:, : turns.classes]
+
+
+@dataclass(eq=False)
+class LabelsDescent:
+    """A two-class `Descent` for each label, along the last axis, so that one pass over a row serves them all.
+
+    Past the labels are spare ones that no row has. A label that comes late starts as one of those.
+    """
+
+    rate: float
+    decay: float
+    weights: np.ndarray
+    seen: np.ndarray
+
+    def advance(self, turns: Turns) -> np.ndarray:
+        labels, width = turns.Y.shape[1], turns.X.shape[1] + 1
+        if labels >= len(self.seen[0]):
+            more = (0, (labels // _PANEL + 1) * _PANEL - len(self.seen[0]))
+            self.weights = np.pad(self.weights, [(0, 0), (0, 0), more], "edge")
+            self.seen = np.pad(self.seen, [(0, 0), more], "edge")
+        if (new := width - len(self.weights)) > 0:
+            self.weights = np.insert(self.weights, [len(self.weights) - 1] * new, 0.0, 0)
+        if self.weights.shape != (width, *self.seen.shape) or len(self.seen) != 2:
+            raise ValueError("sgd's weights do not fit the rows")
+        given, scores = (
+            turns.with_classes(np.zeros(len(turns)), 2).arrays,
+            np.empty((turns.tested.sum(), labels)),
+        )
+        Y, settings = np.ascontiguousarray(turns.Y, float), _Settings(self.rate, self.decay, 0)
+        _descend_labels(given, Y, settings, self.weights, self.seen, np.empty(self.seen.shape), scores)
+        return scores
+
+
+@kernel()
+def _descend_labels(
+    turns: TurnArrays,
+    Y: np.ndarray,
+    settings: _Settings,
+    weights: np.ndarray,
+    seen: np.ndarray,
+    scratch: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    X, rows, added, _, weight = turns
+    shares, errors, tested, scored = scratch[0], scratch[1], 0, -1
+    for turn in range(len(rows)):
+        start, end, learns = X.starts[rows[turn]], X.starts[rows[turn] + 1], weight[turn] > 0
+        row = _Row(X.columns[start:end], X.values[start:end], added[turn])
+        if rows[turn] != scored:  # else the shares are still those of the turn before
+            _shares(weights, row, shares)
+        scored = -1 if learns else rows[turn]
+        if not learns:
+            for label in range(scores.shape[1]):
+                scores[tested, label] = shares[label] if seen[0, label] and seen[1, label] else seen[1, label]
+            tested += 1
+            continue
+        for label in range(len(shares)):
+            truth = Y[turn, label] if label < Y.shape[1] else 0.0
+            errors[label] = 0
+            if truth == truth:
+                seen[int(truth == 1), label] = 1
+                errors[label] = weight[turn] * (shares[label] - truth)
+        step = settings.rate / _length(row)
+        for cell in range(len(row.columns)):
+            _step_labels(weights[row.columns[cell]], errors, row.values[cell], step, settings.decay)
+        _step_labels(weights[-1], errors, 1.0, step, settings.decay)
+
+
+@kernel()
+def _shares(weights: np.ndarray, row: _Row, shares: np.ndarray) -> None:
+    for label in range(len(shares)):
+        shares[label] = weights[-1, 0, label]
+    for cell in range(len(row.columns)):
+        line, value = weights[row.columns[cell], 0], row.values[cell]
+        for label in range(len(shares)):
+            shares[label] += line[label] * value
+    for label in range(len(shares)):
+        shares[label] = 1 / (1 + math.exp(min(-shares[label], 700.0)))
+
+
+@kernel()
+def _step_labels(weight: np.ndarray, errors: np.ndarray, value: float, step: float, decay: float) -> None:
+    own, faded = weight[0], weight[1]
+    for label in range(len(errors)):
+        gradient = errors[label] * value
+        squares = (decay if gradient != 0 else 1.0) * faded[label] + gradient * gradient
+        own[label] -= step * gradient / math.sqrt(squares + SMALL)
+        faded[label] = squares
 
 
 @kernel()

@@ -31,9 +31,9 @@ def error_sums(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.nd
         known += len(errors) - missing.sum(axis=0)
         squares += np.einsum("ij,ij->j", errors, errors)
         # Most scores are in the first bin, which takes what the others leave.
-        cells = np.nonzero(scores[part] > _EDGES[0])
-        places = cells[1] * BINS + bins_of(scores[part][cells])
-        others = np.bincount(places, errors[cells], width * BINS).reshape(width, BINS)
+        cells = np.flatnonzero(scores[part] > _EDGES[0])
+        places = cells % width * BINS + bins_of(scores[part].take(cells))
+        others = np.bincount(places, errors.take(cells), width * BINS).reshape(width, BINS)
         gaps += others
         gaps[:, 0] += errors.sum(axis=0) - others.sum(axis=1)
     return known, squares, gaps

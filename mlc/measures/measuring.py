@@ -17,6 +17,7 @@ from mlc.measures.table import Measure, find_measure, measures_of
 from mlc.parallel import each
 
 ZERO_DIVISIONS = {"0": 0.0, "1": 1.0, "skip": np.nan}
+FEW_CELLS = 2**17  # on these, threads would only wait for each other
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def measure_all(
 
     # Measures of one basis share their work, so each basis gets one core.
     values: dict[str, float] = {}
-    for part in each(lambda basis: {m.key: _value(m, given) for m in wanted if m.basis == basis}, bases):
+    groups = [[basis] for basis in bases] if len(given.truth) * len(targets) > FEW_CELLS else [bases]
+    for part in each(lambda own: {m.key: _value(m, given) for m in wanted if m.basis in own}, groups):
         values |= part
     figures = Figures({m.key: values[m.key] for m in wanted})
     for measure in wanted:

@@ -41,10 +41,11 @@ def averaged(
     by_row, by_label = counts(statistics)
     if average == EXAMPLE:
         return mean(by_row.defined(formula(by_row)))
-    chosen = Counts(*(part[labels] for part in by_label))
+    chosen = by_label if labels is ... else Counts(*(part[labels] for part in by_label))
     if average == MACRO:
         return mean(chosen.defined(formula(chosen, statistics.zero_division)))
-    return float(chosen.total().defined(formula(chosen.total())))
+    total = chosen.total()
+    return float(total.defined(formula(total)))
 
 
 @shared

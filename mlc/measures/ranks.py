@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 
 import numpy as np
 
 from mlc.features.labels import Labels
 from mlc.features.matrices import values_at
 from mlc.features.scores import Scores
-from mlc.measures.sets import mean, ratio
+from mlc.measures.sets import mean
 from mlc.parallel import blocks, each
 
 CELLS_AT_ONCE = 2**18
@@ -35,7 +36,7 @@ class Ranks:
 
     @classmethod
     def of(cls, truth: np.ndarray, scores: np.ndarray) -> Ranks:
-        line, column = np.nonzero(truth == 1)
+        line, column = np.divmod(np.flatnonzero(truth == 1), truth.shape[1])
         ordered, missing = np.array(scores, order="C"), np.isnan(truth)
         ordered[missing] = -np.inf
         return cls._among(ordered, truth.shape[1] - missing.sum(axis=1), line, column, scores[line, column])
@@ -86,8 +87,16 @@ class Ranks:
 
     def summed(self, per_cell: np.ndarray, divisor: np.ndarray | int) -> np.ndarray:
         """Per line; NaN where there is nothing to rank."""
-        total = np.bincount(self.line, per_cell, len(self.true))
-        return ratio(total, divisor * ((self.true > 0) & (self.false > 0)), np.nan)
+        with np.errstate(invalid="ignore"):  # a divisor is 0 only where no cell counts
+            return np.bincount(self.line, per_cell, len(self.true)) / (divisor * self._one_if_ranked)
+
+    @cached_property
+    def _one_if_ranked(self) -> np.ndarray:
+        return np.where((self.true > 0) & (self.false > 0), 1.0, np.nan)
+
+    @cached_property
+    def _longest_line(self) -> int:
+        return int((self.true + self.false).max())
 
     def ranking_loss(self) -> np.ndarray:
         pairs = self.above - self.true_above + (self.tied - self.true_tied) / 2
@@ -110,7 +119,7 @@ class Ranks:
         ) / self.tied
 
     def _gains_down_to(self, k: int, discounted: bool) -> np.ndarray:
-        depth = min(k, int((self.true + self.false).max()))
+        depth = min(k, self._longest_line)
         return np.concatenate(
             [[0], np.cumsum(1 / np.log2(np.arange(depth) + 2) if discounted else np.ones(depth))]
         )
@@ -120,7 +129,9 @@ class Ranks:
 
     def recall_at(self, k: int, labels: np.ndarray | None = None) -> np.ndarray:
         """Of each line's true cells or, with the mask `labels`, of those in its columns."""
-        counted = np.ones(len(self.line)) if labels is None else labels[self.column]
+        if labels is None:
+            return self.summed(self.gains(k), self.true)
+        counted = labels[self.column]
         return self.summed(self.gains(k) * counted, np.bincount(self.line, counted, len(self.true)))
 
     def ndcg_at(self, k: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from itertools import starmap
 
 import numpy as np
 
@@ -31,19 +32,25 @@ class Running:
     def __init__(self, options: MeasureOptions) -> None:
         self.options, self.rows = options, 0
         self.sums: Sums | None = None
-        self._held: list[np.ndarray] = []
+        self._held: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self._held_rows = 0
 
     def add(self, targets: Targets, truth: np.ndarray, predictions: np.ndarray, scores: np.ndarray) -> None:
         """Sums are taken at fixed rows, so how the rows arrive changes no digit."""
-        rows, room = np.stack([truth, predictions, scores]), HELD_CELLS // len(targets) + 1
+        done, room = 0, HELD_CELLS // len(targets) + 1
         self.rows += len(truth)
-        while rows.shape[1]:
+        while done < len(truth):
             if self._held_rows >= room:
                 self._sum_up()
-            part, rows = np.split(rows, [room - self._held_rows], axis=1)
-            self.targets, self._held_rows = targets, self._held_rows + part.shape[1]
-            self._held.append(part.copy())
+            rows = slice(done, done := done + room - self._held_rows)
+            self._held.append(
+                (
+                    truth[rows].astype(np.float32),
+                    predictions[rows].astype(np.int8),
+                    scores[rows].astype(float),
+                )
+            )
+            self.targets, self._held_rows = targets, self._held_rows + len(truth[rows])
 
     def figures(self, training_means: np.ndarray | None = None) -> Figures:
         """Of one row or more."""
@@ -61,12 +68,15 @@ class Running:
         self._held, self._held_rows = [], 0
 
     def _joined(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        rows, start = np.zeros((3, self._held_rows, len(self.targets))), 0
-        for part in self._held:
-            own = rows[:, start : start + part.shape[1]]
-            own[0, np.isnan(part[0]).all(axis=1)] = np.nan
-            own[:, :, : part.shape[2]], start = part, start + part.shape[1]
-        return rows[0].astype(np.float32), rows[1].astype(np.int8), rows[2]
+        def widened(truth: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:
+            if not (more := len(self.targets) - truth.shape[1]):
+                return [truth, *others]
+            wide = [np.pad(each, [(0, 0), (0, more)]) for each in (truth, *others)]
+            wide[0][np.isnan(truth).all(axis=1)] = np.nan
+            return wide
+
+        truth, predictions, scores = map(np.concatenate, zip(*starmap(widened, self._held), strict=True))
+        return truth, predictions, scores
 
 
 class Sums:
@@ -101,9 +111,8 @@ class Sums:
         _, squares, gaps = error_sums(truth, scores)
         self.squares += squares
         self.gaps += gaps
-        rows_, labels = np.nonzero(~np.isnan(truth))
-        places = labels, truth[rows_, labels].astype(int), self._bins_of(scores[rows_, labels])
-        np.add.at(self.bins.reshape(-1), np.ravel_multi_index(places, self.bins.shape), 1.0)
+        places = (2 * np.arange(len(targets)) + (truth == 1)) * self.bins.shape[2] + self._bins_of(scores)
+        np.add.at(self.bins.reshape(-1), places[~np.isnan(truth)], 1.0)
 
     def figures(self) -> Figures:
         by_label, zero = Counts(*self.counts.T), self.options.zero_value
@@ -137,7 +146,8 @@ class Sums:
 
     def _bins_of(self, scores: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):
-            places = (np.arcsinh(np.log(scores / (1 - scores))) - _LOWEST) / (_HIGHEST - _LOWEST)
+            logits = np.log(scores / (1 - scores)).astype(np.float32)
+        places = (np.arcsinh(logits) - _LOWEST) / (_HIGHEST - _LOWEST)
         return (places.clip(0, 1) * (self.bins.shape[2] - 1)).astype(int)
 
 

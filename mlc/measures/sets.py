@@ -42,7 +42,7 @@ def ratio(above: Any, below: Any, otherwise: Any = 0.0) -> np.ndarray:
 def mean(values: np.ndarray) -> float:
     """Of the defined values."""
     defined = values[~np.isnan(values)]
-    return float(defined.mean()) if len(defined) else np.nan
+    return float(defined.sum() / len(defined)) if len(defined) else np.nan
 
 
 Formula = Callable[[Counts], np.ndarray]

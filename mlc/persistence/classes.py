@@ -89,6 +89,7 @@ _PARTS = {
     "online.Labelsets": "mlc.methods.online.Labelsets",
     "online.OneByOne": "mlc.core.foreign.online.OneByOne",
     "online.PerCopy": "mlc.methods.online.PerCopy",
+    "online.LabelsDescent": "mlc.learners.sgd.LabelsDescent",
     "online.PerLabel": "mlc.methods.online.PerLabel",
     "online.PoissonBag": "mlc.methods.online.PoissonBag",
     "online.PrunedStream": "mlc.methods.online.PrunedStream",

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -30,7 +29,7 @@ from mlc.limits import settings_entry
 from mlc.measures import Figures, MeasureOptions, check_measure, measures_of
 from mlc.measures.running import Running
 from mlc.methods.streaming import Schedule, Streaming, online_method
-from mlc.parallel import cores, each
+from mlc.parallel import cores
 from mlc.thresholds.strategy import parse_threshold
 from mlc.thresholds.thresholded import Thresholded
 from mlc.workflows.inputs import DataFlags
@@ -136,15 +135,14 @@ def stream(
             learning.begin(replace(first, X=columns), rows.may_gain_labels)
         learning.schedule_ = schedule
         windows = None if window is None else Windows(window, measuring, on_window)
-        is_awaited = not rows.can_be_read_again
         run = _Run(learning, strategy, Running(measuring), windows, save, save_every)
         if predictions is not None:
             run.write = stack.enter_context(stream_writer(predictions, first, rows))
-        run.take(first, is_awaited)
+        run.take(first)
         if save is not None:
             _check_saving(run.model)
         for batch in batches:
-            run.take(batch, is_awaited)
+            run.take(batch)
         return run.result(first, rows.sha256)
 
 
@@ -164,10 +162,8 @@ class _Run:
         self.save, self.save_every = save, save_every
         self.write: Callable[..., None] | None = None
         self.rows, self.start, self.model = 0, clock.now(), learning.under(threshold)
-        self._unrecorded: list[Callable[[], None]] = []
 
-    def take(self, batch: Dataset, is_awaited: bool) -> None:
-        """Unless someone may be waiting for its predictions, a batch is measured while the next is learnt."""
+    def take(self, batch: Dataset) -> None:
         lacking = int((batch.truth.known(axis=1) < len(batch.targets)).sum())
         tally("rows have missing labels, which are neither learnt nor measured.", lacking, len(batch))
         if len(batch.targets) > len(self.learning.targets_):
@@ -175,22 +171,16 @@ class _Run:
             self.model = self.learning.under(self.threshold)
         every = self.save_every or 2**62
         for part in parts_of(batch, [0, *range(every - self.rows % every, len(batch), every)]):
-            jobs: list[Callable[[], Any]] = [self._catch_up, partial(self.learning.advance, part)]
-            scores = check_finite(each(lambda job: job(), jobs)[1])
+            scores = check_finite(self.learning.advance(part))
             self.rows += len(part)
             if len(scores):
-                self._unrecorded.append(partial(self._record, self.model, part, self.rows, scores))
-            if is_awaited:
-                self._catch_up()
+                self._record(part, scores)
             if not self.rows % every:
                 self._save()
 
-    def _catch_up(self) -> None:
-        while self._unrecorded:
-            self._unrecorded.pop()()
-
-    def _record(self, model: Thresholded, data: Dataset, end: int, scores: np.ndarray) -> None:
+    def _record(self, data: Dataset, scores: np.ndarray) -> None:
         """`scores` are those of the batch's last rows."""
+        model, end = self.model, self.rows
         # The labels' frequencies would break ties by rows that came later.
         predictions, _ = model.strategy_.apply(
             as_scores(scores), np.zeros(len(data.targets)), model.thresholds_
@@ -211,7 +201,6 @@ class _Run:
     def result(self, first: Dataset, sha256: str) -> StreamResult:
         learning, running, options = self.learning, self.running, self.running.options
         targets, model = learning.targets_, learning.under(self.threshold)
-        self._catch_up()
         if self.windows is not None:
             self.windows.end()
         fold = FoldResult.of(self._figures(first), learning.learnt_, running.rows, model.thresholds_)

@@ -69,6 +69,8 @@ def results():
         yield f"bpmll {kind}", mlc.bpmll(epochs=2).fit(data.X, data.Y).network_.outer
         with mock.patch.dict(os.environ, MLC_KERNEL_MB="0"):
             yield f"coordinate descent {kind}", scores("br(svm)", data)
+        streamed = mlc.stream("br(sgd)", (data.X, data.Y), warm=5, window=None)
+        yield f"stream {kind}", streamed.model.predict_proba(data.test)
     data = synthetic.sparse_labels(30, tests=8)
     model = mlc.rocchio().fit(data.X, data.Y)
     yield "rocchio's best", model.best_scores(model.prepare(data.test), 2).values

@@ -36,6 +36,7 @@ PIPELINES = {
 }
 STREAMS = {
     "stream-bagging": "bagging(cc(hoeffding(grace=5, tie=1)), n=2)",
+    "stream-br": "br(sgd)",
     "stream-ps": "ps(nb)",
     "stream-cw": "cw(sgd)",
     "stream-majority": "majority_labelset",

@@ -55,6 +55,19 @@ def test_each_row_is_scored_by_the_labels_that_have_arrived(tmp_path, supervisio
     assert result.folds[0].n_test == 50
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_sgd_on_all_labels_at_once_is_sgd_on_each(tmp_path, seed):
+    class Alone(mlc.sgd):
+        pass
+
+    lines, rng = table(seed=seed), np.random.default_rng(seed)
+    for line in lines[1:]:
+        line[-3:] = [cell if rng.random() < 0.8 else "?" for cell in line[-3:]]
+    together, alone = (streamed(tmp_path, mlc.br(kind()), lines, **LATE) for kind in (mlc.sgd, Alone))
+    assert type(together[1].model.method_.model_) is not type(alone[1].model.method_.model_)
+    np.testing.assert_array_equal(together[0], alone[0])
+
+
 def test_a_chain_learns_true_labels_and_passes_on_predicted_ones(tmp_path):
     rng = np.random.default_rng(1)
     X, Y = 1.0 * (rng.random((60, 4)) < 0.5), 1 * (rng.random((60, 3)) < 0.5)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlc.core import Estimator, Problem, Shape, as_learner, slot
-from mlc.core.online import Setup
+from mlc.core.online import OnlineModel, Setup
 from mlc.features import Prepared
 from mlc.features.targets import TASKS
 from mlc.methods.online import PerLabel
@@ -25,7 +25,10 @@ class BinaryRelevance(Estimator):
     def scores(self, X: Prepared) -> np.ndarray:
         return self.model_.scores(X)
 
-    def online(self, setup: Setup) -> PerLabel:
+    def online(self, setup: Setup) -> OnlineModel:
+        # Not through a subclass, which may have changed the model of one label.
+        if "online_labels" in vars(type(self.learner)) and not setup.targets.has_classes:
+            return self.learner.online_labels(setup)
         return PerLabel(self.learner, setup)
 
     def count_models(self, shape: Shape) -> int:
