@@ -5,6 +5,7 @@ python -m tests.persistence.keep    # changes no kept file
 
 import json
 import logging
+import os
 import re
 import warnings
 from unittest import mock
@@ -19,6 +20,7 @@ from mlc.methods.auto.rules import BestPrefix
 from mlc.persistence.archive import FORMAT
 from mlc.persistence.classes import CLASSES
 from mlc.persistence.packing import Packer
+from mlc.persistence.runs import FEWEST
 from tests.persistence import specimens
 
 EXPECTED = "expected.jsonl"
@@ -90,6 +92,12 @@ def written_candidates():
         scores, np.random.default_rng(0).random(4000) < scores**2, np.ones(4000)
     )
     yield "plt-calibrated", model
+    rows = [{"words": f"card {row}", "tags": [f"t{row}", f"t{row // 2}"]} for row in range(FEWEST)]
+    yield "many-attributes", mlc.train("br(majority)", rows, text="words", threshold=0.5)
+    # The folder holds an ONNX model that gives each of five words its own axis.
+    model = mlc.train("pipe(embed('encoder'), br)", specimens.training_rows("text"), threshold=0.5)
+    model.method_.stages_[0].transform.home = "encoder"
+    yield "pipe-embed", model
 
 
 def candidates():
@@ -107,6 +115,7 @@ def main():
     warnings.simplefilter("ignore")
     folder = specimens.FORMATS / str(FORMAT)
     folder.mkdir(exist_ok=True)
+    os.chdir(specimens.FORMATS)
     kept = set().union(*(parts_of(mlc.load_model(path)) for path in specimens.FORMATS.glob("*/*.mlc")))
     with open(folder / EXPECTED, "a") as expected:
         for name, model in candidates():

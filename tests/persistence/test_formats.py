@@ -20,7 +20,8 @@ KEPT = {
 
 
 @pytest.mark.parametrize("name", KEPT)
-def test_a_kept_model_predicts_as_it_did(name):
+def test_a_kept_model_predicts_as_it_did(name, monkeypatch):
+    monkeypatch.chdir(FORMATS)  # where a model finds its encoder
     assert mlc.read_manifest(FORMATS / name)["format"] == int(name.partition("/")[0])
     for key, found in outcome(mlc.load_model(FORMATS / name), KEPT[name].get("rows")).items():
         # Some models compute in single precision, whose last digit depends on the processor.
