@@ -82,7 +82,7 @@ class Pruning(MekaClass):
 
     @classmethod
     def read_option(cls, flag: str, text: str) -> Any:
-        return (PS if flag in PRUNING_FLAGS else super()).read_option(flag, text)
+        return PS.read_option(flag, text) if flag in PRUNING_FLAGS else super().read_option(flag, text)
 
 
 class RandomTrees(WekaLearner):
