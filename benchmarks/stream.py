@@ -18,6 +18,7 @@ from mlc.report.tables import render
 # The file, its labels, its storage, and the learner. river's is in stream_baseline.py.
 WORKLOADS = [("Yeast.arff", 14, "dense", "hoeffding"), ("Imdb.arff", 28, "sparse", "sgd")]
 FEATURES, LABELS = 20, 6
+ROUNDS = 5  # one run of a second or two varies too much
 
 
 def speed(folder: Path, rows: int | None) -> str:
@@ -34,7 +35,7 @@ def speed(folder: Path, rows: int | None) -> str:
             storage,
         ]
         measure(own)  # compiles the inner loops, if that is still to do
-        theirs, ours = in_turns([river, own], 1)
+        theirs, ours = in_turns([river, own], ROUNDS if rows is None else 1)
         times = [f"{theirs.seconds:.1f}", f"{ours.seconds:.2f}", f"{theirs.seconds / ours.seconds:.1f}"]
         quality = [f"{f1:.3f}" for f1 in (theirs.json["f1_micro"], ours.json["measures"]["f1_micro"]["mean"])]
         lines.append([path.stem, f"{ours.json['dataset']['N']:,}", f"br({learner})", *times, *quality])

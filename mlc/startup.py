@@ -36,6 +36,14 @@ def load(name: str) -> ModuleType:
                 vars(numpy).setdefault(part, _Deferred(f"numpy.{part}"))
 
 
+def keep_freed_memory() -> None:
+    """For work in many like batches. glibc would give each one's memory back, and fault it in again.
+
+    Once a block is freed, it keeps up to twice that size: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    bytes(2**24)
+
+
 def end_at_once(preloaded: set[str]) -> None:
     """Exit with 0 and skip the interpreter's clearing up, unless newly imported code may rely on that."""
     specs = [

@@ -15,6 +15,7 @@ from mlc.files import check_output, make_folder
 from mlc.measures import find_measure
 from mlc.report.figures import FIGURE_FORMATS, require_plotting, save_figure
 from mlc.report.results import format_result
+from mlc.startup import keep_freed_memory
 from mlc.workflows.streaming import WINDOW, stream
 
 
@@ -103,6 +104,7 @@ def command(
     if window is None and (is_shown or plot is not None or style == "json"):
         window = WINDOW
     report = (lambda ended: click.echo(_window_line(ended, measures), err=True)) if is_shown else None
+    keep_freed_memory()
     result = stream(
         estimator, list(train), window=window, seed=seed or 0, on_window=report, measures=measures, **settings
     )
