@@ -21,8 +21,7 @@ class Counts(NamedTuple):
     @classmethod
     def along(cls, axis: int, true: np.ndarray, predicted: np.ndarray, known: np.ndarray) -> "Counts":
         cells = (true & predicted, true, predicted & known, known)
-        summing = "ij->i" if axis else "ij->j"  # twice as quick as `sum` on short rows
-        return cls(*(np.einsum(summing, part, dtype=np.int32).astype(float) for part in cells))
+        return cls(*(part.sum(axis=axis, dtype=np.int32).astype(float) for part in cells))
 
     @property
     def wrong(self) -> Any:
