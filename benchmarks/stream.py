@@ -1,6 +1,6 @@
 """mlc stream against river, whole process against whole process; its memory; and a concept that changes.
 
-python -m benchmarks.stream [--rows N] [speed] [memory] [drift]
+python -m benchmarks.stream [--rows N] [--rounds N] [speed] [memory] [drift]
 """
 
 import sys
@@ -18,10 +18,9 @@ from mlc.report.tables import render
 # The file, its labels, its storage, and the learner. river's is in stream_baseline.py.
 WORKLOADS = [("Yeast.arff", 14, "dense", "hoeffding"), ("Imdb.arff", 28, "sparse", "sgd")]
 FEATURES, LABELS = 20, 6
-ROUNDS = 5  # one run of a second or two varies too much
 
 
-def speed(folder: Path, rows: int | None) -> str:
+def speed(folder: Path, rows: int | None, rounds: int) -> str:
     lines = []
     for name, labels, storage, learner in WORKLOADS:
         path = locate(name) if rows is None else first_rows(locate(name), rows, folder)
@@ -35,7 +34,7 @@ def speed(folder: Path, rows: int | None) -> str:
             storage,
         ]
         measure(own)  # compiles the inner loops, if that is still to do
-        theirs, ours = in_turns([river, own], ROUNDS if rows is None else 1)
+        theirs, ours = in_turns([river, own], rounds)
         times = [f"{theirs.seconds:.1f}", f"{ours.seconds:.2f}", f"{theirs.seconds / ours.seconds:.1f}"]
         quality = [f"{f1:.3f}" for f1 in (theirs.json["f1_micro"], ours.json["measures"]["f1_micro"]["mean"])]
         lines.append([path.stem, f"{ours.json['dataset']['N']:,}", f"br({learner})", *times, *quality])
@@ -54,7 +53,7 @@ def memory(folder: Path, rows: int | None) -> str:
     return render(["Method", *(f"MB for {size:,} rows" for size in sizes), "Ratio"], lines, "markdown")
 
 
-def drift(folder: Path, rows: int | None) -> str:
+def drift(folder: Path) -> str:
     """Micro F1 in windows of 1,000 tested rows. The concept changes after the tenth."""
     path, lines = generated(folder, 20_100, change=10_100), []
     for method in ("br(sgd)", "br(nb)", "br(hoeffding)"):
@@ -85,18 +84,25 @@ def generated(folder: Path, rows: int, change: int | None = None) -> Path:
     return path
 
 
-PARTS = {part.__name__: part for part in (speed, memory, drift)}
+PARTS = ("speed", "memory", "drift")
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option(
     "--rows", type=click.IntRange(2000), help="At most so many. river takes minutes on all of Imdb."
 )
-def main(parts: tuple[str, ...], rows: int | None) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for name in parts or PARTS:
-            click.echo(PARTS[name](Path(folder), rows) + "\n")
+@click.option("--rounds", default=5, help="Turns that each side takes for speed; the median counts.")
+def main(parts: tuple[str, ...], rows: int | None, rounds: int) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        tables = {
+            "speed": lambda: speed(folder, rows, rounds),
+            "memory": lambda: memory(folder, rows),
+            "drift": lambda: drift(folder),
+        }
+        for part in parts or PARTS:
+            click.echo(tables[part]() + "\n")
 
 
 if __name__ == "__main__":
